@@ -1,0 +1,82 @@
+//! Finds what changed, a page of 64 blocks of 64 bytes at a time.
+//!
+//! Listing a page's changed blocks in a mask, and only then visiting them, keeps the scan free of
+//! branches: which entities moved is just what a processor cannot predict.
+
+use crate::lanes::Lanes;
+
+pub(crate) const BLOCK: usize = 64;
+pub(crate) const PAGE: usize = 64 * BLOCK;
+
+pub(crate) type Block = [u8; BLOCK];
+
+/// Two snapshots side by side. Each counts as zeros past its end.
+#[derive(Clone, Copy)]
+pub(crate) struct Comparison<'a, L> {
+    lanes: L,
+    old: &'a [u8],
+    new: &'a [u8],
+}
+
+impl<'a, L: Lanes> Comparison<'a, L> {
+    #[inline(always)]
+    pub(crate) fn new(lanes: L, old: &'a [u8], new: &'a [u8]) -> Self {
+        Self { lanes, old: &old[..old.len().min(new.len())], new }
+    }
+
+    /// Bit `i` is set where block `i` of the page that starts at `start` differs.
+    #[inline(always)]
+    pub(crate) fn changed_blocks(self, start: usize) -> u64 {
+        let (old, new) = (page(self.old, start), page(self.new, start));
+        let (old_blocks, new_blocks) = (old.as_chunks().0, new.as_chunks().0);
+        let mut changed = 0;
+        for (index, (old, new)) in old_blocks.iter().zip(new_blocks).enumerate() {
+            changed |= u64::from(self.lanes.differ(old, new)) << index;
+        }
+        for index in old_blocks.len()..new.len().div_ceil(BLOCK) {
+            changed |= u64::from(self.changed_bytes(start + index * BLOCK) != 0) << index;
+        }
+        changed
+    }
+
+    /// Bit `i` is set where the byte at `start + i` differs.
+    #[inline(always)]
+    pub(crate) fn changed_bytes(self, start: usize) -> u64 {
+        match (chunk_at(self.old, start), chunk_at(self.new, start)) {
+            (Some(old), Some(new)) => self.lanes.changed_bytes(old, new),
+            _ => self.lanes.changed_bytes(&padded(self.old, start), &padded(self.new, start)),
+        }
+    }
+}
+
+/// The `N` bytes at `start`, if there are that many.
+#[inline(always)]
+pub(crate) fn chunk_at<const N: usize>(bytes: &[u8], start: usize) -> Option<&[u8; N]> {
+    bytes.get(start..)?.first_chunk()
+}
+
+/// The `N` bytes at `start`, with zeros for those past the end.
+#[inline]
+pub(crate) fn padded<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
+    let rest = bytes.get(start..).unwrap_or_default();
+    let len = rest.len().min(N);
+    let mut chunk = [0; N];
+    chunk[..len].copy_from_slice(&rest[..len]);
+    chunk
+}
+
+/// The positions of the ones in `mask`, lowest first.
+#[inline(always)]
+pub(crate) fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let position = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(position)
+    })
+}
+
+#[inline(always)]
+fn page(bytes: &[u8], start: usize) -> &[u8] {
+    let rest = bytes.get(start..).unwrap_or_default();
+    &rest[..rest.len().min(PAGE)]
+}
