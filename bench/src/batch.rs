@@ -1,0 +1,7 @@
+//! The `batch/` cases.
+
+use crate::harness::Case;
+
+pub fn cases() -> Vec<Case> {
+    Vec::new()
+}

@@ -1,0 +1,49 @@
+//! Times tickwire side by side with what a game would use instead.
+
+mod allocations;
+mod batch;
+mod delta;
+mod frame;
+mod harness;
+mod report;
+mod snapshots;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::harness::Case;
+
+/// Times tickwire side by side with its peers. A ratio above 1 means that tickwire is faster.
+#[derive(Parser)]
+#[command(after_help = "Example: cargo run --release --all-features -- delta/encode/1000/")]
+struct Args {
+    /// Print a JSON line for each case and peer
+    #[arg(long)]
+    json: bool,
+    /// Run only the cases whose name starts with this
+    prefix: Option<String>,
+}
+
+fn main() -> ExitCode {
+    let args = Args::parse();
+    let prefix = args.prefix.unwrap_or_default();
+    let all = [frame::cases(), batch::cases(), delta::cases()].into_iter().flatten();
+    let (chosen, others): (Vec<_>, Vec<_>) = all.partition(|case| case.name().starts_with(&prefix));
+    if chosen.is_empty() {
+        let names: Vec<_> = others.iter().map(Case::name).collect();
+        eprintln!("no case starts with {prefix:?}; the cases are:\n{}", names.join("\n"));
+        return ExitCode::from(2);
+    }
+    if cfg!(debug_assertions) {
+        eprintln!("warning: this build is not optimised; run with --release for real figures");
+    }
+    match report::run(chosen, args.json, &mut io::stdout()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            eprintln!("cannot write the results: {error}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
