@@ -1,0 +1,44 @@
+//! A node with several endpoints.
+
+use std::net::SocketAddr;
+
+use tickwire_core::{CloseCause, Transport};
+use tickwire_sim::Sim;
+
+use crate::links::{bad_link, ms, server_address};
+use crate::toys::{Funnel, Probe, Seen, pieces};
+
+#[test]
+fn a_node_listens_on_two_endpoints_and_dials_a_third() {
+    let mut sim = Sim::new(1, bad_link().loss(0.0).duplicate(0.0));
+    let local = SocketAddr::from(([192, 0, 2, 9], 80));
+    let upstream = sim.listen(server_address(), Probe::new(Transport::Stream));
+    let funnel = sim.add(local.ip(), Funnel::new(([0; 4], 80).into(), server_address()));
+    let by_stream = sim.dial(local, Probe::new(Transport::Stream));
+    let by_datagram = sim.dial(local, Probe::new(Transport::Datagrams));
+    sim[by_datagram].send(local.into(), b"one ");
+    sim.run_for(ms(1000));
+    assert_eq!(
+        sim.take_events(funnel),
+        [(Funnel::STREAM, Ok(local)), (Funnel::DATAGRAMS, Ok(local))]
+    );
+
+    let [Seen::Opened(peer, _)] = sim.take_events(by_stream)[..] else { panic!("not connected") };
+    sim[by_stream].send(peer, b"two");
+    sim.run_for(ms(1000));
+    sim[funnel].close(Funnel::STREAM);
+    sim[funnel].close(Funnel::DATAGRAMS);
+    sim[by_datagram].send(local.into(), b"unheard");
+    sim.run_for(ms(1000));
+    assert_eq!(pieces(&sim.take_events(upstream)).concat(), b"one two");
+    assert_eq!(sim.take_events(by_stream), [Seen::Closed(peer, CloseCause::Finished)]);
+    assert_eq!(sim.violations(), []);
+}
+
+#[test]
+fn listening_at_another_hosts_address_fails() {
+    let mut sim = Sim::new(1, bad_link());
+    let funnel = sim.add([192, 0, 2, 9].into(), Funnel::new(server_address(), server_address()));
+    sim.run_for(ms(1));
+    assert_eq!(sim.take_events(funnel)[0], (Funnel::STREAM, Err(CloseCause::AddressUnavailable)));
+}
