@@ -1,0 +1,102 @@
+//! What a host needs from any game, whatever its protocol.
+
+use std::time::Duration;
+
+use tickwire_core::{Instant, Machine, Peer};
+
+/// A game's reference server.
+pub trait Server: Machine<Event = ServerEvent> {
+    /// Stops the world from changing. The protocol runs on, so that the players catch up.
+    fn freeze(&mut self);
+
+    /// Says goodbye to every peer, and admits no more.
+    fn shut_down(&mut self, now: Instant);
+
+    /// The counts so far.
+    fn totals(&self) -> Totals;
+
+    /// What has happened in the game so far.
+    fn activity(&self) -> Vec<Activity>;
+}
+
+/// A scripted player.
+pub trait Player: Machine<Event = PlayerEvent> {
+    /// The server that it plays against.
+    type Server: Server;
+
+    /// Stops playing. The session stays up.
+    fn freeze(&mut self);
+
+    /// Leaves the game in order. [`PlayerEvent::Left`] follows, unless the session is already over.
+    fn leave(&mut self, now: Instant);
+
+    /// How many messages the server has sent it.
+    fn messages_received(&self) -> u64;
+
+    /// One way in which its view, built from its events alone, differs from the server's.
+    fn difference_from(&self, server: &Self::Server) -> Option<String>;
+}
+
+/// What a [`Server`] reports.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ServerEvent {
+    /// A player got in.
+    Joined {
+        /// Who.
+        peer: Peer,
+        /// The player's own text: escape it before showing it.
+        name: String,
+    },
+    /// A peer is gone, or was refused.
+    Left {
+        /// Who.
+        peer: Peer,
+        /// Why.
+        reason: String,
+    },
+    /// The session machine broke a promise of its protocol.
+    Violation(String),
+}
+
+/// What a [`Player`] reports. Its last event is `Left` or `Failed`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PlayerEvent {
+    /// It is in the game.
+    Joined,
+    /// It measured a round trip.
+    RoundTrip(Duration),
+    /// It left, as it was told to.
+    Left,
+    /// It did not get in, or lost its session. The reason may hold the server's text.
+    Failed(String),
+    /// The session machine or the server broke a promise of the protocol.
+    Violation(String),
+}
+
+/// A server's counts since it started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Totals {
+    /// Ticks run.
+    pub ticks: u64,
+    /// Ticks that ran more than a period late.
+    pub late_ticks: u64,
+    /// Players who got in.
+    pub joined: u64,
+    /// Messages from players that reached the game.
+    pub messages_received: u64,
+}
+
+/// How often one kind of thing has happened in a game.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Activity {
+    /// What is counted, such as `moves`.
+    pub name: &'static str,
+    /// How many so far.
+    pub count: u64,
+    /// The fewest that a working game shows for the time and the players that it has had.
+    pub least: u64,
+}
