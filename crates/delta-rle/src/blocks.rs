@@ -3,7 +3,7 @@
 //! Listing a page's changed blocks in a mask, and only then visiting them, keeps the scan free of
 //! branches: which entities moved is just what a processor cannot predict.
 
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, Word};
 
 pub(crate) const BLOCK: usize = 64;
 pub(crate) const PAGE: usize = 64 * BLOCK;
@@ -63,6 +63,12 @@ pub(crate) fn padded<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
     let mut chunk = [0; N];
     chunk[..len].copy_from_slice(&rest[..len]);
     chunk
+}
+
+/// As [`padded`], and quick when nothing is past the end.
+#[inline(always)]
+pub(crate) fn word_at(bytes: &[u8], start: usize) -> Word {
+    chunk_at(bytes, start).copied().unwrap_or_else(|| padded(bytes, start))
 }
 
 /// The positions of the ones in `mask`, lowest first.

@@ -17,24 +17,31 @@
 //! The layout is fixed: a stored delta opens in every later release.
 //!
 //! ```text
-//! delta = new_length:varint (skip:varint page?)*
-//! page  = mask block*      one block for each bit of the mask
-//! block = mask byte*       one byte for each bit of the mask
-//! mask  = present:u8 byte* a little-endian u64, less the zero bytes; bit i says byte i is there
+//! delta  = new_length:varint (step:varint page?)*    step = 2 × pages skipped + form
+//! page   = sparse block*                             a block for each bit set
+//! block  = (sparse | widths) byte*                   by form, 0 or 1; a byte for each bit set
+//! sparse = present:u8 byte*                          a byte for each bit set
+//! widths = u32
 //! ```
 //!
 //! Start from the baseline, cut or padded with zeros to `new_length`. A page is 64 blocks of 64
-//! bytes. Each `skip` passes that many unchanged pages, and a changed one follows unless none is
-//! left. The delta ends exactly when no page is left. A varint is unsigned LEB128.
+//! bytes. Each step skips unchanged pages, and a changed one follows unless none is left, in which
+//! case the form is 0. The delta ends exactly when no page is left.
+//!
+//! `sparse` and `widths` both stand for a 64-bit mask. `sparse` is its little-endian bytes, less
+//! those that `present` marks as zero. `widths` has two bits for each 4-byte word of the block:
+//! 0, 1, 2 and 3 select its first 0, 2, 3 and 4 bytes. Word `i` is at bit `4i`, and word `i + 8` at
+//! bit `4i + 2`. A varint is unsigned LEB128.
+
+mod masks;
 
 use alloc::vec::Vec;
 
-use crate::blocks::{BLOCK, Block, Comparison, PAGE, chunk_at, padded, set_bits};
-use crate::lanes::{Lanes, Word, nonzero_bytes, with_best_lanes};
+use self::masks::Form;
+use crate::blocks::{BLOCK, Block, Comparison, PAGE, chunk_at, padded, set_bits, word_at};
+use crate::lanes::{Lanes, with_best_lanes};
 use crate::reader::Reader;
 use crate::{DecodeError, DecodeErrorKind};
-
-const MAX_MASK: usize = 9;
 
 /// Appends to `out` a delta that turns `baseline` into `new`.
 pub fn encode(baseline: &[u8], new: &[u8], out: &mut Vec<u8>) {
@@ -62,6 +69,7 @@ pub fn decode(
 pub(crate) fn encode_with(lanes: impl Lanes, baseline: &[u8], new: &[u8], out: &mut Vec<u8>) {
     let comparison = Comparison::new(lanes, baseline, new);
     put_varint(out, new.len());
+    let mut changes = [0; PAGE / BLOCK];
     let mut skip = 0;
     for page in (0..new.len()).step_by(PAGE) {
         let blocks = comparison.changed_blocks(page);
@@ -69,26 +77,42 @@ pub(crate) fn encode_with(lanes: impl Lanes, baseline: &[u8], new: &[u8], out: &
             skip += 1;
             continue;
         }
-        put_varint(out, core::mem::take(&mut skip));
-        // Words are written whole and then overlapped, so make room for the worst case.
-        let mut end = out.len();
-        out.resize(end + MAX_MASK + blocks.count_ones() as usize * (MAX_MASK + BLOCK), 0);
-        let room = out.as_mut_slice();
-        end += put_mask(lanes, blocks, &mut room[end..]);
         for index in set_bits(blocks) {
-            let start = page + index * BLOCK;
-            let changed = comparison.changed_bytes(start);
-            end += put_mask(lanes, changed, &mut room[end..]);
+            changes[index] = comparison.changed_bytes(page + index * BLOCK);
+        }
+        let (form, cost) = cheaper_form(blocks, &changes, new.len() - page);
+        put_varint(out, 2 * core::mem::take(&mut skip) + form as usize);
+        // Whole words are written and then overlapped, which needs some room past the end.
+        let mut end = out.len();
+        out.resize(end + masks::MAX_LEN + cost + BLOCK, 0);
+        let room = out.as_mut_slice();
+        end += Form::Sparse.write(lanes, blocks, &mut room[end..]);
+        for index in set_bits(blocks) {
+            let (start, mask) = (page + index * BLOCK, form.cover(changes[index]));
+            end += form.write(lanes, mask, &mut room[end..]);
             end += match chunk_at(new, start) {
-                Some(block) => gather_block(lanes, block, changed, &mut room[end..]),
-                None => gather_block(lanes, &padded(new, start), changed, &mut room[end..]),
+                Some(block) => gather_block(lanes, block, mask, &mut room[end..]),
+                None => gather_block(lanes, &padded(new, start), mask, &mut room[end..]),
             };
         }
         out.truncate(end);
     }
     if skip != 0 {
-        put_varint(out, skip);
+        put_varint(out, 2 * skip);
     }
+}
+
+/// The form for a page that starts `left` bytes before the snapshot's end, and its blocks' cost.
+#[inline(always)]
+fn cheaper_form(blocks: u64, changes: &[u64; PAGE / BLOCK], left: usize) -> (Form, usize) {
+    let (mut sparse, mut widths) = (0, 0);
+    for index in set_bits(blocks) {
+        sparse += Form::Sparse.cost(changes[index]);
+        widths += Form::Widths.cost(changes[index]);
+    }
+    let last = blocks.ilog2() as usize;
+    let widths_fit = last * BLOCK + (Form::Widths.cover(changes[last]).ilog2() as usize) < left;
+    if widths < sparse && widths_fit { (Form::Widths, widths) } else { (Form::Sparse, sparse) }
 }
 
 #[inline(always)]
@@ -119,15 +143,19 @@ fn patch_pages(
     let mut pages = snapshot.chunks_mut(PAGE);
     while pages.len() != 0 {
         let past_end = DecodeErrorKind::SkipPastEnd.at(reader.offset());
-        let skip = at_most(reader.varint()?, pages.len()).ok_or(past_end)?;
+        let step = reader.varint()?;
+        let form = if step % 2 == 0 { Form::Sparse } else { Form::Widths };
+        let skip = at_most(step / 2, pages.len() - form as usize).ok_or(past_end)?;
         let Some(page) = pages.nth(skip) else { break };
-        for index in set_bits(read_mask(lanes, reader, page.len().div_ceil(BLOCK))?) {
+        for index in set_bits(Form::Sparse.read(lanes, reader, page.len().div_ceil(BLOCK))?) {
             let rest = &mut page[index * BLOCK..];
             if let Some(block) = rest.first_chunk_mut() {
-                patch_block(lanes, reader, block, BLOCK)?;
+                let mask = form.read(lanes, reader, BLOCK)?;
+                patch_block(lanes, reader, mask, block)?;
             } else {
                 let mut block = padded(rest, 0);
-                patch_block(lanes, reader, &mut block, rest.len())?;
+                let mask = form.read(lanes, reader, rest.len())?;
+                patch_block(lanes, reader, mask, &mut block)?;
                 rest.copy_from_slice(&block[..rest.len()]);
             }
         }
@@ -135,15 +163,13 @@ fn patch_pages(
     reader.finish()
 }
 
-/// Reads one block's changes, which must lie in its first `len` bytes.
 #[inline(always)]
 fn patch_block(
     lanes: impl Lanes,
     reader: &mut Reader<'_>,
+    changed: u64,
     block: &mut Block,
-    len: usize,
 ) -> Result<(), DecodeError> {
-    let changed = read_mask(lanes, reader, len)?;
     let data = reader.rest();
     reader.take(changed.count_ones() as usize)?;
     let near_end;
@@ -162,20 +188,6 @@ fn patch_block(
     Ok(())
 }
 
-/// Reads a mask that may use only its lowest `bits` bits, from 1 to 64.
-#[inline(always)]
-fn read_mask(lanes: impl Lanes, reader: &mut Reader<'_>, bits: usize) -> Result<u64, DecodeError> {
-    let start = reader.offset();
-    let present = reader.u8()?;
-    let packed = word_at(reader.rest(), 0);
-    reader.take(present.count_ones() as usize).map_err(|error| error.kind().at(start))?;
-    let mask = u64::from_le_bytes(lanes.scatter(packed, present, [0; 8]));
-    match mask >> (bits - 1) {
-        0 | 1 => Ok(mask),
-        _ => Err(DecodeErrorKind::CopyPastEnd.at(start)),
-    }
-}
-
 /// Writes the changed bytes at the front of `room`, and gives their count.
 #[inline(always)]
 fn gather_block(lanes: impl Lanes, block: &Block, changed: u64, room: &mut [u8]) -> usize {
@@ -188,15 +200,6 @@ fn gather_block(lanes: impl Lanes, block: &Block, changed: u64, room: &mut [u8])
     used
 }
 
-/// Writes a mask at the front of `room`, and gives its length.
-#[inline(always)]
-fn put_mask(lanes: impl Lanes, mask: u64, room: &mut [u8]) -> usize {
-    let present = nonzero_bytes(mask);
-    room[1..MAX_MASK].copy_from_slice(&lanes.gather(mask.to_le_bytes(), present));
-    room[0] = present;
-    1 + present.count_ones() as usize
-}
-
 #[inline(always)]
 fn put_varint(out: &mut Vec<u8>, mut value: usize) {
     while value >= 0x80 {
@@ -204,11 +207,6 @@ fn put_varint(out: &mut Vec<u8>, mut value: usize) {
         value >>= 7;
     }
     out.push(value as u8);
-}
-
-#[inline(always)]
-fn word_at(bytes: &[u8], start: usize) -> Word {
-    chunk_at(bytes, start).copied().unwrap_or_else(|| padded(bytes, start))
 }
 
 #[inline(always)]
