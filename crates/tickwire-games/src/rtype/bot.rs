@@ -1,0 +1,217 @@
+use std::collections::{BTreeMap, VecDeque};
+
+use bytes::BytesMut;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rtype_packets::{DecodeError, EntityType, InputMask, Username};
+use rtype_session::{
+    Client, ClientConfig, ClientDisconnectReason, ClientEvent, ClientState, Entity, PeerError,
+};
+use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
+
+use super::World;
+use super::field::{Point, TICK};
+use crate::ticker::Ticker;
+use crate::{Player, PlayerEvent};
+
+/// Nearer than this to its target's row it stops steering, as it sees its own ship late.
+const AIM_SLACK: f32 = 20.0;
+/// It keeps to the left of this, to have time to aim.
+const FORWARD_LIMIT: f32 = 700.0;
+/// Beyond this, events wait in the session, which has its own limit.
+const MAX_QUEUED_EVENTS: usize = 1024;
+
+/// A scripted player. It wanders, lines up with the nearest enemy, and holds the fire key.
+#[derive(Debug)]
+pub struct Bot {
+    session: Client,
+    server: Peer,
+    rng: Xoshiro256PlusPlus,
+    ticker: Ticker,
+    now: Instant,
+    is_frozen: bool,
+    wander: InputMask,
+    /// Built from events alone, as a game would.
+    entities: BTreeMap<u32, (EntityType, Point)>,
+    score: u32,
+    messages_received: u64,
+    events: VecDeque<PlayerEvent>,
+}
+
+impl Bot {
+    /// A player who starts to log in to `server` at `now`. `seed` decides how it wanders.
+    pub fn new(
+        now: Instant,
+        seed: u64,
+        config: ClientConfig,
+        server: Peer,
+        username: Username,
+    ) -> Self {
+        let mut session = Client::new(config);
+        session.connect(now, server, username).expect("a new client can connect");
+        Self {
+            session,
+            server,
+            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
+            ticker: Ticker::new(now, TICK),
+            now,
+            is_frozen: false,
+            wander: InputMask::RIGHT,
+            entities: BTreeMap::new(),
+            score: 0,
+            messages_received: 0,
+            events: VecDeque::new(),
+        }
+    }
+
+    fn is_playing(&self) -> bool {
+        !self.is_frozen && self.session.state() == ClientState::Playing
+    }
+
+    /// It may have none on the original server, which announces it only once and can kill it.
+    fn ship(&self) -> Option<Point> {
+        self.entities.get(&self.session.login()?.player_id).map(|&(_, at)| at)
+    }
+
+    fn choose_keys(&mut self) -> InputMask {
+        if self.rng.random_ratio(1, 20) {
+            let sideways = if self.rng.random() { InputMask::LEFT } else { InputMask::RIGHT };
+            self.wander = sideways | InputMask(self.rng.random_range(0..=InputMask::DOWN.0));
+        }
+        let Some(ship) = self.ship() else { return self.wander | InputMask::SHOOT };
+
+        let sideways = match ship.x {
+            ..=0.0 => InputMask::RIGHT,
+            FORWARD_LIMIT.. => InputMask::LEFT,
+            _ => self.wander & (InputMask::LEFT | InputMask::RIGHT),
+        };
+        let enemy = EntityType::enemy(self.session.dialect());
+        let offsets = (self.entities.values())
+            .filter(|(entity_type, at)| *entity_type == enemy && at.x > ship.x)
+            .map(|(_, at)| at.y - ship.y);
+        let vertical = match offsets.min_by(|a, b| a.abs().total_cmp(&b.abs())) {
+            None => self.wander & (InputMask::UP | InputMask::DOWN),
+            Some(offset) if offset > AIM_SLACK => InputMask::DOWN,
+            Some(offset) if offset < -AIM_SLACK => InputMask::UP,
+            Some(_) => InputMask::NONE,
+        };
+        sideways | vertical | InputMask::SHOOT
+    }
+
+    fn take_session_events(&mut self) {
+        while self.events.len() < MAX_QUEUED_EVENTS
+            && let Some(event) = self.session.poll_event()
+        {
+            if !self.follow(event) {
+                self.events.push_back(PlayerEvent::Violation(format!("unexpected {event:?}")));
+            }
+        }
+    }
+
+    /// Takes in an event, and says whether the protocol allows it.
+    fn follow(&mut self, event: ClientEvent) -> bool {
+        match event {
+            ClientEvent::LoggedIn(login) => {
+                self.events.push_back(PlayerEvent::Joined);
+                self.events.extend(login.round_trip.map(PlayerEvent::RoundTrip));
+                true
+            }
+            ClientEvent::Spawned(entity) => !self.place(entity),
+            ClientEvent::Moved(entity) => self.place(entity),
+            ClientEvent::Died(entity) => self.entities.remove(&entity.id).is_some(),
+            // The score falls only in a new game, which starts when no ship is left.
+            ClientEvent::Score(score) => {
+                std::mem::replace(&mut self.score, score) < score || self.ship().is_none()
+            }
+            // A later release may add opcodes, and the original server does send wild positions.
+            ClientEvent::Error(error) => matches!(
+                error,
+                PeerError::Malformed(DecodeError::UnknownOpcode { .. })
+                    | PeerError::NotFinite { .. }
+            ),
+            ClientEvent::Disconnected { reason } => {
+                self.events.push_back(match reason {
+                    ClientDisconnectReason::Local => PlayerEvent::Left,
+                    reason => PlayerEvent::Failed(reason.to_string()),
+                });
+                true
+            }
+            _ => true,
+        }
+    }
+
+    /// Says whether the entity was known.
+    fn place(&mut self, Entity { id, entity_type, x, y, .. }: Entity) -> bool {
+        self.entities.insert(id, (entity_type, Point { x, y })).is_some()
+    }
+}
+
+impl Machine for Bot {
+    type Event = PlayerEvent;
+
+    fn transport(&self) -> Transport {
+        self.session.transport()
+    }
+
+    fn handle(&mut self, now: Instant, input: Input<'_>) {
+        self.now = self.now.max(now);
+        let is_timeout = input == Input::Timeout;
+        self.messages_received +=
+            u64::from(matches!(input, Input::Data(peer, _) if peer == self.server));
+        self.session.handle(self.now, input);
+        self.take_session_events();
+        if is_timeout && self.is_playing() && self.ticker.fire(self.now) {
+            let keys = self.choose_keys();
+            // With a full queue the step is skipped, as if it were lost.
+            _ = self.session.send_input(self.now, keys);
+        }
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
+        self.session.poll_transmit(now, buf)
+    }
+
+    fn poll_event(&mut self) -> Option<PlayerEvent> {
+        self.take_session_events();
+        self.events.pop_front()
+    }
+
+    fn poll_timeout(&self) -> Option<Instant> {
+        Instant::earliest([
+            (!self.events.is_empty()).then_some(self.now),
+            self.is_playing().then_some(self.ticker.deadline()),
+            self.session.poll_timeout(),
+        ])
+    }
+}
+
+impl Player for Bot {
+    type Server = World;
+
+    fn freeze(&mut self) {
+        self.is_frozen = true;
+    }
+
+    fn leave(&mut self, now: Instant) {
+        self.now = self.now.max(now);
+        self.session.disconnect();
+    }
+
+    fn messages_received(&self) -> u64 {
+        self.messages_received
+    }
+
+    fn difference_from(&self, world: &World) -> Option<String> {
+        if self.session.state() != ClientState::Playing {
+            return Some("it is not in the game".into());
+        }
+        let (seen, real) = (&self.entities, world.entities());
+        if let Some(id) = seen.keys().chain(real.keys()).find(|id| seen.get(id) != real.get(id)) {
+            let (seen, real) = (seen.get(id), real.get(id));
+            return Some(format!("entity {id} is {seen:?} here, and {real:?} on the server"));
+        }
+        (self.score != world.score()).then(|| {
+            format!("the score is {} here, and {} on the server", self.score, world.score())
+        })
+    }
+}

@@ -1,0 +1,176 @@
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use bytes::BytesMut;
+use rtype_packets::EntityType;
+use rtype_session::{ServerConfig, ServerError, ServerEvent as SessionEvent};
+use tickwire_core::{Input, Instant, Machine, Transmit, Transport};
+
+use super::field::{Field, MAP_SIZE, Point, TICK};
+use crate::ticker::Ticker;
+use crate::{Activity, Server, ServerEvent, Totals};
+
+/// On a bad link a player may need this long to hear that it has a seat.
+const WARM_UP: Duration = Duration::from_secs(5);
+/// Beyond this, events wait in the session, which has its own limit.
+const MAX_QUEUED_EVENTS: usize = 1024;
+
+/// The game's server.
+#[derive(Debug)]
+pub struct World {
+    session: rtype_session::Server,
+    field: Field,
+    ticker: Ticker,
+    now: Instant,
+    is_frozen: bool,
+    is_shut_down: bool,
+    totals: Totals,
+    /// Summed over the players, each from the end of its warm-up.
+    played: Duration,
+    events: VecDeque<ServerEvent>,
+}
+
+impl World {
+    /// An empty game that starts at `now`. `seed` places the enemies.
+    pub fn new(now: Instant, seed: u64, config: ServerConfig) -> Self {
+        Self {
+            session: rtype_session::Server::new(config.map_size(MAP_SIZE.0, MAP_SIZE.1)),
+            field: Field::new(seed),
+            ticker: Ticker::new(now, TICK),
+            now,
+            is_frozen: false,
+            is_shut_down: false,
+            totals: Totals::default(),
+            played: Duration::ZERO,
+            events: VecDeque::new(),
+        }
+    }
+
+    /// The team's score.
+    pub fn score(&self) -> u32 {
+        self.field.score
+    }
+
+    pub(super) fn entities(&self) -> BTreeMap<u32, (EntityType, Point)> {
+        self.field.entities(&self.session)
+    }
+
+    fn take_session_events(&mut self) {
+        while self.events.len() < MAX_QUEUED_EVENTS
+            && let Some(event) = self.session.poll_event()
+        {
+            self.on_session_event(event);
+        }
+    }
+
+    fn on_session_event(&mut self, event: SessionEvent) {
+        match event {
+            SessionEvent::Joined { player_id, .. } if self.field.has_ship(player_id) => {
+                self.events.push_back(ServerEvent::Violation(format!("{player_id} joined twice")));
+            }
+            SessionEvent::Input { player_id, .. }
+            | SessionEvent::Disconnected { player_id, .. }
+                if !self.field.has_ship(player_id) =>
+            {
+                self.events.push_back(ServerEvent::Violation(format!("no session for {event:?}")));
+            }
+            SessionEvent::Joined { peer, player_id, username } => {
+                self.totals.joined += 1;
+                self.field.add_ship(&mut self.session, self.now, player_id);
+                self.events.push_back(ServerEvent::Joined { peer, name: username.to_string() });
+            }
+            SessionEvent::Input { player_id, input_mask, .. } => {
+                self.totals.messages_received += 1;
+                if !self.is_frozen {
+                    self.field.step(&mut self.session, self.now, player_id, input_mask);
+                }
+            }
+            SessionEvent::Disconnected { peer, player_id, reason } => {
+                self.field.remove_ship(player_id);
+                let outcome = self.field.reset_if_empty(&mut self.session);
+                self.check(outcome);
+                self.events.push_back(ServerEvent::Left { peer, reason: reason.to_string() });
+            }
+            SessionEvent::Rejected { peer, reason } => {
+                let reason = format!("refused: {reason}");
+                self.events.push_back(ServerEvent::Left { peer, reason });
+            }
+            _ => {}
+        }
+    }
+
+    fn tick(&mut self) {
+        let outcome = self.field.tick(&mut self.session, self.now);
+        self.check(outcome);
+        self.played += TICK * self.field.ships_older_than(self.now, WARM_UP) as u32;
+    }
+
+    fn check(&mut self, outcome: Result<(), ServerError>) {
+        if let Err(error) = outcome {
+            let text = format!("the session's table differs from the game's: {error}");
+            self.events.push_back(ServerEvent::Violation(text));
+        }
+    }
+}
+
+impl Machine for World {
+    type Event = ServerEvent;
+
+    fn transport(&self) -> Transport {
+        self.session.transport()
+    }
+
+    fn handle(&mut self, now: Instant, input: Input<'_>) {
+        self.now = self.now.max(now);
+        let is_timeout = input == Input::Timeout;
+        self.session.handle(self.now, input);
+        self.take_session_events();
+        if is_timeout && !self.is_shut_down && self.ticker.fire(self.now) && !self.is_frozen {
+            self.tick();
+        }
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
+        self.session.poll_transmit(now, buf)
+    }
+
+    fn poll_event(&mut self) -> Option<ServerEvent> {
+        self.take_session_events();
+        self.events.pop_front()
+    }
+
+    fn poll_timeout(&self) -> Option<Instant> {
+        Instant::earliest([
+            (!self.events.is_empty()).then_some(self.now),
+            (!self.is_shut_down).then_some(self.ticker.deadline()),
+            self.session.poll_timeout(),
+        ])
+    }
+}
+
+impl Server for World {
+    fn freeze(&mut self) {
+        self.is_frozen = true;
+        self.field.publish_ships(&mut self.session);
+    }
+
+    fn shut_down(&mut self, now: Instant) {
+        self.now = self.now.max(now);
+        self.is_shut_down = true;
+        self.session.shut_down();
+    }
+
+    fn totals(&self) -> Totals {
+        Totals { ticks: self.ticker.ticks, late_ticks: self.ticker.late_ticks, ..self.totals }
+    }
+
+    fn activity(&self) -> Vec<Activity> {
+        // About a fifth of what bots do on a clean link, so that a bad one passes.
+        let seconds = self.played.as_secs();
+        vec![
+            Activity { name: "moves", count: self.field.moves, least: seconds * 5 },
+            Activity { name: "shots", count: self.field.shots, least: seconds * 3 / 4 },
+            Activity { name: "kills", count: self.field.kills, least: seconds / 8 },
+        ]
+    }
+}
