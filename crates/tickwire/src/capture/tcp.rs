@@ -1,0 +1,211 @@
+//! Puts one direction of a TCP connection in order.
+
+use std::collections::BTreeMap;
+
+use super::packet::{Packet, TcpHeader};
+use super::{Event, Time};
+
+/// What may wait behind a hole: more than Linux's largest default window, 6 MiB.
+const MAX_HELD: usize = 8 << 20;
+/// Counted for each held segment, so that tiny ones are bounded too.
+const SEGMENT_OVERHEAD: usize = 128;
+/// Bytes that the peer has acknowledged will not be sent again, but a capture may list them late.
+const ACKED_HOLE_SECONDS: i64 = 5;
+/// A segment further than this from the stream's position belongs to another connection.
+const MAX_DISTANCE: i64 = 256 << 20;
+/// The same, for one that lies before the stream's first captured byte.
+const MAX_BEFORE_START: i64 = 8 << 20;
+
+type Emit<'a, E> = &'a mut dyn FnMut(Event<'_>) -> Result<(), E>;
+
+/// Offsets count bytes from the first one seen, so unlike sequence numbers they never wrap.
+#[derive(Default)]
+pub(super) struct Stream {
+    /// The sequence number at offset 0.
+    origin: Option<u32>,
+    /// The offset of the next byte to deliver.
+    next: i64,
+    acked: i64,
+    held: BTreeMap<i64, Held>,
+    held_bytes: usize,
+    stalled_since: Option<Time>,
+    /// Where the stream ends, and with which event.
+    end: Option<(i64, Event<'static>)>,
+    ended: bool,
+}
+
+struct Held {
+    bytes: Box<[u8]>,
+    snapped: usize,
+}
+
+impl Stream {
+    pub(super) fn origin(&self) -> Option<u32> {
+        self.origin
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    pub(super) fn was_reset(&self) -> bool {
+        matches!(self.end, Some((_, Event::Reset)))
+    }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        self.held_bytes
+    }
+
+    /// Whether bytes at `seq` are too far off to be part of this stream.
+    pub(super) fn is_foreign(&self, seq: u32) -> bool {
+        self.offset(seq)
+            .is_some_and(|at| at < -MAX_BEFORE_START || (at - self.next).abs() > MAX_DISTANCE)
+    }
+
+    /// Notes the sequence number of the first byte, as a handshake gives it.
+    pub(super) fn start(&mut self, origin: u32) {
+        self.origin.get_or_insert(origin);
+    }
+
+    /// Takes a segment that this side sent.
+    pub(super) fn receive<E>(
+        &mut self,
+        now: Time,
+        header: TcpHeader,
+        packet: &Packet<'_>,
+        emit: Emit<'_, E>,
+    ) -> Result<(), E> {
+        let seq = header.seq.wrapping_add(header.syn.into());
+        if header.syn {
+            self.start(seq);
+        }
+        if header.rst {
+            // What a reset carries is a diagnostic, and its number may be far off.
+            let at = self.offset(seq).filter(|_| !self.is_foreign(seq)).unwrap_or(0);
+            self.end.get_or_insert((at, Event::Reset));
+            return self.advance(now, emit);
+        }
+        if self.ended || (packet.length() == 0 && !header.fin) {
+            return Ok(());
+        }
+        if self.origin.is_none() {
+            self.start(seq);
+            emit(Event::MidStream)?;
+        }
+        let Some(at) = self.offset(seq).filter(|_| !self.is_foreign(seq)) else { return Ok(()) };
+        if header.fin {
+            self.end = Some((at + packet.length() as i64, Event::Finished));
+        }
+        if at <= self.next {
+            let before = self.next;
+            self.deliver(at, packet.payload, packet.snapped, emit)?;
+            if self.next > before {
+                self.stalled_since = None;
+            }
+        } else if packet.length() > 0 {
+            self.hold(at, packet);
+        }
+        self.advance(now, emit)
+    }
+
+    /// Takes an acknowledgement from the other side.
+    pub(super) fn acknowledge<E>(
+        &mut self,
+        now: Time,
+        ack: u32,
+        emit: Emit<'_, E>,
+    ) -> Result<(), E> {
+        if let Some(at) = self.offset(ack).filter(|_| !self.is_foreign(ack)) {
+            self.acked = self.acked.max(at);
+        }
+        self.advance(now, emit)
+    }
+
+    /// Stops waiting for missing bytes, and delivers all that lies behind them.
+    pub(super) fn flush<E>(&mut self, emit: Emit<'_, E>) -> Result<(), E> {
+        while let Some(end) = self.hole_end() {
+            self.skip_to(end, emit)?;
+        }
+        Ok(())
+    }
+
+    fn offset(&self, seq: u32) -> Option<i64> {
+        let expected = self.origin?.wrapping_add(self.next as u32);
+        Some(self.next + i64::from(seq.wrapping_sub(expected) as i32))
+    }
+
+    fn hold(&mut self, at: i64, packet: &Packet<'_>) {
+        if self.held.get(&at).is_some_and(|held| held.bytes.len() >= packet.payload.len()) {
+            return;
+        }
+        self.held_bytes += packet.payload.len() + SEGMENT_OVERHEAD;
+        let held = Held { bytes: packet.payload.into(), snapped: packet.snapped };
+        if let Some(shorter) = self.held.insert(at, held) {
+            self.held_bytes -= shorter.bytes.len() + SEGMENT_OVERHEAD;
+        }
+    }
+
+    /// Delivers what is in order, and skips each hole that is not worth waiting for.
+    fn advance<E>(&mut self, now: Time, emit: Emit<'_, E>) -> Result<(), E> {
+        self.drain(emit)?;
+        while let Some(end) = self.hole_end() {
+            let since = *self.stalled_since.get_or_insert(now);
+            let lost = self.acked >= end && now.is_past(since, ACKED_HOLE_SECONDS);
+            if !lost && self.held_bytes <= MAX_HELD {
+                return Ok(());
+            }
+            self.skip_to(end, emit)?;
+        }
+        self.stalled_since = None;
+        Ok(())
+    }
+
+    fn hole_end(&self) -> Option<i64> {
+        let end = self.end.map(|(at, _)| at).filter(|_| !self.ended);
+        self.held.keys().next().copied().into_iter().chain(end).min()
+    }
+
+    fn skip_to<E>(&mut self, at: i64, emit: Emit<'_, E>) -> Result<(), E> {
+        let length = (at - std::mem::replace(&mut self.next, at)) as u64;
+        // A reset that follows an uncaptured FIN is one ahead, with no byte missing.
+        if length > 1 || self.end != Some((at, Event::Reset)) {
+            emit(Event::Gap { length, snapped: false })?;
+        }
+        self.drain(emit)
+    }
+
+    fn drain<E>(&mut self, emit: Emit<'_, E>) -> Result<(), E> {
+        while let Some(first) = self.held.first_entry().filter(|first| *first.key() <= self.next) {
+            let (at, held) = first.remove_entry();
+            self.held_bytes -= held.bytes.len() + SEGMENT_OVERHEAD;
+            self.deliver(at, &held.bytes, held.snapped, emit)?;
+        }
+        match self.end {
+            Some((at, event)) if at <= self.next && !self.ended => {
+                (self.ended, self.held, self.held_bytes) = (true, BTreeMap::new(), 0);
+                emit(event)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Delivers the part that is new of a segment that starts at or before `next`.
+    fn deliver<E>(
+        &mut self,
+        at: i64,
+        bytes: &[u8],
+        snapped: usize,
+        emit: Emit<'_, E>,
+    ) -> Result<(), E> {
+        if let Some(new @ [_, ..]) = bytes.get((self.next - at) as usize..) {
+            self.next += new.len() as i64;
+            emit(Event::Bytes(new))?;
+        }
+        let end = at + (bytes.len() + snapped) as i64;
+        if end > self.next {
+            let length = (end - std::mem::replace(&mut self.next, end)) as u64;
+            emit(Event::Gap { length, snapped: true })?;
+        }
+        Ok(())
+    }
+}

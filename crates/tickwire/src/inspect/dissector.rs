@@ -1,0 +1,331 @@
+//! Turns each connection's bytes into messages, for the views and the summaries.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Read};
+
+use anyhow::{Context, Error, Result, anyhow, bail};
+use bnet_frame::{FrameError, PREFIX_LEN};
+use tickwire_core::CloseCause;
+
+use super::frames::{Frames, HEAD_LEN, Piece};
+use super::selection::{Selection, Service, Services};
+use super::summary::{Summary, Tally};
+use super::view::{Content, Entry, View};
+use crate::capture::{self, Closure, Ends, Event, Observer, Report, Side, Time, Transport};
+use crate::output::Output;
+
+/// A capture with a short snap length has a gap in every packet.
+const MAX_WARNINGS: u64 = 20;
+const RAISE_SNAP: &str = "capture with a larger snap length (tcpdump -s 0)";
+
+pub(crate) struct Dissector<'a> {
+    services: Services,
+    views: Vec<Box<dyn View + 'a>>,
+    summaries: Option<Box<dyn FnMut(Summary) -> Result<()> + 'a>>,
+    out: &'a Output,
+    connections: u64,
+    warnings: u64,
+    is_cut_short: bool,
+}
+
+pub(crate) struct Connection {
+    frames: [Frames; 2],
+    talk: Talk,
+}
+
+/// All of a connection but its frames, which are borrowed while a message is shown.
+struct Talk {
+    /// `None` for a raw stream.
+    ends: Option<Ends>,
+    service: Service,
+    tally: Option<Tally>,
+    time: Time,
+}
+
+impl<'a> Dissector<'a> {
+    /// Warnings go to `out`'s standard error.
+    pub(crate) fn new(selection: Selection, out: &'a Output) -> Result<Self> {
+        let (services, views) = (Services::new(selection)?, Vec::new());
+        Ok(Self {
+            services,
+            views,
+            summaries: None,
+            out,
+            connections: 0,
+            warnings: 0,
+            is_cut_short: false,
+        })
+    }
+
+    /// Calls `receive` with the summary of each connection, once it is over.
+    pub(crate) fn on_summary(&mut self, receive: impl FnMut(Summary) -> Result<()> + 'a) {
+        self.summaries = Some(Box::new(receive));
+    }
+
+    pub(super) fn add_view(&mut self, view: Box<dyn View + 'a>) {
+        self.views.push(view);
+    }
+
+    pub(crate) fn read_capture(mut self, input: impl Read) -> Result<()> {
+        let report = capture::read(input, &mut self);
+        if self.connections > 0 {
+            self.finish_views()?;
+        }
+        let report = report.map_err(|error| match error.downcast_ref() {
+            Some(capture::Error::NotACapture) => {
+                anyhow!("{error}; for a stream of frames, add --raw")
+            }
+            _ => error,
+        })?;
+        if self.warnings > MAX_WARNINGS {
+            self.out.remark(format_args!("warning: and {} more", self.warnings - MAX_WARNINGS));
+        }
+        if let Some(offset) = report.cut_at {
+            self.out.remark(format_args!(
+                "warning: the capture is cut short: the record at offset {offset} is truncated"
+            ));
+        }
+        if let count @ 1.. = report.unfinished_datagrams {
+            self.out.remark(format_args!(
+                "warning: packets passed over for lack of an IP fragment: {count}"
+            ));
+        }
+        match report.unsupported_link_type.map(capture::Error::LinkType) {
+            Some(error) if self.connections == 0 => return Err(error.into()),
+            Some(error) => {
+                self.out.remark(format_args!("warning: an interface was passed over: {error}"))
+            }
+            None if self.connections == 0 => return Err(self.no_traffic(&report)),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Reads one direction of a framed stream, with no addresses and no times.
+    pub(super) fn read_stream(mut self, mut input: impl Read) -> Result<()> {
+        let mut buffer = Vec::new();
+        input
+            .by_ref()
+            .take(PREFIX_LEN as u64)
+            .read_to_end(&mut buffer)
+            .context("reading failed")?;
+        let length = buffer.first_chunk().map_or(0, |prefix| u32::from_be_bytes(*prefix) as usize);
+        if buffer.is_empty() {
+            bail!(capture::Error::Empty);
+        } else if length > bnet_frame::DEFAULT_LIMIT {
+            let error = FrameError::TooLarge { len: length, limit: bnet_frame::DEFAULT_LIMIT };
+            bail!("it is not a stream of frames: at offset 0, {error}; for a capture, drop --raw");
+        }
+        input.by_ref().take(length.min(HEAD_LEN) as u64).read_to_end(&mut buffer)?;
+        let (_, service) = self.services.iter().next().context("no protocol to read")?;
+        let head = buffer.get(PREFIX_LEN..).unwrap_or_default();
+        let from = service.codec.recognize(length, head).unwrap_or(Side::Server);
+        let mut connection = self.connect(None, service.clone());
+        let mut count = buffer.len();
+        buffer.resize(64 << 10, 0);
+        while count > 0 {
+            self.event(&mut connection, Time::default(), from, Event::Bytes(&buffer[..count]))?;
+            count = loop {
+                match input.read(&mut buffer) {
+                    Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                    result => break result.context("reading failed")?,
+                }
+            };
+        }
+        self.close(connection, Closure::Over)?;
+        self.finish_views()
+    }
+
+    fn connect(&self, ends: Option<Ends>, service: Service) -> Connection {
+        let tally = self.summaries.is_some().then(|| Tally::new(service.codec.clone().replay()));
+        let talk = Talk { ends, service, tally, time: Time::default() };
+        Connection { frames: [Frames::new(), Frames::new()], talk }
+    }
+
+    fn finish_views(&mut self) -> Result<()> {
+        self.views.iter_mut().try_for_each(|view| view.finish())
+    }
+
+    fn piece(&mut self, talk: &mut Talk, from: Side, piece: Piece<'_>) -> Result<()> {
+        match piece {
+            Piece::Frame(bytes) => self.message(talk, from, bytes, PREFIX_LEN + bytes.len()),
+            Piece::Remainder(count) => {
+                let cause =
+                    format!("the capture starts inside a frame; bytes passed over: {count}");
+                self.error(talk, from, count, &cause)
+            }
+            Piece::Failure(error @ FrameError::TooLarge { .. }) => {
+                let cause = format!("{error}, so the rest of this stream is not read");
+                self.warn(talk, from, &cause);
+                self.error(talk, from, 0, &cause)
+            }
+            Piece::Failure(error) => self.error(talk, from, 0, &error.to_string()),
+        }
+    }
+
+    fn message(&mut self, talk: &mut Talk, from: Side, bytes: &[u8], size: usize) -> Result<()> {
+        if let Some(tally) = &mut talk.tally {
+            tally.message(from, bytes, size);
+        }
+        if self.views.is_empty() {
+            return Ok(());
+        }
+        match talk.service.codec.decode(bytes) {
+            Ok(message) => self.show(talk, from, size, Content::Message(&message)),
+            Err(error) => {
+                let (cause, may_be_secret) =
+                    (&format!("{error:#}"), talk.service.codec.has_secrets());
+                self.show(talk, from, size, Content::Error { cause, bytes, may_be_secret })
+            }
+        }
+    }
+
+    /// Stands in for a message that is not there to decode.
+    fn error(&mut self, talk: &mut Talk, from: Side, size: usize, cause: &str) -> Result<()> {
+        if let Some(tally) = &mut talk.tally {
+            tally.error(from, size);
+        }
+        self.show(talk, from, size, Content::Error { cause, bytes: &[], may_be_secret: false })
+    }
+
+    fn show(&mut self, talk: &Talk, from: Side, size: usize, content: Content<'_>) -> Result<()> {
+        let (ends, protocol) = (talk.ends, talk.service.protocol);
+        let entry = Entry { time: ends.map(|_| talk.time), ends, protocol, from, size, content };
+        self.views.iter_mut().try_for_each(|view| view.show(&entry))
+    }
+
+    fn warn(&mut self, talk: &Talk, from: Side, text: impl Display) {
+        self.warnings += u64::from(!self.is_cut_short);
+        if self.is_cut_short || self.warnings > MAX_WARNINGS {
+            return;
+        }
+        let place = talk.ends.map_or(String::new(), |Ends { client, server, .. }| {
+            format!("at {:.6} s, {client} {} {server}: ", talk.time.seconds(), from.arrow())
+        });
+        self.out.remark(format_args!("warning: {place}{text}"));
+    }
+
+    fn no_traffic(&self, report: &Report) -> Error {
+        let wanted = self.services.iter().map(|(port, Service { protocol, .. })| {
+            format!("{protocol} on {} port {port}", protocol.transport())
+        });
+        let wanted = wanted.collect::<Vec<_>>().join(" or ");
+        let busiest = report.ports.busiest();
+        let listed = busiest.iter().take(5).map(|(transport, port, packets)| {
+            format!("{transport} {port} ({packets} packet{})", if *packets == 1 { "" } else { "s" })
+        });
+        match busiest.first() {
+            _ if report.packets == 0 => anyhow!("the capture holds no packets"),
+            None => anyhow!("no traffic for {wanted}: none of its packets is TCP or UDP"),
+            Some((_, port, _)) => anyhow!(
+                "no traffic for {wanted}. Its busiest ports are {}. Name the server's, as in --port {port}",
+                listed.collect::<Vec<_>>().join(", ")
+            ),
+        }
+    }
+}
+
+impl Observer for Dissector<'_> {
+    type State = Connection;
+    type Error = Error;
+
+    fn comment(&mut self, text: &str) -> Result<()> {
+        self.services.comment(text)
+    }
+
+    fn serves(&self, transport: Transport, port: u16) -> bool {
+        self.services.get(transport, port).is_some()
+    }
+
+    fn open(&mut self, ends: Ends) -> Connection {
+        self.connections += 1;
+        let service = self.services.get(ends.transport, ends.server.port());
+        self.connect(Some(ends), service.expect("only served ports are opened").clone())
+    }
+
+    fn event(
+        &mut self,
+        connection: &mut Connection,
+        time: Time,
+        from: Side,
+        event: Event<'_>,
+    ) -> Result<()> {
+        let (frames, talk) = (&mut connection.frames[from as usize], &mut connection.talk);
+        talk.time = time;
+        if let Some(tally) = &mut talk.tally {
+            tally.advance(time);
+            if matches!(event, Event::MidStream | Event::Gap { .. }) {
+                tally.replay.missed_bytes();
+            }
+        }
+        match event {
+            Event::Datagram(bytes) => self.message(talk, from, bytes, bytes.len()),
+            Event::Bytes(bytes) => {
+                let codec = talk.service.codec.clone();
+                frames.push(bytes, &*codec, &mut |piece| self.piece(talk, from, piece))
+            }
+            Event::CutDatagram { captured, length } => {
+                let cause = format!(
+                    "the capture holds {captured} of the datagram's {length} bytes; {RAISE_SNAP}"
+                );
+                self.error(talk, from, length, &cause)
+            }
+            Event::MidStream => {
+                frames.start_midway();
+
+                self.warn(talk, from, "the capture starts inside this TCP stream");
+                Ok(())
+            }
+            Event::Gap { length, snapped } => {
+                frames.gap();
+                let advice =
+                    if snapped { RAISE_SNAP } else { "decoding resumes at the next whole frame" };
+                let cause = format!("a gap in the TCP stream, bytes missing: {length}; {advice}");
+                self.warn(talk, from, &cause);
+                self.error(talk, from, length as usize, &cause)
+            }
+            Event::Finished | Event::Reset => {
+                if let Some(piece) = frames.finish() {
+                    self.piece(talk, from, piece)?;
+                }
+                let (cause, how) = match event {
+                    Event::Finished => (CloseCause::Finished, "(closed)"),
+                    _ => (CloseCause::Reset, "(reset)"),
+                };
+                if let Some(tally) = &mut talk.tally {
+                    tally.closed(from, cause);
+                }
+                self.show(talk, from, 0, Content::End(how))
+            }
+        }
+    }
+
+    fn weight(Connection { frames, talk }: &Connection) -> usize {
+        frames.iter().map(Frames::weight).sum::<usize>()
+            + talk.tally.as_ref().map_or(0, |tally| tally.replay.weight())
+    }
+
+    fn cut_short(&mut self) {
+        self.is_cut_short = true;
+    }
+
+    fn close(&mut self, Connection { frames, mut talk }: Connection, why: Closure) -> Result<()> {
+        for (mut frames, from) in frames.into_iter().zip(Side::BOTH) {
+            match frames.finish() {
+                // The sender did nothing wrong: the capture merely stops.
+                Some(Piece::Failure(error)) => {
+                    self.warn(&talk, from, format_args!("cut short: {error}"))
+                }
+                Some(piece) => self.piece(&mut talk, from, piece)?,
+                None => {}
+            }
+        }
+
+        match (talk.tally, &mut self.summaries) {
+            (Some(tally), Some(receive)) => {
+                receive(tally.finish(talk.ends, talk.service.protocol, why))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Plays a zone's frames to bnet-session's client.
+
+use std::collections::HashSet;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::rc::Rc;
+
+use bnet_proto::v2::batch::{Batch, ChangeView};
+use bnet_proto::v2::{AuthenticationSuccess, Case, Message};
+use bnet_session::{Client, ClientConfig, ClientEvent, ClientState, DisconnectReason};
+use bytes::BytesMut;
+use tickwire_core::{CloseCause, Input, Instant, Link, Machine, Peer};
+
+use super::Bnet;
+use super::counts::Counts;
+use crate::capture::Side;
+use crate::protocol::facts::RoundTrips;
+use crate::protocol::{Outcome, Replay};
+use crate::value::Value;
+
+const ZONE: Peer = Peer::connection(0);
+/// As many as bnet-session's entity table holds.
+const MAX_ENTITIES: usize = 65_536;
+
+pub(super) struct Player {
+    codec: Rc<Bnet>,
+    counts: Counts,
+    client: Client,
+    login: Login,
+    has_missed_bytes: bool,
+    is_logging_out: bool,
+    server_version: Option<String>,
+    own_entity: Option<u64>,
+    /// Ids alone, since whole entities for thousands of connections would not fit.
+    entities: HashSet<u64>,
+    round_trips: RoundTrips,
+    /// How the captured client closed, if it did so first.
+    client_close: Option<CloseCause>,
+    ending: Option<DisconnectReason>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Login {
+    NotSeen,
+    Sent,
+    Accepted,
+    /// The capture lacks the answer, but the zone went on as it does after a success.
+    Assumed,
+}
+
+impl Player {
+    pub(super) fn new(codec: Rc<Bnet>) -> Self {
+        let mut client = Client::new(ClientConfig::default());
+        client.connect("").expect("a new client takes a short token");
+        let link = Link::new(SocketAddr::from((Ipv4Addr::UNSPECIFIED, 0)));
+        client.handle(Instant::ZERO, Input::Opened(ZONE, link));
+        Self {
+            codec,
+            counts: Counts::default(),
+            client,
+            login: Login::NotSeen,
+            has_missed_bytes: false,
+            is_logging_out: false,
+            server_version: None,
+            own_entity: None,
+            entities: HashSet::new(),
+            round_trips: RoundTrips::default(),
+            client_close: None,
+            ending: None,
+        }
+    }
+
+    /// Does what the captured client did, where that changes what the machine expects.
+    fn imitate(&mut self, now: Instant, case: Option<Case>) {
+        // The machine refuses what the captured client should not have sent, and so expects no answer.
+        match case {
+            Some(Case::Authentication) if self.login == Login::NotSeen => self.login = Login::Sent,
+            Some(Case::Ping) => _ = self.client.ping(now),
+            Some(Case::RequestLogout) => {
+                self.is_logging_out |= self.client.request_logout().is_ok()
+            }
+            _ => {}
+        }
+        while self.client.poll_transmit(now, &mut BytesMut::new()).is_some() {}
+    }
+
+    fn feed(&mut self, now: Instant, envelope: &[u8]) {
+        self.client.handle(now, Input::data(ZONE, &(envelope.len() as u32).to_be_bytes()));
+        self.client.handle(now, Input::data(ZONE, envelope));
+        self.take_events();
+    }
+
+    fn apply(&mut self, batch: Batch<'_>) {
+        if self.client.state() != ClientState::ConnectedAuthed {
+            return;
+        }
+        // Only a batch of a user's schema can fail here, and its first changes still stand.
+        _ = batch.walk(|entity_id, change| match change {
+            ChangeView::Vanish(_) => _ = self.entities.remove(&entity_id),
+            _ if self.entities.len() < MAX_ENTITIES => _ = self.entities.insert(entity_id),
+            _ => {}
+        });
+    }
+
+    fn take_events(&mut self) {
+        while let Some(event) = self.client.poll_event() {
+            match event {
+                ClientEvent::Authenticated(success) if self.login != Login::Assumed => {
+                    (self.login, self.server_version) =
+                        (Login::Accepted, Some(success.server_version));
+                }
+                ClientEvent::OwnEntity(own) => self.own_entity = Some(own.master_entity_id),
+                ClientEvent::RoundTrip(trip) => self.round_trips.add(trip),
+                ClientEvent::Disconnected { reason } => self.ending = Some(reason),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Replay for Player {
+    fn message(&mut self, now: Instant, from: Side, bytes: &[u8]) -> bool {
+        let lacks_answer =
+            self.has_missed_bytes && self.client.state() == ClientState::ConnectedNotAuthed;
+        if lacks_answer && Case::of(bytes).is_some_and(|case| follows_login(case, from)) {
+            self.login = Login::Assumed;
+            self.feed(now, &Message::from(AuthenticationSuccess::default()).to_bytes());
+        }
+        let is_valid = self.counts.add(&self.codec, bytes);
+        match (from, Batch::from_envelope(bytes)) {
+            _ if !is_valid => {}
+            (Side::Client, _) => self.imitate(now, Case::of(bytes)),
+            (Side::Server, Ok(Some(batch))) => {
+                self.apply(batch);
+                // The machine keeps room for an event for each change, which thousands of
+                // connections cannot afford. It needs batches only to see a logout end.
+                if self.is_logging_out {
+                    self.feed(now, bytes);
+                }
+            }
+            (Side::Server, _) => self.feed(now, bytes),
+        }
+        is_valid
+    }
+
+    fn missed_bytes(&mut self) {
+        self.has_missed_bytes = true;
+    }
+
+    fn closed(&mut self, now: Instant, from: Side, cause: CloseCause) {
+        match from {
+            // The zone's reason may still be on its way.
+            Side::Client => self.client_close = Some(cause),
+            Side::Server if self.client_close.is_some() => {}
+            Side::Server => self.client.handle(now, Input::Closed(ZONE, cause)),
+        }
+        self.take_events();
+    }
+
+    fn weight(&self) -> usize {
+        size_of::<Self>() + self.counts.weight() + 9 * self.entities.capacity()
+    }
+
+    fn finish(self: Box<Self>) -> Outcome {
+        let login = match (self.login, &self.ending) {
+            (Login::Accepted, _) => "accepted".into(),
+            (Login::Sent, Some(DisconnectReason::Zone(reason))) => format!("rejected: {reason}"),
+            (Login::NotSeen, Some(DisconnectReason::Zone(reason))) if !self.has_missed_bytes => {
+                format!("rejected: {reason}")
+            }
+            (Login::Sent, _) => "not answered".into(),
+            (Login::NotSeen | Login::Assumed, _) => "not in the capture".into(),
+        };
+        let ended = match (self.ending, self.client_close) {
+            (Some(reason), _) => Some(reason.to_string()),
+            (None, Some(CloseCause::Reset)) => Some("reset by the client".into()),
+            (None, Some(_)) => Some("closed by the client".into()),
+            (None, None) => None,
+        };
+        let mut facts = vec![
+            ("server_version".into(), self.server_version.map(Value::Text).into()),
+            ("own_entity".into(), self.own_entity.map(Value::word).into()),
+            ("entities".into(), self.entities.len().into()),
+        ];
+        facts.extend(self.round_trips.facts());
+        facts.extend(self.counts.facts(&self.codec));
+        Outcome { login, ended, facts }
+    }
+}
+
+/// Whether a message shows that the login has succeeded. A client may send requests right behind
+/// its token, so of its messages only a ping does.
+fn follows_login(case: Case, from: Side) -> bool {
+    match from {
+        Side::Client => case == Case::Ping,
+        Side::Server => !matches!(case, Case::AuthenticationSuccess | Case::Disconnected),
+    }
+}

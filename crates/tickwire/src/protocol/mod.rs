@@ -1,0 +1,171 @@
+//! The seam between the commands and what is particular to each protocol.
+//!
+//! A new protocol is a variant of [`Protocol`], and a folder with a [`Codec`] and a [`Replay`].
+
+mod bnet;
+mod facts;
+mod rtype;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rtype_packets::Dialect;
+use tickwire_core::{CloseCause, Instant};
+
+use crate::capture::{Side, Transport};
+use crate::exit::Usage;
+use crate::json::Json;
+use crate::value::{Fields, Name, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum)]
+pub(crate) enum Protocol {
+    Bnet,
+    Rtype,
+}
+
+impl Protocol {
+    pub(crate) fn transport(self) -> Transport {
+        match self {
+            Self::Bnet => Transport::Tcp,
+            Self::Rtype => Transport::Udp,
+        }
+    }
+
+    pub(crate) fn default_port(self) -> u16 {
+        match self {
+            Self::Bnet => 8090,
+            Self::Rtype => 8080,
+        }
+    }
+
+    pub(crate) fn codec(self, wire: &WireArgs) -> Result<Rc<dyn Codec>> {
+        Ok(match self {
+            Self::Bnet => Rc::new(bnet::Bnet::new(wire.schema.as_deref())?),
+            Self::Rtype => Rc::new(rtype::Rtype(wire.dialect.get())),
+        })
+    }
+}
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+    }
+}
+
+/// The flags that change how messages are read and written.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub(crate) struct WireArgs {
+    #[command(flatten)]
+    pub(crate) dialect: DialectArg,
+    /// bnet: a folder of .proto files to use in place of the built-in schema
+    #[arg(long, value_name = "DIR")]
+    pub(crate) schema: Option<PathBuf>,
+}
+
+impl WireArgs {
+    /// Refuses a flag that is for another protocol.
+    pub(crate) fn check(&self, protocol: Protocol) -> Result<(), Usage> {
+        if self.schema.is_some() && protocol != Protocol::Bnet {
+            return Err(Usage(format!("--schema is for bnet, not {protocol}")));
+        }
+        self.dialect.check(protocol)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+pub(crate) struct DialectArg {
+    /// R-Type: how opcodes are numbered [default: released]
+    #[arg(
+        long = "dialect",
+        value_name = "DIALECT",
+        value_parser = PossibleValuesParser::new(["released", "documented"])
+            .try_map(|name| name.parse::<Dialect>()),
+    )]
+    pub(crate) given: Option<Dialect>,
+}
+
+impl DialectArg {
+    pub(crate) fn get(self) -> Dialect {
+        self.given.unwrap_or(Dialect::Released)
+    }
+
+    pub(crate) fn check(self, protocol: Protocol) -> Result<(), Usage> {
+        if self.given.is_some() && protocol != Protocol::Rtype {
+            return Err(Usage(format!("--dialect is for rtype, not {protocol}")));
+        }
+        Ok(())
+    }
+}
+
+/// Reads and writes one protocol's messages, without any length prefix.
+pub(crate) trait Codec {
+    /// An error names its cause, and quotes nothing that could be a secret.
+    fn decode(&self, bytes: &[u8]) -> Result<Message>;
+
+    fn encode(&self, json: &Json<'_>) -> Result<Vec<u8>>;
+
+    /// Starts a summary of one connection.
+    fn replay(self: Rc<Self>) -> Box<dyn Replay>;
+
+    /// Whether bytes that do not decode might hold a secret.
+    fn has_secrets(&self) -> bool {
+        true
+    }
+
+    /// On a stream: which side would send a message of `length` bytes that starts with `head`, its
+    /// first ten bytes or fewer. `None` if it does not look like a message. This finds the frames
+    /// again after a gap.
+    fn recognize(&self, _length: usize, _head: &[u8]) -> Option<Side> {
+        None
+    }
+}
+
+pub(crate) struct Message {
+    /// Its type, by which views group messages.
+    pub(crate) kind: Name,
+    /// Its JSON form.
+    pub(crate) value: Value,
+}
+
+impl Message {
+    /// What to show after the kind. A lone field named for the kind is opened.
+    pub(crate) fn fields(&self) -> &[(Name, Value)] {
+        match &self.value {
+            Value::Object(fields) => match &fields[..] {
+                [(name, Value::Object(inner))] if *name == self.kind => inner,
+                _ => fields,
+            },
+            _ => &[],
+        }
+    }
+}
+
+/// Plays one connection to the protocol's client machine. It runs for every message of a large
+/// capture, so it builds no [`Value`] before the end.
+pub(crate) trait Replay {
+    /// Takes a message, and says whether it decodes.
+    fn message(&mut self, now: Instant, from: Side, bytes: &[u8]) -> bool;
+
+    /// The capture starts after the connection did, or has a gap.
+    fn missed_bytes(&mut self) {}
+
+    /// One side's stream ended.
+    fn closed(&mut self, _now: Instant, _from: Side, _cause: CloseCause) {}
+
+    /// Roughly the bytes that it holds.
+    fn weight(&self) -> usize;
+
+    fn finish(self: Box<Self>) -> Outcome;
+}
+
+/// What the client machine made of a connection.
+pub(crate) struct Outcome {
+    pub(crate) login: String,
+    /// `None` if it was still going.
+    pub(crate) ended: Option<String>,
+    pub(crate) facts: Fields,
+}
