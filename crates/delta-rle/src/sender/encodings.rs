@@ -35,6 +35,7 @@ impl Encodings {
     }
 
     /// Past `max_bytes` of packets, a baseline that no other feed has used gets the keyframe.
+    #[inline]
     pub(super) fn choose(
         &mut self,
         history: &History,

@@ -72,6 +72,7 @@ impl Feed {
     /// When [`Sender::poll_packet`](crate::Sender::poll_packet) will next resend something, if no
     /// answer comes. A game that polls each feed every tick can ignore it.
     #[must_use]
+    #[inline]
     pub fn poll_timeout(&self) -> Option<Instant> {
         if let Some(transfer) = &self.transfer {
             return Some(transfer.next_round(self.patience.get()));
@@ -82,6 +83,7 @@ impl Feed {
         self.sent.filter(awaited).map(|sent| sent.at + self.patience.get())
     }
 
+    #[inline]
     pub(super) fn run_timers(&mut self, now: Instant, newest: Serial) {
         if self.transfer.as_ref().is_some_and(|transfer| transfer.is_stalled(now)) {
             self.abandon_transfer();
@@ -110,6 +112,7 @@ impl Feed {
     }
 
     /// Starts on the newest snapshot, and gives its packet if that needs no splitting.
+    #[inline]
     pub(super) fn begin(
         &mut self,
         now: Instant,
@@ -148,6 +151,7 @@ impl Feed {
     }
 
     /// The next part of the transfer, if one is due.
+    #[inline]
     pub(super) fn repaired_part(&mut self, now: Instant) -> Option<Packet<'_>> {
         let transfer = self.transfer.as_mut()?;
         let (whole, index) = (transfer.whole, transfer.next_part(now)?);
@@ -156,6 +160,7 @@ impl Feed {
     }
 
     /// The next part of the burst, unless a newer snapshot has replaced its bytes.
+    #[inline]
     pub(super) fn burst_part<'a>(
         &mut self,
         newest: Serial,
@@ -169,6 +174,7 @@ impl Feed {
         Some(Packet::Part { repaired: false, whole, index, data })
     }
 
+    #[inline]
     pub(super) fn acknowledged(&mut self, now: Instant, tick: u32, history: &History) {
         let covered = |transfer: &mut Transfer| !Seq(transfer.whole.tick).is_after(Seq(tick));
         let ends_transfer = self.transfer.take_if(covered).is_some();

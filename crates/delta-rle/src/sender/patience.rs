@@ -6,6 +6,8 @@ const INITIAL: Duration = Duration::from_millis(500);
 /// A receiver may answer only once a frame, however short the path.
 const SHORTEST: Duration = Duration::from_millis(50);
 const LONGEST: Duration = Duration::from_secs(1);
+/// On a short path, timing every tick would be much of a feed's cost.
+const PROBE_INTERVAL: Duration = Duration::from_millis(150);
 
 /// How long to wait for an answer before sending again.
 #[derive(Debug)]
@@ -13,6 +15,7 @@ pub(super) struct Patience {
     rtt: RttEstimator,
     /// The one tick being timed, and when it first went out.
     probe: Option<(u32, Instant)>,
+    next_probe: Instant,
     measured: Duration,
     /// Doubles with each wait that ends unanswered.
     current: Duration,
@@ -20,7 +23,13 @@ pub(super) struct Patience {
 
 impl Patience {
     pub(super) fn new() -> Self {
-        Self { rtt: RttEstimator::default(), probe: None, measured: INITIAL, current: INITIAL }
+        Self {
+            rtt: RttEstimator::default(),
+            probe: None,
+            next_probe: Instant::ZERO,
+            measured: INITIAL,
+            current: INITIAL,
+        }
     }
 
     pub(super) fn get(&self) -> Duration {
@@ -28,7 +37,9 @@ impl Patience {
     }
 
     pub(super) fn sent(&mut self, now: Instant, tick: u32) {
-        self.probe.get_or_insert((tick, now));
+        if self.probe.is_none() && now >= self.next_probe {
+            (self.probe, self.next_probe) = (Some((tick, now)), now + PROBE_INTERVAL);
+        }
     }
 
     pub(super) fn answered(&mut self, now: Instant, tick: u32) {
