@@ -1,0 +1,32 @@
+//! Runs any tickwire machine or node over real sockets.
+//!
+//! A [`Driver`] is for async code on tokio; [`Polled`] is for a game loop with none. Either picks
+//! TCP or UDP from the machine's [`Transport`](tickwire_core::Transport), and can write what
+//! passes through it to a [`Recorder`].
+//!
+//! ```no_run
+//! # use tickwire_core::Machine;
+//! use tickwire_net::Driver;
+//!
+//! # async fn run(client: impl Machine<Event: std::fmt::Debug>) -> std::io::Result<()> {
+//! let mut driver = Driver::connect("localhost:8090", client).await?;
+//! while let Some(event) = driver.next_event().await {
+//!     println!("{event:?}");
+//!     // Call the machine here, through `driver.node_mut()`.
+//! }
+//! driver.close().await
+//! # }
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod driver;
+mod polled;
+mod ready;
+mod recorder;
+mod socket;
+mod table;
+
+pub use driver::Driver;
+pub use polled::Polled;
+pub use recorder::Recorder;

@@ -1,0 +1,84 @@
+//! Every kind of socket, behind one interface.
+
+pub(crate) mod dial;
+pub(crate) mod tcp;
+pub(crate) mod udp;
+
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use tickwire_core::{CloseCause, Delivery, Link, Payload, Peer};
+use tokio::time::Sleep;
+
+/// How long a dial may take, for each address of a host.
+const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a close waits for the peer to take the last bytes.
+const LINGER: Duration = Duration::from_secs(2);
+/// A connection that holds this many unsent bytes is blocked until it holds none.
+const HIGH_WATER: usize = 64 * 1024;
+
+pub(crate) trait Socket: Send {
+    /// Does one bounded piece of work. After `Ready` it is polled again, in its turn.
+    fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>>;
+
+    /// Takes bytes to send, and says whether they have left the peer blocked.
+    fn send(&mut self, _to: Peer, _delivery: Delivery, _bytes: Payload<'_>) -> bool {
+        false
+    }
+
+    /// Writes what it can without waiting.
+    fn flush(&mut self) {}
+
+    /// Starts an orderly close, which ends in [`News::Gone`] within [`LINGER`].
+    fn close(&mut self);
+
+    /// Prepares to be dropped without delivering what is unsent.
+    fn abort(&mut self) {}
+}
+
+/// What a socket may use while it is polled.
+pub(crate) struct Turn<'a> {
+    /// Shared by all sockets, so that an idle one holds no buffer. Fits any datagram.
+    pub(crate) buf: &'a mut [u8],
+    pub(crate) stall_timeout: Duration,
+}
+
+pub(crate) enum News<'a> {
+    /// Work was done that concerns no one else.
+    Nothing,
+    Accepted(Box<dyn Socket>),
+    /// This socket takes its place.
+    Became(Box<dyn Socket>),
+    Opened {
+        local: SocketAddr,
+        link: Link,
+    },
+    Data(Payload<'a>),
+    Datagram(SocketAddr, &'a [u8]),
+    Writable,
+    /// The connection is over. The socket is then closed as any other.
+    Closed(CloseCause),
+    /// The socket can be dropped.
+    Gone,
+}
+
+/// A timer that costs nothing while it is not running.
+#[derive(Default)]
+struct Countdown(Option<Pin<Box<Sleep>>>);
+
+impl Countdown {
+    /// Starts it if it is not running, and says whether it has run out.
+    fn has_expired(&mut self, cx: &mut Context<'_>, duration: Duration) -> bool {
+        self.0
+            .get_or_insert_with(|| Box::pin(tokio::time::sleep(duration)))
+            .as_mut()
+            .poll(cx)
+            .is_ready()
+    }
+
+    fn stop(&mut self) {
+        self.0 = None;
+    }
+}

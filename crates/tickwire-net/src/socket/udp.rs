@@ -1,0 +1,84 @@
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::task::{Context, Poll, ready};
+
+use bytes::Bytes;
+use socket2::SockRef;
+use tickwire_core::{Delivery, Payload, Peer};
+use tokio::io::ReadBuf;
+use tokio::net::UdpSocket;
+
+use super::{Countdown, LINGER, News, Socket, Turn};
+
+/// Datagrams that wait for room in the system's buffer. More are dropped, as a router would.
+const MAX_WAITING: usize = 4096;
+/// Room for a burst from many clients between two turns. The system may grant less.
+const RECEIVE_BUFFER: usize = 2 << 20;
+
+pub(crate) struct Udp {
+    socket: UdpSocket,
+    waiting: VecDeque<(SocketAddr, Bytes)>,
+    linger: Option<Countdown>,
+}
+
+impl Udp {
+    pub(crate) fn bind(address: SocketAddr) -> io::Result<(Self, SocketAddr)> {
+        let socket = std::net::UdpSocket::bind(address)?;
+        socket.set_nonblocking(true)?;
+        _ = SockRef::from(&socket).set_recv_buffer_size(RECEIVE_BUFFER);
+        let local = socket.local_addr()?;
+        Ok((
+            Self { socket: UdpSocket::from_std(socket)?, waiting: VecDeque::new(), linger: None },
+            local,
+        ))
+    }
+}
+
+impl Socket for Udp {
+    fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>> {
+        while let Some((to, bytes)) = self.waiting.front()
+            && self.socket.poll_send_to(cx, bytes, *to).is_ready()
+        {
+            self.waiting.pop_front();
+        }
+        if let Some(linger) = &mut self.linger {
+            let is_over = self.waiting.is_empty() || linger.has_expired(cx, LINGER);
+            return if is_over { Poll::Ready(News::Gone) } else { Poll::Pending };
+        }
+        let mut buf = ReadBuf::new(turn.buf);
+        let received = ready!(self.socket.poll_recv_from(cx, &mut buf));
+        let size = buf.filled().len();
+        Poll::Ready(match received {
+            Ok(from) => News::Datagram(from, &turn.buf[..size]),
+            // Some systems report an ICMP error about one peer here. It is no reason to stop.
+            Err(error) => {
+                tracing::debug!(%error, "a receive failed");
+                News::Nothing
+            }
+        })
+    }
+
+    fn send(&mut self, to: Peer, _: Delivery, bytes: Payload<'_>) -> bool {
+        let Some(to) = to.address() else { return false };
+        let must_wait = !self.waiting.is_empty() || !try_send(&self.socket, to, &bytes);
+        if must_wait && self.waiting.len() < MAX_WAITING {
+            self.waiting.push_back((to, bytes.into_bytes()));
+        }
+        false
+    }
+
+    fn close(&mut self) {
+        self.linger.get_or_insert_default();
+    }
+}
+
+/// Whether the datagram is dealt with. It goes round tokio, which refuses until its first poll.
+fn try_send(socket: &UdpSocket, to: SocketAddr, bytes: &[u8]) -> bool {
+    match SockRef::from(socket).send_to(bytes, &to.into()) {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => return false,
+        Err(error) => tracing::debug!(%error, %to, "a datagram was not sent"),
+        Ok(_) => {}
+    }
+    true
+}

@@ -1,0 +1,255 @@
+//! A node's sockets: opening them, giving each its turn, and carrying out transmits.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use tickwire_core::{Action, Endpoint, Input, NodeInput, Payload, Peer, Transmit, Transport};
+
+use crate::ready::ReadyQueue;
+use crate::recorder::Tap;
+use crate::socket::dial::Dial;
+use crate::socket::{News, Socket, Turn, tcp, udp};
+
+/// Three times the 10 s after which bnet's zone gives up, so a machine's own rule comes first.
+const STALL_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(crate) struct Table {
+    pub(crate) ready: ReadyQueue,
+    pub(crate) tap: Tap,
+    pub(crate) stall_timeout: Duration,
+    /// By id, which is also a connection's number. No socket has id 0.
+    entries: BTreeMap<u64, Entry>,
+    /// Each endpoint's listening or datagram socket.
+    bound: BTreeMap<Endpoint, (u64, SocketAddr)>,
+    /// The connections that the node knows and has not closed.
+    connections: BTreeMap<(Endpoint, Peer), u64>,
+    last_id: u64,
+}
+
+struct Entry {
+    socket: Box<dyn Socket>,
+    waker: Waker,
+    endpoint: Endpoint,
+    transport: Transport,
+    was_dialled: bool,
+    is_closing: bool,
+    /// The local and remote address of an open connection.
+    addresses: Option<(SocketAddr, SocketAddr)>,
+}
+
+impl Table {
+    pub(crate) fn new() -> Self {
+        Self {
+            ready: ReadyQueue::default(),
+            tap: Tap::default(),
+            stall_timeout: STALL_TIMEOUT,
+            entries: BTreeMap::new(),
+            bound: BTreeMap::new(),
+            connections: BTreeMap::new(),
+            last_id: 0,
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub(crate) fn local_address(&self, endpoint: Endpoint) -> Option<SocketAddr> {
+        self.bound.get(&endpoint).map(|&(_, address)| address)
+    }
+
+    pub(crate) fn listen(
+        &mut self,
+        endpoint: Endpoint,
+        transport: Transport,
+        address: SocketAddr,
+    ) -> io::Result<SocketAddr> {
+        if self.bound.contains_key(&endpoint) {
+            return Err(io::ErrorKind::AddrInUse.into());
+        }
+        let (socket, local) = match transport {
+            Transport::Stream => boxed(tcp::Listener::bind(address)?),
+            Transport::Datagrams => boxed(udp::Udp::bind(address)?),
+            Transport::Messages => return Err(io::ErrorKind::Unsupported.into()),
+        };
+        let id = self.add(socket, endpoint, transport, false);
+        self.bound.insert(endpoint, (id, local));
+        Ok(local)
+    }
+
+    /// Dials the first of `addresses`, which is not empty, that answers. On plain datagrams it only
+    /// binds, and gives the result if it had to.
+    pub(crate) fn dial(
+        &mut self,
+        endpoint: Endpoint,
+        transport: Transport,
+        addresses: Vec<SocketAddr>,
+    ) -> Option<io::Result<SocketAddr>> {
+        let dial = match transport {
+            Transport::Datagrams if self.bound.contains_key(&endpoint) => return None,
+            Transport::Datagrams => {
+                return Some(self.listen(endpoint, transport, any_port(addresses[0])));
+            }
+            Transport::Stream => Dial::new(tcp::dial(addresses)),
+            Transport::Messages => Dial::new(async { Err(tickwire_core::CloseCause::Other) }),
+        };
+        self.add(Box::new(dial), endpoint, transport, true);
+        None
+    }
+
+    /// Closes the sockets of one endpoint, or of all.
+    pub(crate) fn close(&mut self, endpoint: Option<Endpoint>) {
+        let is_meant = |other: &Endpoint| endpoint.is_none_or(|endpoint| endpoint == *other);
+        self.bound.retain(|endpoint, _| !is_meant(endpoint));
+        self.connections.retain(|(endpoint, _), _| !is_meant(endpoint));
+        for entry in self.entries.values_mut().filter(|entry| is_meant(&entry.endpoint)) {
+            entry.close(&mut self.tap, true);
+        }
+    }
+
+    /// Carries out a transmit, and says whether it has left the peer blocked.
+    pub(crate) fn transmit(
+        &mut self,
+        endpoint: Endpoint,
+        transmit: &Transmit,
+        appended: &[u8],
+    ) -> bool {
+        let peer = transmit.peer();
+        let (id, addresses) = match (peer.address(), self.bound.get(&endpoint), transmit.action()) {
+            (Some(remote), Some(&(id, local)), Action::Send(_)) => {
+                (Some(id), Some((local, remote)))
+            }
+            (_, _, Action::Send(_)) => (self.connections.get(&(endpoint, peer)).copied(), None),
+            _ => (self.connections.remove(&(endpoint, peer)), None),
+        };
+        let Some((id, entry)) = id.and_then(|id| Some((id, self.entries.get_mut(&id)?))) else {
+            return false;
+        };
+        let Action::Send(delivery) = transmit.action() else {
+            entry.close(&mut self.tap, true);
+            if transmit.action() == Action::Abort {
+                entry.socket.abort();
+                self.entries.remove(&id);
+            }
+            return false;
+        };
+        let bytes = transmit.shared().cloned().map_or(Payload::Borrowed(appended), Payload::Owned);
+        if let Some((local, remote)) = addresses.or(entry.addresses) {
+            self.tap.write(|recorder, time| {
+                recorder.data(time, entry.transport, local, remote, &bytes)
+            });
+        }
+        entry.waker.wake_by_ref();
+        entry.socket.send(peer, delivery, bytes)
+    }
+
+    pub(crate) fn flush(&mut self) {
+        self.entries.values_mut().for_each(|entry| entry.socket.flush());
+    }
+
+    /// Gives one socket a turn.
+    pub(crate) fn poll<'a>(&mut self, id: u64, buf: &'a mut [u8]) -> Option<NodeInput<'a>> {
+        let entry = self.entries.get_mut(&id)?;
+        let turn = Turn { buf, stall_timeout: self.stall_timeout };
+        let Poll::Ready(news) = entry.socket.poll(&mut Context::from_waker(&entry.waker), turn)
+        else {
+            return None;
+        };
+        entry.waker.wake_by_ref();
+        let (endpoint, transport, peer) = (entry.endpoint, entry.transport, Peer::connection(id));
+        let input = match news {
+            News::Nothing => return None,
+            News::Gone => {
+                self.entries.remove(&id);
+                return None;
+            }
+            News::Accepted(socket) => {
+                self.add(socket, endpoint, transport, false);
+                return None;
+            }
+            News::Became(socket) => {
+                entry.socket = socket;
+                return None;
+            }
+            News::Opened { local, link } => {
+                let remote = link.address();
+                let (client, server) =
+                    if entry.was_dialled { (local, remote) } else { (remote, local) };
+                self.tap.write(|recorder, time| recorder.opened(time, client, server));
+                entry.addresses = Some((local, remote));
+                self.connections.insert((endpoint, peer), id);
+                Input::Opened(peer, link)
+            }
+            News::Data(bytes) => {
+                let (local, remote) = entry.addresses?;
+                self.tap
+                    .write(|recorder, time| recorder.data(time, transport, remote, local, &bytes));
+                Input::Data(peer, bytes)
+            }
+            News::Datagram(remote, bytes) => {
+                let &(_, local) = self.bound.get(&endpoint)?;
+                self.tap
+                    .write(|recorder, time| recorder.data(time, transport, remote, local, bytes));
+                Input::data(remote.into(), bytes)
+            }
+            News::Writable => Input::Writable(peer),
+            News::Closed(cause) => {
+                entry.close(&mut self.tap, false);
+                let was_known = self.connections.remove(&(endpoint, peer)).is_some();
+                (was_known || entry.was_dialled).then_some(Input::Closed(peer, cause))?
+            }
+        };
+        Some(NodeInput::Endpoint(endpoint, input))
+    }
+
+    fn add(
+        &mut self,
+        socket: Box<dyn Socket>,
+        endpoint: Endpoint,
+        transport: Transport,
+        was_dialled: bool,
+    ) -> u64 {
+        self.last_id += 1;
+        let waker = self.ready.waker(self.last_id);
+        waker.wake_by_ref();
+        let entry = Entry {
+            socket,
+            waker,
+            endpoint,
+            transport,
+            was_dialled,
+            is_closing: false,
+            addresses: None,
+        };
+        self.entries.insert(self.last_id, entry);
+        self.last_id
+    }
+}
+
+impl Entry {
+    fn close(&mut self, tap: &mut Tap, by_us: bool) {
+        if let Some((local, remote)) = self.addresses.take() {
+            let (closer, other) = if by_us { (local, remote) } else { (remote, local) };
+            tap.write(|recorder, time| recorder.closed(time, closer, other));
+        }
+        if !std::mem::replace(&mut self.is_closing, true) {
+            self.socket.close();
+            self.waker.wake_by_ref();
+        }
+    }
+}
+
+fn boxed((socket, local): (impl Socket + 'static, SocketAddr)) -> (Box<dyn Socket>, SocketAddr) {
+    (Box::new(socket), local)
+}
+
+/// A free local port from which `remote` can be reached.
+fn any_port(remote: SocketAddr) -> SocketAddr {
+    match remote {
+        SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
+    }
+}

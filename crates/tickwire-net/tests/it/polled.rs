@@ -1,0 +1,59 @@
+use std::time::{Duration, Instant};
+
+use tickwire_core::Transport;
+use tickwire_net::{Driver, Polled};
+
+use crate::PATIENCE;
+use crate::toys::{Probe, Seen};
+
+/// Both ends share this thread, so a poll that waited for the other end would hang.
+#[test]
+fn a_game_loop_runs_both_ends_with_no_async_code() {
+    for transport in [Transport::Stream, Transport::Datagrams] {
+        let mut address = None;
+        let mut server = Polled::new(async {
+            let driver = Driver::listen("127.0.0.1:0", Probe::echoing(transport)).await?;
+            address = driver.local_addr();
+            Ok(driver)
+        })
+        .unwrap();
+        let mut client =
+            Polled::new(Driver::connect(address.unwrap(), Probe::new(transport))).unwrap();
+        let mut peer = (transport == Transport::Datagrams).then(|| address.unwrap().into());
+        client.node_mut().alarm = Some(client.now() + Duration::from_millis(20));
+
+        let (mut echoed, mut has_rung, start) = (0, false, Instant::now());
+        while echoed < 1000 || !has_rung {
+            assert!(start.elapsed() < PATIENCE);
+            server.poll(|_, _| {});
+            client.poll(|_, event| match event {
+                Seen::Opened(opened, _) => peer = Some(opened),
+                Seen::Data(_, bytes, _) => echoed += bytes.len(),
+                Seen::Alarm(_) => has_rung = true,
+                _ => {}
+            });
+            if let Some(peer) = peer.take() {
+                (0..100).for_each(|_| client.node_mut().send(peer, &[1; 10]));
+                client.flush();
+            }
+        }
+        assert_eq!(echoed, 1000);
+    }
+}
+
+#[test]
+fn one_poll_takes_more_than_one_round_of_the_runtimes_budget() {
+    let mut address = None;
+    let mut server = Polled::new(async {
+        let driver = Driver::listen("127.0.0.1:0", Probe::new(Transport::Datagrams)).await?;
+        address = driver.local_addr();
+        Ok(driver)
+    })
+    .unwrap();
+    let client = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    (0..200).for_each(|_| _ = client.send_to(b"x", address.unwrap()).unwrap());
+    std::thread::sleep(Duration::from_millis(100));
+    let mut received = 0;
+    server.poll(|_, _| received += 1);
+    assert_eq!(received, 200);
+}
