@@ -66,7 +66,7 @@ impl ServerConfig {
         Self { map_size: (width, height), ..self }
     }
 
-    /// How long a client has to acknowledge LOGIN_OK. Default 10 s.
+    /// How long a client has to acknowledge LOGIN_OK, from its latest LOGIN. Default 10 s.
     ///
     /// It does not apply without [`reliable`](Self::reliable): the original client then says
     /// nothing until its player presses a key.

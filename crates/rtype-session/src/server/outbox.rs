@@ -20,7 +20,8 @@ const WINDOW: usize = 128;
 pub(super) const FIRST_RESEND: Duration = Duration::from_millis(500);
 /// A client may acknowledge only once a frame.
 const FASTEST_RESEND: Duration = Duration::from_millis(100);
-/// Backing off stops here, so that the idle timeout allows some thirty tries.
+/// However slow the link, so that the idle timeout allows some thirty tries, and a client whose
+/// only traffic is a resend does not take the server for silent.
 const SLOWEST_RESEND: Duration = Duration::from_secs(1);
 
 /// What a message is about.
@@ -152,7 +153,7 @@ impl Outbox {
         flight.last_sent = now;
         flight.resends = flight.resends.saturating_add(1);
         let backed_off = wait.saturating_mul(1 << flight.resends.min(4));
-        self.timers.set(flight.subject, now + backed_off.min(SLOWEST_RESEND).max(wait));
+        self.timers.set(flight.subject, now + backed_off.min(SLOWEST_RESEND));
         Some(Packet::new(seq, flight.message))
     }
 
@@ -188,7 +189,9 @@ impl Outbox {
     }
 
     fn resend_after(&self) -> Duration {
-        self.rtt.resend_after().map_or(FIRST_RESEND, |wait| wait.max(FASTEST_RESEND))
+        self.rtt
+            .resend_after()
+            .map_or(FIRST_RESEND, |wait| wait.clamp(FASTEST_RESEND, SLOWEST_RESEND))
     }
 
     fn land(&mut self, now: Instant, seq: u32) {

@@ -108,8 +108,8 @@ impl Seat {
             return;
         }
         self.greeting = Greeting::Due;
+        self.greeting_ends = now + config.handshake_timeout;
         if self.is_proven() {
-            self.greeting_ends = now + config.handshake_timeout;
             self.feed.outbox.forgive(now);
             if !self.is_reliable() {
                 self.feed.catch_up(now, game, self.player_id);

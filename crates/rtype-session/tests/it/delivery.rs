@@ -88,6 +88,17 @@ fn resting_positions_are_repeated_and_an_empty_game_is_not_silent() {
 }
 
 #[test]
+fn a_slow_round_trip_does_not_make_the_server_fall_silent() {
+    let mut rig = Rig::with_player(|config| config);
+    rig.call(|server, _| server.set_score(1));
+    rig.wait(ms(499));
+    rig.ack_all(peer(1));
+    rig.wait(ms(10_000));
+    let times: Vec<u64> = timeline(&rig).into_iter().map(|(time, _)| time).collect();
+    assert!(times.len() >= 9 && times.is_sorted_by(|a, b| b - a <= 1000), "{times:?}");
+}
+
+#[test]
 fn a_blocked_client_is_told_the_present_when_it_can_listen_again() {
     let mut rig = Rig::with_player(|config| config);
     rig.join(peer(2));

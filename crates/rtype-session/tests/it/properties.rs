@@ -59,7 +59,13 @@ proptest! {
                 Step::Move(which, x) => sim[server].move_to(*which.get(&ids), x.into(), 0.0)?,
                 Step::Kill(which) => sim[server].kill(*which.get(&ids))?,
                 Step::Score(score) => sim[server].set_score(score.into()),
-                Step::Restart(which) => *sim[*which.get(&clients)] = start(sim.now()),
+                Step::Restart(which) => {
+                    // Down for a round trip: no client can tell an old LOGIN_OK from its own.
+                    let client = *which.get(&clients);
+                    *sim[client] = Client::new(ClientConfig::new(dialect));
+                    sim.run_for(ms(1600));
+                    *sim[client] = start(sim.now());
+                }
                 Step::Wait(millis) => sim.run_for(ms(millis)),
             }
         }

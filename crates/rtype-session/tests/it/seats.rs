@@ -151,6 +151,18 @@ fn b07_a_restarted_client_gets_the_whole_game_and_outlives_its_old_session() {
 }
 
 #[test]
+fn b07_a_client_that_restarts_during_its_handshake_gets_the_full_time() {
+    let mut rig = Rig::server(server_config(Released));
+    rig.hear(peer(1), 1, login());
+    rig.wait(ms(9900));
+    rig.hear(peer(1), 1, login());
+    rig.wait(ms(9900));
+    rig.ack_all(peer(1));
+    rig.wait(ms(1000));
+    assert!(matches!(rig.take_events()[..], [Joined { .. }]));
+}
+
+#[test]
 fn an_input_counts_once_whatever_is_repeated_or_reordered() {
     let mut rig = Rig::with_player(|config| config);
     assert_eq!(steps(&mut rig, [2, 2, 5, 3, 5, 4, 3, 2]), 4);
