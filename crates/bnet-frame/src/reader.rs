@@ -44,10 +44,9 @@ impl FrameReader {
     /// Lends `len` bytes to read into. Say how many were read with [`filled`](Self::filled).
     #[inline]
     pub fn space(&mut self, len: usize) -> &mut [u8] {
-        if self.start == self.end {
-            (self.start, self.end) = (0, 0);
-        }
-        if self.buffer.len() - self.end < len {
+        // A frame is cheapest to move while little of it has come.
+        let is_young = self.start > 0 && self.end - self.start <= len;
+        if is_young || self.buffer.len() - self.end < len {
             self.make_room(len);
         }
         self.lent = len;
