@@ -94,6 +94,15 @@ pub enum CloseCause {
     /// The transport gave up waiting for the peer.
     #[error("connection timed out")]
     TimedOut,
+    /// The server's certificate failed the client's check.
+    #[error("the server's certificate has the wrong fingerprint, or is not trusted")]
+    Untrusted,
+    /// The two ends agreed on no application protocol.
+    #[error("the peer speaks another protocol")]
+    WrongProtocol,
+    /// The peer sent a message over the transport's limit.
+    #[error("the peer sent a message that is too large")]
+    TooLarge,
     /// The local address is taken, or is not this machine's.
     #[error("local address unavailable")]
     AddressUnavailable,

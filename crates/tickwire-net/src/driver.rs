@@ -26,7 +26,7 @@ const RECEIVE_SIZE: usize = 65_536;
 /// slows its peers down instead of filling a queue.
 pub struct Driver<N> {
     node: N,
-    table: Table,
+    pub(crate) table: Table,
     origin: tokio::time::Instant,
     timer: Pin<Box<Sleep>>,
     timer_waker: Waker,
@@ -40,10 +40,7 @@ pub struct Driver<N> {
 impl<M: Machine> Driver<Solo<M>> {
     /// Binds a server's socket. The address may have a host name, and port 0.
     pub async fn listen(address: impl ToSocketAddrs, machine: M) -> io::Result<Self> {
-        let mut driver = Self::new(Solo::new(machine));
-        let address = resolve(address).await?[0];
-        driver.table.listen(Endpoint(0), driver.node.transport(), address)?;
-        Ok(driver)
+        Self::new(Solo::new(machine)).listening(address).await
     }
 
     /// Looks up a server and starts to connect. The machine's events tell how that went.
@@ -51,11 +48,7 @@ impl<M: Machine> Driver<Solo<M>> {
     /// A connection tries each of a name's addresses, IPv4 first. Plain datagrams go to the first,
     /// which is [`remote_addr`](Self::remote_addr).
     pub async fn connect(address: impl ToSocketAddrs, machine: M) -> io::Result<Self> {
-        let mut driver = Self::new(Solo::new(machine));
-        let addresses = resolve(address).await?;
-        driver.remote = Some(addresses[0]);
-        driver.table.dial(Endpoint(0), driver.node.transport(), addresses).transpose()?;
-        Ok(driver)
+        Self::new(Solo::new(machine)).connecting(address).await
     }
 
     /// The address that a server, or a client on plain datagrams, is bound to.
@@ -66,6 +59,19 @@ impl<M: Machine> Driver<Solo<M>> {
     /// The first address of the server that was given to [`connect`](Self::connect).
     pub fn remote_addr(&self) -> Option<SocketAddr> {
         self.remote
+    }
+
+    pub(crate) async fn listening(mut self, address: impl ToSocketAddrs) -> io::Result<Self> {
+        let address = resolve(address).await?[0];
+        self.table.listen(Endpoint(0), self.node.transport(), address)?;
+        Ok(self)
+    }
+
+    pub(crate) async fn connecting(mut self, address: impl ToSocketAddrs) -> io::Result<Self> {
+        let addresses = resolve(address).await?;
+        self.remote = Some(addresses[0]);
+        self.table.dial(Endpoint(0), self.node.transport(), addresses).transpose()?;
+        Ok(self)
     }
 }
 

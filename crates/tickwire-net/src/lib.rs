@@ -2,7 +2,8 @@
 //!
 //! A [`Driver`] is for async code on tokio; [`Polled`] is for a game loop with none. Either picks
 //! TCP or UDP from the machine's [`Transport`](tickwire_core::Transport), and can write what
-//! passes through it to a [`Recorder`].
+//! passes through it to a [`Recorder`]. Machines that deal in messages run over QUIC, with the
+//! `quic` feature and module.
 //!
 //! ```no_run
 //! # use tickwire_core::Machine;
@@ -19,6 +20,9 @@
 //! ```
 
 #![forbid(unsafe_code)]
+
+#[cfg(feature = "quic")]
+pub mod quic;
 
 mod driver;
 mod polled;

@@ -53,7 +53,9 @@ impl<N: Node> Polled<N> {
         let driver = &mut self.driver;
         self.runtime.block_on(async {
             for _ in 0..MAX_ROUNDS {
-                // Yielding makes the runtime ask the system what is ready, with no timeout.
+                // The first yield asks the system what is ready, with no timeout. The second lets
+                // QUIC's own tasks take that in.
+                yield_now().await;
                 yield_now().await;
                 let is_idle = poll_fn(|cx| {
                     while let Poll::Ready(Some(event)) = driver.poll_event(cx) {
@@ -65,6 +67,7 @@ impl<N: Node> Polled<N> {
                     break;
                 }
             }
+            yield_now().await;
         });
     }
 
@@ -85,8 +88,10 @@ impl<N: Node> Polled<N> {
 
     /// As [`Driver::flush`].
     pub fn flush(&mut self) {
-        let _runtime = self.runtime.enter();
-        self.driver.flush();
+        self.runtime.block_on(async {
+            self.driver.flush();
+            yield_now().await;
+        });
     }
 
     /// As [`Driver::close`]. This one blocks, for at most two seconds.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use tickwire_core::{Action, Endpoint, Input, NodeInput, Payload, Peer, Transmit,
 use crate::ready::ReadyQueue;
 use crate::recorder::Tap;
 use crate::socket::dial::Dial;
-use crate::socket::{News, Socket, Turn, tcp, udp};
+use crate::socket::{News, Socket, Turn, any_port, tcp, udp};
 
 /// Three times the 10 s after which bnet's zone gives up, so a machine's own rule comes first.
 const STALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -20,6 +20,8 @@ pub(crate) struct Table {
     pub(crate) ready: ReadyQueue,
     pub(crate) tap: Tap,
     pub(crate) stall_timeout: Duration,
+    #[cfg(feature = "quic")]
+    pub(crate) quic: crate::quic::Configs,
     /// By id, which is also a connection's number. No socket has id 0.
     entries: BTreeMap<u64, Entry>,
     /// Each endpoint's listening or datagram socket.
@@ -46,6 +48,8 @@ impl Table {
             ready: ReadyQueue::default(),
             tap: Tap::default(),
             stall_timeout: STALL_TIMEOUT,
+            #[cfg(feature = "quic")]
+            quic: crate::quic::Configs::default(),
             entries: BTreeMap::new(),
             bound: BTreeMap::new(),
             connections: BTreeMap::new(),
@@ -73,7 +77,10 @@ impl Table {
         let (socket, local) = match transport {
             Transport::Stream => boxed(tcp::Listener::bind(address)?),
             Transport::Datagrams => boxed(udp::Udp::bind(address)?),
-            Transport::Messages => return Err(io::ErrorKind::Unsupported.into()),
+            #[cfg(feature = "quic")]
+            Transport::Messages => boxed(self.quic.listen(endpoint, address)?),
+            #[cfg(not(feature = "quic"))]
+            Transport::Messages => return Err(needs_quic()),
         };
         let id = self.add(socket, endpoint, transport, false);
         self.bound.insert(endpoint, (id, local));
@@ -93,8 +100,14 @@ impl Table {
             Transport::Datagrams => {
                 return Some(self.listen(endpoint, transport, any_port(addresses[0])));
             }
-            Transport::Stream => Dial::new(tcp::dial(addresses)),
-            Transport::Messages => Dial::new(async { Err(tickwire_core::CloseCause::Other) }),
+            Transport::Stream => Dial::first_of(addresses, tcp::connect),
+            #[cfg(feature = "quic")]
+            Transport::Messages => match self.quic.dial(endpoint, addresses) {
+                Ok(dial) => dial,
+                Err(error) => return Some(Err(error)),
+            },
+            #[cfg(not(feature = "quic"))]
+            Transport::Messages => return Some(Err(needs_quic())),
         };
         self.add(Box::new(dial), endpoint, transport, true);
         None
@@ -147,7 +160,7 @@ impl Table {
     }
 
     pub(crate) fn flush(&mut self) {
-        self.entries.values_mut().for_each(|entry| entry.socket.flush());
+        self.entries.values_mut().for_each(|entry| entry.socket.flush(&entry.waker));
     }
 
     /// Gives one socket a turn.
@@ -195,6 +208,8 @@ impl Table {
                     .write(|recorder, time| recorder.data(time, transport, remote, local, bytes));
                 Input::data(remote.into(), bytes)
             }
+            #[cfg(feature = "quic")]
+            News::LinkChanged(link) => Input::LinkChanged(peer, link),
             News::Writable => Input::Writable(peer),
             News::Closed(cause) => {
                 entry.close(&mut self.tap, false);
@@ -242,14 +257,11 @@ impl Entry {
     }
 }
 
-fn boxed((socket, local): (impl Socket + 'static, SocketAddr)) -> (Box<dyn Socket>, SocketAddr) {
-    (Box::new(socket), local)
+#[cfg(not(feature = "quic"))]
+fn needs_quic() -> io::Error {
+    io::Error::new(io::ErrorKind::Unsupported, "this machine needs tickwire-net's `quic` feature")
 }
 
-/// A free local port from which `remote` can be reached.
-fn any_port(remote: SocketAddr) -> SocketAddr {
-    match remote {
-        SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
-        SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
-    }
+fn boxed((socket, local): (impl Socket + 'static, SocketAddr)) -> (Box<dyn Socket>, SocketAddr) {
+    (Box::new(socket), local)
 }

@@ -1,20 +1,40 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use tickwire_core::CloseCause;
+use tokio::time::timeout;
 
 use super::{News, Socket, Turn};
 
-type Attempt = Pin<Box<dyn Future<Output = Result<Box<dyn Socket>, CloseCause>> + Send>>;
+/// How long a handshake may take, for each address of a host.
+const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(crate) type Outcome = Result<Box<dyn Socket>, CloseCause>;
 
 /// A connection that is still being made. Closing it gives up at once.
-pub(crate) struct Dial(Option<Attempt>);
+pub(crate) struct Dial(Option<Pin<Box<dyn Future<Output = Outcome> + Send>>>);
 
 impl Dial {
-    pub(crate) fn new(
-        attempt: impl Future<Output = Result<Box<dyn Socket>, CloseCause>> + Send + 'static,
-    ) -> Self {
-        Self(Some(Box::pin(attempt)))
+    /// Tries each target in turn until one answers. A failure gives the first one's cause.
+    pub(crate) fn first_of<T: Send + 'static, F>(
+        targets: Vec<T>,
+        connect: impl Fn(T) -> F + Send + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Outcome> + Send,
+    {
+        Self(Some(Box::pin(async move {
+            let mut cause = None;
+            for target in targets {
+                match timeout(DIAL_TIMEOUT, connect(target)).await {
+                    Ok(Ok(socket)) => return Ok(socket),
+                    Ok(Err(failure)) => cause.get_or_insert(failure),
+                    Err(_) => cause.get_or_insert(CloseCause::TimedOut),
+                };
+            }
+            Err(cause.unwrap_or(CloseCause::Unreachable))
+        })))
     }
 }
 

@@ -4,20 +4,18 @@ pub(crate) mod dial;
 pub(crate) mod tcp;
 pub(crate) mod udp;
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use tickwire_core::{CloseCause, Delivery, Link, Payload, Peer};
 use tokio::time::Sleep;
 
-/// How long a dial may take, for each address of a host.
-const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a close waits for the peer to take the last bytes.
-const LINGER: Duration = Duration::from_secs(2);
+pub(crate) const LINGER: Duration = Duration::from_secs(2);
 /// A connection that holds this many unsent bytes is blocked until it holds none.
-const HIGH_WATER: usize = 64 * 1024;
+pub(crate) const HIGH_WATER: usize = 64 * 1024;
 
 pub(crate) trait Socket: Send {
     /// Does one bounded piece of work. After `Ready` it is polled again, in its turn.
@@ -29,7 +27,7 @@ pub(crate) trait Socket: Send {
     }
 
     /// Writes what it can without waiting.
-    fn flush(&mut self) {}
+    fn flush(&mut self, _waker: &Waker) {}
 
     /// Starts an orderly close, which ends in [`News::Gone`] within [`LINGER`].
     fn close(&mut self);
@@ -55,6 +53,8 @@ pub(crate) enum News<'a> {
         local: SocketAddr,
         link: Link,
     },
+    #[cfg(feature = "quic")]
+    LinkChanged(Link),
     Data(Payload<'a>),
     Datagram(SocketAddr, &'a [u8]),
     Writable,
@@ -64,13 +64,21 @@ pub(crate) enum News<'a> {
     Gone,
 }
 
+/// A free local port from which `remote` can be reached.
+pub(crate) fn any_port(remote: SocketAddr) -> SocketAddr {
+    match remote {
+        SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
+    }
+}
+
 /// A timer that costs nothing while it is not running.
 #[derive(Default)]
-struct Countdown(Option<Pin<Box<Sleep>>>);
+pub(crate) struct Countdown(Option<Pin<Box<Sleep>>>);
 
 impl Countdown {
     /// Starts it if it is not running, and says whether it has run out.
-    fn has_expired(&mut self, cx: &mut Context<'_>, duration: Duration) -> bool {
+    pub(crate) fn has_expired(&mut self, cx: &mut Context<'_>, duration: Duration) -> bool {
         self.0
             .get_or_insert_with(|| Box::pin(tokio::time::sleep(duration)))
             .as_mut()
@@ -78,7 +86,7 @@ impl Countdown {
             .is_ready()
     }
 
-    fn stop(&mut self) {
+    pub(crate) fn stop(&mut self) {
         self.0 = None;
     }
 }

@@ -1,7 +1,7 @@
 use std::io::{self, ErrorKind};
 use std::net::{Shutdown, SocketAddr};
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
@@ -10,7 +10,7 @@ use tickwire_core::{CloseCause, Delivery, Link, Payload, Peer};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
-use super::{Countdown, DIAL_TIMEOUT, HIGH_WATER, LINGER, News, Socket, Turn};
+use super::{Countdown, HIGH_WATER, LINGER, News, Socket, Turn};
 
 /// Room for a crowd that connects at once. The system may grant less.
 const BACKLOG: u32 = 4096;
@@ -62,21 +62,14 @@ impl Socket for Listener {
     }
 }
 
-/// Connects to the first of `addresses` that answers.
-pub(crate) async fn dial(addresses: Vec<SocketAddr>) -> Result<Box<dyn Socket>, CloseCause> {
-    let mut cause = CloseCause::Unreachable;
-    for address in addresses {
-        let attempt = async { Connection::new(TcpStream::connect(address).await?, address) };
-        cause = match tokio::time::timeout(DIAL_TIMEOUT, attempt).await {
-            Ok(Ok(connection)) => return Ok(Box::new(connection)),
-            Ok(Err(error)) => {
-                tracing::debug!(%error, %address, "a dial failed");
-                error.kind().into()
-            }
-            Err(_) => CloseCause::TimedOut,
-        };
+pub(crate) async fn connect(address: SocketAddr) -> Result<Box<dyn Socket>, CloseCause> {
+    match TcpStream::connect(address).await.and_then(|stream| Connection::new(stream, address)) {
+        Ok(connection) => Ok(Box::new(connection)),
+        Err(error) => {
+            tracing::debug!(%error, %address, "a dial failed");
+            Err(error.kind().into())
+        }
     }
-    Err(cause)
 }
 
 struct Connection {
@@ -184,7 +177,7 @@ impl Socket for Connection {
         newly_blocked
     }
 
-    fn flush(&mut self) {
+    fn flush(&mut self, _: &Waker) {
         if !self.unsent.is_empty() {
             self.wrote(self.stream.try_write(&self.unsent));
         }

@@ -1,7 +1,11 @@
 //! The drivers, on real loopback sockets.
 
 mod polled;
+#[cfg(feature = "quic")]
+mod quic;
 mod recording;
+#[cfg(feature = "quic")]
+mod relay;
 mod tcp;
 #[expect(dead_code, reason = "shared with the simulator's tests")]
 #[path = "../../../tickwire-sim/tests/it/toys.rs"]
