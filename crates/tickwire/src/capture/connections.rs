@@ -49,7 +49,7 @@ impl<O: Observer> Connections<O> {
             // The last acknowledgements of a connection from before the capture say nothing.
             None if packet.tcp.is_some_and(|tcp| !tcp.syn && packet.length() == 0) => return Ok(()),
             _ => {
-                self.remove(now, ends, Closure::Replaced, observer)?;
+                self.remove(ends, Closure::Replaced, observer)?;
                 let connection = Connection::new(observer.open(ends), self.packets);
                 self.table.entry(ends).or_insert(Box::new(connection))
             }
@@ -61,16 +61,16 @@ impl<O: Observer> Connections<O> {
             self.resets.push_back((now, ends, connection.first_packet));
         }
         connection.reweigh(&mut self.weight);
-        self.enforce_limits(now, observer)
+        self.enforce_limits(observer)
     }
 
     /// Closes what is still open, the oldest first.
-    pub(super) fn finish(mut self, now: Time, cut: bool, observer: &mut O) -> Result<(), O::Error> {
+    pub(super) fn finish(mut self, cut: bool, observer: &mut O) -> Result<(), O::Error> {
         if cut {
             observer.cut_short();
         }
         (self.sorted_by(|connection| connection.first_packet).into_iter())
-            .try_for_each(|ends| self.remove(now, ends, Closure::Over, observer))
+            .try_for_each(|ends| self.remove(ends, Closure::Over, observer))
     }
 
     /// Which connection a packet belongs to, and which side sent it.
@@ -101,7 +101,7 @@ impl<O: Observer> Connections<O> {
             if let Some(connection) = self.table.get_mut(&ends)
                 && connection.first_packet == first_packet
             {
-                connection.close(now, Closure::Over, observer)?;
+                connection.close(Closure::Over, observer)?;
                 connection.reweigh(&mut self.weight);
             }
         }
@@ -109,11 +109,11 @@ impl<O: Observer> Connections<O> {
     }
 
     /// Frees a quarter of a limit at a time, so that the sorting is rare.
-    fn enforce_limits(&mut self, now: Time, observer: &mut O) -> Result<(), O::Error> {
+    fn enforce_limits(&mut self, observer: &mut O) -> Result<(), O::Error> {
         if self.table.len() > MAX_CONNECTIONS {
             let idlest = self.sorted_by(|it| (it.state.is_some(), it.last_packet));
             for ends in idlest.into_iter().take(MAX_CONNECTIONS / 4) {
-                self.remove(now, ends, Closure::Evicted, observer)?;
+                self.remove(ends, Closure::Evicted, observer)?;
             }
         }
         if self.weight > MAX_WEIGHT {
@@ -122,10 +122,10 @@ impl<O: Observer> Connections<O> {
                 match self.table.get_mut(&ends) {
                     _ if self.weight <= MAX_WEIGHT / 4 * 3 => break,
                     Some(connection) if connection.held_bytes() > 0 => {
-                        connection.flush(now, observer)?;
+                        connection.flush(observer)?;
                         connection.reweigh(&mut self.weight);
                     }
-                    _ => self.remove(now, ends, Closure::Evicted, observer)?,
+                    _ => self.remove(ends, Closure::Evicted, observer)?,
                 }
             }
         }
@@ -138,16 +138,10 @@ impl<O: Observer> Connections<O> {
         all.into_iter().map(|(ends, _)| *ends).collect()
     }
 
-    fn remove(
-        &mut self,
-        now: Time,
-        ends: Ends,
-        why: Closure,
-        observer: &mut O,
-    ) -> Result<(), O::Error> {
+    fn remove(&mut self, ends: Ends, why: Closure, observer: &mut O) -> Result<(), O::Error> {
         let Some(mut connection) = self.table.remove(&ends) else { return Ok(()) };
         self.weight -= connection.weight;
-        connection.close(now, why, observer)
+        connection.close(why, observer)
     }
 }
 
@@ -196,25 +190,27 @@ impl<O: Observer> Connection<O> {
             if header.syn {
                 reverse.start(ack);
             }
-            reverse.acknowledge(now, ack, &mut |event| observer.event(state, now, to, event))?;
+            reverse
+                .acknowledge(now, ack, &mut |time, event| observer.event(state, time, to, event))?;
         }
-        let emit = &mut |event: Event<'_>| observer.event(state, now, from, event);
+        let emit = &mut |time, event: Event<'_>| observer.event(state, time, from, event);
         self.streams[from as usize].receive(now, header, packet, emit)?;
         if self.streams.iter().all(Stream::has_ended) {
-            self.close(now, Closure::Over, observer)?;
+            self.close(Closure::Over, observer)?;
         }
         Ok(())
     }
 
-    fn flush(&mut self, now: Time, observer: &mut O) -> Result<(), O::Error> {
+    fn flush(&mut self, observer: &mut O) -> Result<(), O::Error> {
         let Some(state) = &mut self.state else { return Ok(()) };
         Side::BOTH.into_iter().try_for_each(|from| {
-            self.streams[from as usize].flush(&mut |event| observer.event(state, now, from, event))
+            self.streams[from as usize]
+                .flush(&mut |time, event| observer.event(state, time, from, event))
         })
     }
 
-    fn close(&mut self, now: Time, why: Closure, observer: &mut O) -> Result<(), O::Error> {
-        self.flush(now, observer)?;
+    fn close(&mut self, why: Closure, observer: &mut O) -> Result<(), O::Error> {
+        self.flush(observer)?;
         let why = if self.was_reset() { Closure::Over } else { why };
         self.state.take().map_or(Ok(()), |state| observer.close(state, why))
     }

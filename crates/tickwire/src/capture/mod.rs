@@ -27,7 +27,7 @@ pub(crate) fn read<O: Observer>(input: impl Read, observer: &mut O) -> Result<Re
     let mut unwrapper = Unwrapper::default();
     let mut connections = Connections::new();
     let mut report = Report::default();
-    let mut now = Time::default();
+
     let failure = loop {
         let frame = match records.next() {
             Ok(Some(Record::Frame(frame))) => frame,
@@ -39,7 +39,6 @@ pub(crate) fn read<O: Observer>(input: impl Read, observer: &mut O) -> Result<Re
             Ok(None) => break None,
             Err(error) => break Some(error),
         };
-        now = frame.time;
         report.packets += 1;
         if !packet::is_supported(frame.link_type) {
             report.unsupported_link_type = Some(frame.link_type);
@@ -47,12 +46,12 @@ pub(crate) fn read<O: Observer>(input: impl Read, observer: &mut O) -> Result<Re
         let serves = |transport, port| observer.serves(transport, port);
         if let Some(packet) = unwrapper.open(&frame, serves) {
             report.ports.count(&packet);
-            connections.handle(now, &packet, observer)?;
+            connections.handle(frame.time, &packet, observer)?;
         }
     };
     report.cut_at = records.cut_at();
     report.unfinished_datagrams = unwrapper.unfinished();
-    connections.finish(now, report.cut_at.is_some(), observer)?;
+    connections.finish(report.cut_at.is_some(), observer)?;
     failure.map_or(Ok(report), |error| Err(error.into()))
 }
 

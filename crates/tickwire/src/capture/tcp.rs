@@ -16,7 +16,7 @@ const MAX_DISTANCE: i64 = 256 << 20;
 /// The same, for one that lies before the stream's first captured byte.
 const MAX_BEFORE_START: i64 = 8 << 20;
 
-type Emit<'a, E> = &'a mut dyn FnMut(Event<'_>) -> Result<(), E>;
+type Emit<'a, E> = &'a mut dyn FnMut(Time, Event<'_>) -> Result<(), E>;
 
 /// Offsets count bytes from the first one seen, so unlike sequence numbers they never wrap.
 #[derive(Default)]
@@ -28,13 +28,20 @@ pub(super) struct Stream {
     acked: i64,
     held: BTreeMap<i64, Held>,
     held_bytes: usize,
-    stalled_since: Option<Time>,
-    /// Where the stream ends, and with which event.
-    end: Option<(i64, Event<'static>)>,
+    end: Option<End>,
     ended: bool,
 }
 
+/// A FIN or a RST, which may be captured before the bytes that it follows.
+#[derive(Clone, Copy)]
+struct End {
+    at: i64,
+    time: Time,
+    is_reset: bool,
+}
+
 struct Held {
+    time: Time,
     bytes: Box<[u8]>,
     snapped: usize,
 }
@@ -49,7 +56,7 @@ impl Stream {
     }
 
     pub(super) fn was_reset(&self) -> bool {
-        matches!(self.end, Some((_, Event::Reset)))
+        self.end.is_some_and(|end| end.is_reset)
     }
 
     pub(super) fn held_bytes(&self) -> usize {
@@ -82,7 +89,7 @@ impl Stream {
         if header.rst {
             // What a reset carries is a diagnostic, and its number may be far off.
             let at = self.offset(seq).filter(|_| !self.is_foreign(seq)).unwrap_or(0);
-            self.end.get_or_insert((at, Event::Reset));
+            self.end.get_or_insert(End { at, time: now, is_reset: true });
             return self.advance(now, emit);
         }
         if self.ended || (packet.length() == 0 && !header.fin) {
@@ -90,20 +97,16 @@ impl Stream {
         }
         if self.origin.is_none() {
             self.start(seq);
-            emit(Event::MidStream)?;
+            emit(now, Event::MidStream)?;
         }
         let Some(at) = self.offset(seq).filter(|_| !self.is_foreign(seq)) else { return Ok(()) };
         if header.fin {
-            self.end = Some((at + packet.length() as i64, Event::Finished));
+            self.end = Some(End { at: at + packet.length() as i64, time: now, is_reset: false });
         }
         if at <= self.next {
-            let before = self.next;
-            self.deliver(at, packet.payload, packet.snapped, emit)?;
-            if self.next > before {
-                self.stalled_since = None;
-            }
+            self.deliver(now, at, packet.payload, packet.snapped, emit)?;
         } else if packet.length() > 0 {
-            self.hold(at, packet);
+            self.hold(now, at, packet);
         }
         self.advance(now, emit)
     }
@@ -123,8 +126,8 @@ impl Stream {
 
     /// Stops waiting for missing bytes, and delivers all that lies behind them.
     pub(super) fn flush<E>(&mut self, emit: Emit<'_, E>) -> Result<(), E> {
-        while let Some(end) = self.hole_end() {
-            self.skip_to(end, emit)?;
+        while let Some((end, time)) = self.hole_end() {
+            self.skip_to(end, time, emit)?;
         }
         Ok(())
     }
@@ -134,12 +137,12 @@ impl Stream {
         Some(self.next + i64::from(seq.wrapping_sub(expected) as i32))
     }
 
-    fn hold(&mut self, at: i64, packet: &Packet<'_>) {
+    fn hold(&mut self, time: Time, at: i64, packet: &Packet<'_>) {
         if self.held.get(&at).is_some_and(|held| held.bytes.len() >= packet.payload.len()) {
             return;
         }
         self.held_bytes += packet.payload.len() + SEGMENT_OVERHEAD;
-        let held = Held { bytes: packet.payload.into(), snapped: packet.snapped };
+        let held = Held { time, bytes: packet.payload.into(), snapped: packet.snapped };
         if let Some(shorter) = self.held.insert(at, held) {
             self.held_bytes -= shorter.bytes.len() + SEGMENT_OVERHEAD;
         }
@@ -147,51 +150,51 @@ impl Stream {
 
     /// Delivers what is in order, and skips each hole that is not worth waiting for.
     fn advance<E>(&mut self, now: Time, emit: Emit<'_, E>) -> Result<(), E> {
-        self.drain(emit)?;
-        while let Some(end) = self.hole_end() {
-            let since = *self.stalled_since.get_or_insert(now);
+        self.drain(now, emit)?;
+        while let Some((end, since)) = self.hole_end() {
             let lost = self.acked >= end && now.is_past(since, ACKED_HOLE_SECONDS);
             if !lost && self.held_bytes <= MAX_HELD {
-                return Ok(());
+                break;
             }
-            self.skip_to(end, emit)?;
+            self.skip_to(end, since, emit)?;
         }
-        self.stalled_since = None;
         Ok(())
     }
 
-    fn hole_end(&self) -> Option<i64> {
-        let end = self.end.map(|(at, _)| at).filter(|_| !self.ended);
-        self.held.keys().next().copied().into_iter().chain(end).min()
+    /// The offset and capture time of the first thing that waits behind a hole.
+    fn hole_end(&self) -> Option<(i64, Time)> {
+        let end = self.end.map(|end| (end.at, end.time)).filter(|_| !self.ended);
+        self.held.first_key_value().map(|(&at, held)| (at, held.time)).into_iter().chain(end).min()
     }
 
-    fn skip_to<E>(&mut self, at: i64, emit: Emit<'_, E>) -> Result<(), E> {
+    fn skip_to<E>(&mut self, at: i64, time: Time, emit: Emit<'_, E>) -> Result<(), E> {
         let length = (at - std::mem::replace(&mut self.next, at)) as u64;
         // A reset that follows an uncaptured FIN is one ahead, with no byte missing.
-        if length > 1 || self.end != Some((at, Event::Reset)) {
-            emit(Event::Gap { length, snapped: false })?;
+        if length > 1 || !self.end.is_some_and(|end| end.at == at && end.is_reset) {
+            emit(time, Event::Gap { length, snapped: false })?;
         }
-        self.drain(emit)
+        self.drain(time, emit)
     }
 
-    fn drain<E>(&mut self, emit: Emit<'_, E>) -> Result<(), E> {
+    /// Bytes are dated to when they and all before them had been captured.
+    fn drain<E>(&mut self, mut time: Time, emit: Emit<'_, E>) -> Result<(), E> {
         while let Some(first) = self.held.first_entry().filter(|first| *first.key() <= self.next) {
             let (at, held) = first.remove_entry();
             self.held_bytes -= held.bytes.len() + SEGMENT_OVERHEAD;
-            self.deliver(at, &held.bytes, held.snapped, emit)?;
+            time = time.max(held.time);
+            self.deliver(time, at, &held.bytes, held.snapped, emit)?;
         }
-        match self.end {
-            Some((at, event)) if at <= self.next && !self.ended => {
-                (self.ended, self.held, self.held_bytes) = (true, BTreeMap::new(), 0);
-                emit(event)
-            }
-            _ => Ok(()),
-        }
+        let Some(end) = self.end.filter(|end| end.at <= self.next && !self.ended) else {
+            return Ok(());
+        };
+        (self.ended, self.held, self.held_bytes) = (true, BTreeMap::new(), 0);
+        emit(time.max(end.time), if end.is_reset { Event::Reset } else { Event::Finished })
     }
 
     /// Delivers the part that is new of a segment that starts at or before `next`.
     fn deliver<E>(
         &mut self,
+        time: Time,
         at: i64,
         bytes: &[u8],
         snapped: usize,
@@ -199,12 +202,12 @@ impl Stream {
     ) -> Result<(), E> {
         if let Some(new @ [_, ..]) = bytes.get((self.next - at) as usize..) {
             self.next += new.len() as i64;
-            emit(Event::Bytes(new))?;
+            emit(time, Event::Bytes(new))?;
         }
         let end = at + (bytes.len() + snapped) as i64;
         if end > self.next {
             let length = (end - std::mem::replace(&mut self.next, end)) as u64;
-            emit(Event::Gap { length, snapped: true })?;
+            emit(time, Event::Gap { length, snapped: true })?;
         }
         Ok(())
     }

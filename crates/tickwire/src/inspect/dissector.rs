@@ -254,8 +254,10 @@ impl Observer for Dissector<'_> {
         talk.time = time;
         if let Some(tally) = &mut talk.tally {
             tally.advance(time);
-            if matches!(event, Event::MidStream | Event::Gap { .. }) {
-                tally.replay.missed_bytes();
+            match event {
+                Event::MidStream => tally.replay.joined_late(),
+                Event::Gap { .. } => tally.replay.gap(),
+                _ => {}
             }
         }
         match event {

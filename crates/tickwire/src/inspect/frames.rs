@@ -53,7 +53,13 @@ impl Frames {
             Self::InStep(splitter) => loop {
                 match splitter.next_frame(&mut bytes) {
                     Ok(Some(frame)) => emit(Piece::Frame(frame))?,
-                    Ok(None) => return Ok(()),
+                    Ok(None) => {
+                        // Its spare buffer, kept for each of thousands of connections, would add up.
+                        if splitter.finish().is_ok() {
+                            *self = Self::new();
+                        }
+                        return Ok(());
+                    }
                     Err(error) => {
                         *self = Self::Failed;
                         return emit(Piece::Failure(error));

@@ -61,11 +61,12 @@ impl Args {
         let mut dissector = Dissector::new(self.selection, out)?;
         if self.summary {
             dissector.on_summary(move |summary: Summary| {
-                Ok(if self.json {
-                    out.json_line(&summary.into_value())?
+                let printed = if self.json {
+                    out.json_line(&summary.into_value())
                 } else {
-                    summary.print(out)?
-                })
+                    summary.print(out)
+                };
+                Ok(printed?)
             });
         }
         let printed: Option<Box<dyn View>> = match () {

@@ -150,8 +150,11 @@ pub(crate) trait Replay {
     /// Takes a message, and says whether it decodes.
     fn message(&mut self, now: Instant, from: Side, bytes: &[u8]) -> bool;
 
-    /// The capture starts after the connection did, or has a gap.
-    fn missed_bytes(&mut self) {}
+    /// The capture starts after the connection did.
+    fn joined_late(&mut self) {}
+
+    /// Messages are missing from the capture here.
+    fn gap(&mut self) {}
 
     /// One side's stream ended.
     fn closed(&mut self, _now: Instant, _from: Side, _cause: CloseCause) {}

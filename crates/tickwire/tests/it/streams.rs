@@ -119,14 +119,15 @@ fn a_gap_is_reported_and_decoding_resumes() {
 }
 
 #[test]
-fn an_acknowledged_gap_is_not_waited_for_until_the_end() {
+fn an_acknowledged_gap_is_soon_given_up_and_later_messages_keep_their_times() {
     let (stream, _) = chats(2);
     let mut packets = [handshake(1), vec![piece(&stream, 20, 40)]].concat();
-    packets.extend(vec![DOWN.tcp(ACK, 1, 41, &[]); 20]);
-    let lines =
-        tickwire("inspect --json", Pcap { millis_apart: 1000, ..Pcap::default() }.file(&packets))
-            .json();
-    assert!(lines[1]["message"].is_object() && lines[1]["time"] == 8.0, "{lines:?}");
+    packets.extend(vec![DOWN.tcp(ACK, 1, 41, &[]); 10]);
+    packets.push(DOWN.tcp(ACK, 1, 41, &stream[..20]));
+    let file = Pcap { millis_apart: 1000, ..Pcap::default() }.file(&packets);
+    let times: Vec<_> =
+        tickwire("inspect --json", file).json().iter().map(|it| it["time"].clone()).collect();
+    assert_eq!(times, [2.0, 2.0, 13.0]);
 }
 
 #[test]
@@ -140,10 +141,11 @@ fn what_waits_behind_a_gap_is_bounded() {
             packets
                 .extend((1..=frames).map(|n| way.tcp(ACK, 1 + n * frame.len() as u32, 1, &frame)));
         }
-        let run = tickwire("inspect --summary --json", pcap(&packets));
-        assert!(run.json().iter().all(|summary| summary["messages"] == frames));
-        let given_up_at: f64 = run.stderr.split(' ').nth(2).unwrap().parse().unwrap();
-        assert!(given_up_at < (packets.len() - 5) as f64 / 1e3, "{}", run.stderr);
+        // A gap must come out ahead of this message, not at the end of the capture.
+        packets.extend([handshake(1), vec![UP.tcp(FIN | ACK, 1, 1, &chat("last").0)]].concat());
+        let lines = tickwire("inspect --json", pcap(&packets)).json();
+        assert!(lines[0]["error"].as_str().is_some_and(|error| error.contains("gap")));
+        assert_eq!(lines.len(), usize::from(clients) * (1 + frames as usize) + 1);
     }
 }
 

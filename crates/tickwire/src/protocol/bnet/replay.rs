@@ -27,6 +27,8 @@ pub(super) struct Player {
     client: Client,
     login: Login,
     has_missed_bytes: bool,
+    /// Pongs are matched to pings by counting, which a gap may have thrown off.
+    has_gap: bool,
     is_logging_out: bool,
     server_version: Option<String>,
     own_entity: Option<u64>,
@@ -59,6 +61,7 @@ impl Player {
             client,
             login: Login::NotSeen,
             has_missed_bytes: false,
+            has_gap: false,
             is_logging_out: false,
             server_version: None,
             own_entity: None,
@@ -84,8 +87,9 @@ impl Player {
     }
 
     fn feed(&mut self, now: Instant, envelope: &[u8]) {
-        self.client.handle(now, Input::data(ZONE, &(envelope.len() as u32).to_be_bytes()));
-        self.client.handle(now, Input::data(ZONE, envelope));
+        // In one piece, so that the machine keeps no buffer for it.
+        let frame = [&(envelope.len() as u32).to_be_bytes(), envelope].concat();
+        self.client.handle(now, Input::data(ZONE, &frame));
         self.take_events();
     }
 
@@ -109,7 +113,7 @@ impl Player {
                         (Login::Accepted, Some(success.server_version));
                 }
                 ClientEvent::OwnEntity(own) => self.own_entity = Some(own.master_entity_id),
-                ClientEvent::RoundTrip(trip) => self.round_trips.add(trip),
+                ClientEvent::RoundTrip(trip) if !self.has_gap => self.round_trips.add(trip),
                 ClientEvent::Disconnected { reason } => self.ending = Some(reason),
                 _ => {}
             }
@@ -142,8 +146,12 @@ impl Replay for Player {
         is_valid
     }
 
-    fn missed_bytes(&mut self) {
+    fn joined_late(&mut self) {
         self.has_missed_bytes = true;
+    }
+
+    fn gap(&mut self) {
+        (self.has_missed_bytes, self.has_gap) = (true, true);
     }
 
     fn closed(&mut self, now: Instant, from: Side, cause: CloseCause) {
@@ -157,7 +165,9 @@ impl Replay for Player {
     }
 
     fn weight(&self) -> usize {
-        size_of::<Self>() + self.counts.weight() + 9 * self.entities.capacity()
+        // Its event queue keeps room for four.
+        let queue = 4 * size_of::<ClientEvent>();
+        size_of::<Self>() + queue + self.counts.weight() + 9 * self.entities.capacity()
     }
 
     fn finish(self: Box<Self>) -> Outcome {
