@@ -67,8 +67,7 @@ fn assert_converges(seed: u64, link: Conditions, players: u64, play: f64) {
 
 #[test]
 fn a_town_converges_on_a_bad_link() {
-    let seeds = std::env::var("SEEDS").map_or(3, |count| count.parse().unwrap());
-    (0..seeds).for_each(|seed| assert_converges(seed, bad_link(), 24, 30.0));
+    (0..3).for_each(|seed| assert_converges(seed, bad_link(), 24, 30.0));
 }
 
 #[test]
@@ -182,6 +181,7 @@ fn joining_follows_the_protocol() {
         matches!(
             &events[..],
             [
+                Connecting,
                 Connected,
                 Authenticated(_),
                 WorldInfo(_),

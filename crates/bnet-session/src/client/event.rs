@@ -12,6 +12,8 @@ macro_rules! client_events {
         #[derive(Clone, Debug, PartialEq)]
         #[non_exhaustive]
         pub enum ClientEvent {
+            /// `connect` was called, and the client waits for the host's dial.
+            Connecting,
             /// The transport is open, and the token is on its way.
             Connected,
             /// The zone took the token. Messages may now be sent.

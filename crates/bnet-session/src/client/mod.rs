@@ -70,7 +70,6 @@ pub enum ConnectError {
 }
 
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "a client is connected nearly all its life")]
 enum Phase {
     Disconnected,
     Connecting(Message),
@@ -128,6 +127,7 @@ impl Client {
             .map_err(|_| ConnectError::TokenTooLong)?;
         self.phase = Phase::Connecting(authentication);
         (self.rtt, self.server_tick) = (RttEstimator::default(), None);
+        self.announce(ClientEvent::Connecting);
         Ok(())
     }
 
@@ -255,7 +255,7 @@ impl Client {
         self.announce(ClientEvent::Disconnected { reason });
     }
 
-    /// Queues the first or last event of a connection, which is never refused.
+    /// Queues a change of state, which is never refused.
     fn announce(&mut self, event: ClientEvent) {
         self.events.push(event, 0).expect("what weighs nothing always fits");
     }

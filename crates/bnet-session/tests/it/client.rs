@@ -167,7 +167,6 @@ fn leaving_flushes_first_and_a_late_dial_is_closed() {
     assert_eq!(sent_to(PEER, &client.drain()), ["chat_cmsg", "Close"]);
 
     client.call(|client, _| client.connect(TOKEN)).unwrap();
-    client.began(PEER);
     client.handle(Input::Closed(PEER, CloseCause::Finished));
     assert_eq!(client.machine().state(), ClientState::Connecting, "that was the old connection");
     client.call(|client, now| client.disconnect(now));

@@ -85,11 +85,12 @@ fn sent_to<E>(peer: Peer, drained: &Drained<E>) -> Vec<String> {
 fn dialling_client(config: ClientConfig) -> Harness<Client> {
     let mut client =
         Harness::new(|| Client::new(config.clone())).with_lifecycle(|event| match event {
+            ClientEvent::Connecting => Lifecycle::Began(PEER),
             ClientEvent::Disconnected { .. } => Lifecycle::Ended(PEER),
             _ => Lifecycle::During(PEER),
         });
     client.call(|client, _| client.connect(TOKEN)).unwrap();
-    client.began(PEER);
+    assert_eq!(client.drain().events, [ClientEvent::Connecting]);
     client
 }
 

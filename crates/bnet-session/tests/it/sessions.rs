@@ -235,7 +235,7 @@ proptest! {
                 _ if host_step(&mut client, peer, step) => {}
                 7 | 8 => _ = client.handle(opened(peer)),
                 9 | 10 => _ = client.handle(Input::data(peer, &frame(v2::AuthenticationSuccess::default()))),
-                11 | 12 => if client.call(|client, _| client.connect(TOKEN)).is_ok() { client.began(PEER) },
+                11 | 12 => _ = client.call(|client, _| client.connect(TOKEN)),
                 13 => client.call(|client, now| client.disconnect(now)),
                 14 => _ = client.call(|client, now| client.ping(now)),
                 _ => _ = client.handle(Input::data(peer, &goodbye("BANNED"))),

@@ -49,13 +49,8 @@ pub struct Bot {
 #[derive(Clone, Copy, Debug)]
 enum Stage {
     Connecting,
-    Joining {
-        deadline: Instant,
-        has_selected: bool,
-    },
-    Playing {
-        own_id: u64,
-    },
+    Joining { deadline: Instant, has_selected: bool },
+    Playing { own_id: u64 },
     Over,
 }
 
@@ -81,6 +76,7 @@ impl Bot {
         if let Err(error) = bot.client.connect(token) {
             bot.finish(PlayerEvent::Failed(error.to_string()));
         }
+        bot.play();
         bot
     }
 
@@ -95,10 +91,7 @@ impl Bot {
         let here = self.square();
         if let Some(centre) = here.filter(|_| here != self.requested_from) {
             self.requested_from = here;
-            if let Some(request) = self
-                .terrain
-                .poll_request_where(|pos| is_needed(centre, pos))
-            {
+            if let Some(request) = self.terrain.poll_request_where(|pos| is_needed(centre, pos)) {
                 let sent = self.client.send(request);
                 self.check(sent);
             }
@@ -121,9 +114,10 @@ impl Bot {
         match event {
             ClientEvent::Entity { server_tick: 0, .. } => {}
             &ClientEvent::Entity { server_tick, .. } => {
-                if server_tick < std::mem::replace(&mut self.last_tick, server_tick) {
+                if server_tick < self.last_tick {
                     self.violation(format_args!("the tick went back to {server_tick}"));
                 }
+                self.last_tick = server_tick;
             }
             ClientEvent::Skipped(cause) => self.violation(format_args!("the zone sent {cause}")),
             ClientEvent::ChunkManifest(_) | ClientEvent::WorldInfo(_) => {
@@ -146,61 +140,28 @@ impl Bot {
         match (event, self.stage) {
             (ClientEvent::Authenticated(_), _) => {
                 let deadline = self.now + JOIN_TIMEOUT;
-                (self.stage, self.alarm) = (
-                    Stage::Joining {
-                        deadline,
-                        has_selected: false,
-                    },
-                    Some(deadline),
-                );
+                (self.stage, self.alarm) =
+                    (Stage::Joining { deadline, has_selected: false }, Some(deadline));
                 self.client.send(GetMasterCmsg {})?;
             }
-            (
-                ClientEvent::Masters(masters),
-                Stage::Joining {
-                    deadline,
-                    has_selected: false,
-                },
-            ) => {
+            (ClientEvent::Masters(masters), Stage::Joining { deadline, has_selected: false }) => {
                 let Some(master) = masters.master.first() else {
                     return self.create_master(&masters);
                 };
-                self.stage = Stage::Joining {
-                    deadline,
-                    has_selected: true,
-                };
-                self.client.send(SelectMasterCmsg {
-                    master_id: master.master_id,
-                })?;
+                self.stage = Stage::Joining { deadline, has_selected: true };
+                self.client.send(SelectMasterCmsg { master_id: master.master_id })?;
                 self.ask_for_self()?;
             }
-            (
-                ClientEvent::OperationSuccess(_),
-                Stage::Joining {
-                    has_selected: false,
-                    ..
-                },
-            ) => {
+            (ClientEvent::OperationSuccess(_), Stage::Joining { has_selected: false, .. }) => {
                 self.client.send(GetMasterCmsg {})?;
             }
-            (
-                ClientEvent::OperationError(error),
-                Stage::Joining {
-                    has_selected: false,
-                    ..
-                },
-            ) => {
-                let code = error
-                    .code()
-                    .map_or_else(|e| e.to_string(), |code| code.as_str_name().into());
-                self.finish(PlayerEvent::Failed(format!(
-                    "could not get a character: {code}"
-                )));
+            (ClientEvent::OperationError(error), Stage::Joining { has_selected: false, .. }) => {
+                let code =
+                    error.code().map_or_else(|e| e.to_string(), |code| code.as_str_name().into());
+                self.finish(PlayerEvent::Failed(format!("could not get a character: {code}")));
             }
             (ClientEvent::OwnEntity(own), Stage::Joining { .. }) => {
-                self.stage = Stage::Playing {
-                    own_id: own.master_entity_id,
-                };
+                self.stage = Stage::Playing { own_id: own.master_entity_id };
                 self.alarm = Some(self.now + self.script.pause(&self.entities));
                 self.events.push_back(PlayerEvent::Joined);
                 self.client.ping(self.now)?;
@@ -220,9 +181,7 @@ impl Bot {
     fn on_alarm(&mut self) -> Result<(), SendError> {
         match self.stage {
             Stage::Joining { deadline, .. } if deadline <= self.now => {
-                self.finish(PlayerEvent::Failed(
-                    "the zone did not let it into the world".into(),
-                ));
+                self.finish(PlayerEvent::Failed("the zone did not let it into the world".into()));
             }
             Stage::Joining { .. } => self.ask_for_self()?,
             Stage::Playing { own_id } if !self.is_frozen => {
@@ -264,8 +223,7 @@ impl Bot {
     }
 
     fn violation(&mut self, what: impl ToString) {
-        self.events
-            .push_back(PlayerEvent::Violation(what.to_string()));
+        self.events.push_back(PlayerEvent::Violation(what.to_string()));
     }
 
     fn finish(&mut self, last_event: PlayerEvent) {

@@ -29,18 +29,11 @@ pub(super) struct Square(pub(super) i32, pub(super) i32);
 
 impl Square {
     pub(super) fn of(tile: Vec3) -> Self {
-        Self(
-            tile.x.div_euclid(CHUNK_SIZE) as i32,
-            tile.y.div_euclid(CHUNK_SIZE) as i32,
-        )
+        Self(tile.x.div_euclid(CHUNK_SIZE) as i32, tile.y.div_euclid(CHUNK_SIZE) as i32)
     }
 
     pub(super) fn pos(self) -> ChunkPos {
-        ChunkPos {
-            x: self.0,
-            y: self.1,
-            z: 0,
-        }
+        ChunkPos { x: self.0, y: self.1, z: 0 }
     }
 
     /// In king's moves.
@@ -109,10 +102,7 @@ impl Ground {
     }
 
     pub(super) fn data(&self, square: Square) -> ChunkDataSmsg {
-        ChunkDataSmsg {
-            pos: Some(square.pos()),
-            ..self.encoded(square).data.clone()
-        }
+        ChunkDataSmsg { pos: Some(square.pos()), ..self.encoded(square).data.clone() }
     }
 
     /// Where one stands at this x and y, unless that is off the map.
@@ -125,11 +115,7 @@ impl Ground {
         let (local_x, local_y) = ((x % CHUNK_SIZE) as u32, (y % CHUNK_SIZE) as u32);
         let level = self.pattern(square).level(local_x, local_y);
         let is_dug = self.chunk(square).voxel(local_x, local_y, level - 1) == Some(Voxel::AIR);
-        Some(Vec3 {
-            x,
-            y,
-            z: i64::from(level) - i64::from(is_dug),
-        })
+        Some(Vec3 { x, y, z: i64::from(level) - i64::from(is_dug) })
     }
 
     /// Wears down the turf of three by three tiles somewhere in a chunk, if they have any left.
@@ -155,17 +141,13 @@ impl Ground {
         if removals.is_empty() {
             return None;
         }
-        let patch = chunk
-            .remove(square.pos(), removals)
-            .expect("removals are in order, and lower");
+        let patch = chunk.remove(square.pos(), removals).expect("removals are in order, and lower");
         self.edited.insert(square, Encoded::new(chunk));
         Some(patch)
     }
 
     fn encoded(&self, square: Square) -> &Encoded {
-        self.edited
-            .get(&square)
-            .unwrap_or(&self.pattern(square).encoded)
+        self.edited.get(&square).unwrap_or(&self.pattern(square).encoded)
     }
 
     fn pattern(&self, Square(x, y): Square) -> &Pattern {
@@ -177,27 +159,15 @@ impl Pattern {
     fn new(rng: &mut Xoshiro256PlusPlus) -> Self {
         // Levels differ by one at most, so every step on the map can be walked.
         let levels = [[(); TERRACES]; TERRACES].map(|row| row.map(|()| rng.random_range(32..34)));
-        let full = |block| Voxel {
-            block,
-            occupancy: 255,
-        };
+        let full = |block| Voxel { block, occupancy: 255 };
         let (rock, turf) = (full(10), full(40));
         let runs = levels
             .iter()
             .flat_map(|row| [row; TERRACE])
             .flat_map(|row| row.iter().flat_map(|&level| [level; TERRACE]))
-            .flat_map(|level| {
-                [
-                    (rock, level - 1),
-                    (turf, 1),
-                    (Voxel::AIR, CHUNK_HEIGHT - level),
-                ]
-            });
+            .flat_map(|level| [(rock, level - 1), (turf, 1), (Voxel::AIR, CHUNK_HEIGHT - level)]);
         let chunk = Chunk::from_runs(CHUNK_SIZE as u32, CHUNK_HEIGHT, runs);
-        Self {
-            levels,
-            encoded: Encoded::new(chunk.expect("every column is filled")),
-        }
+        Self { levels, encoded: Encoded::new(chunk.expect("every column is filled")) }
     }
 
     fn level(&self, x: u32, y: u32) -> u32 {
@@ -207,9 +177,6 @@ impl Pattern {
 
 impl Encoded {
     fn new(chunk: Chunk) -> Self {
-        Self {
-            data: chunk.encode(ChunkPos::default()),
-            chunk,
-        }
+        Self { data: chunk.encode(ChunkPos::default()), chunk }
     }
 }

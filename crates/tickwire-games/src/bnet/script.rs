@@ -24,12 +24,7 @@ pub(super) struct Script {
 
 impl Script {
     pub(super) fn new(seed: u64) -> Self {
-        Self {
-            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
-            turn: 0,
-            home: None,
-            goal: None,
-        }
+        Self { rng: Xoshiro256PlusPlus::seed_from_u64(seed), turn: 0, home: None, goal: None }
     }
 
     /// How long to wait before the next turn. After the first, it is long enough to finish a walk.
@@ -51,12 +46,11 @@ impl Script {
         let Some(here) = entities.get(own_id).and_then(|own| own.position()) else {
             return Ok(());
         };
-        let players = entities
-            .iter()
-            .filter(|&(entity_id, _)| entity_id != own_id)
-            .filter_map(|(entity_id, entity)| {
+        let players = entities.iter().filter(|&(entity_id, _)| entity_id != own_id).filter_map(
+            |(entity_id, entity)| {
                 Some((entity_id, &entity.get::<MasterVisualComponentSmsg>()?.name))
-            });
+            },
+        );
         let other = players.choose(&mut self.rng);
         self.turn += 1;
         match (self.turn % 6, other) {
@@ -71,12 +65,9 @@ impl Script {
     /// case something is in the way.
     fn path_from(&mut self, here: Vec3) -> Vec<Vec3> {
         let home = *self.home.get_or_insert(here);
-        self.goal
-            .take_if(|goal| *goal == (here.x, here.y) || self.rng.random_ratio(1, 8));
+        self.goal.take_if(|goal| *goal == (here.x, here.y) || self.rng.random_ratio(1, 8));
         let mut near = |centre: i64| centre.saturating_add(self.rng.random_range(-ROAM..=ROAM));
-        let (x, y) = *self
-            .goal
-            .get_or_insert_with(|| (near(home.x), near(home.y)));
+        let (x, y) = *self.goal.get_or_insert_with(|| (near(home.x), near(home.y)));
         let step = |from: &Vec3| {
             let next = Vec3 {
                 x: from.x + x.cmp(&from.x) as i64,
@@ -85,8 +76,6 @@ impl Script {
             };
             (next != *from).then_some(next)
         };
-        std::iter::successors(step(&here), step)
-            .take(MAX_STEPS)
-            .collect()
+        std::iter::successors(step(&here), step).take(MAX_STEPS).collect()
     }
 }

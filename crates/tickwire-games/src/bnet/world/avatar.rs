@@ -74,34 +74,21 @@ impl Avatar {
     pub(super) fn appearance(&self, name: &str, is_own: bool) -> Vec<Component> {
         let speed = Duration::from_secs(1).div_duration_f32(TICK * TICKS_PER_STEP);
         let mut components = vec![
-            MasterVisualComponentSmsg {
-                name: name.into(),
-                ..Default::default()
-            }
-            .into(),
+            MasterVisualComponentSmsg { name: name.into(), ..Default::default() }.into(),
             self.position(),
             SpeedComponentSmsg { speed }.into(),
             self.health(),
             LevelComponentSmsg { level: 1 }.into(),
         ];
         components.extend((!self.path.is_empty()).then(|| self.walk()));
-        components.extend(
-            is_own
-                .then(|| self.private_components())
-                .into_iter()
-                .flatten(),
-        );
+        components.extend(is_own.then(|| self.private_components()).into_iter().flatten());
         components
     }
 
     /// What only its own player is told.
     pub(super) fn private_components(&self) -> Vec<Component> {
         let mut components = vec![
-            ExpComponentSmsg {
-                exp: 0,
-                required_exp_next_level: 100,
-            }
-            .into(),
+            ExpComponentSmsg { exp: 0, required_exp_next_level: 100 }.into(),
             InventoryComponentSmsg::default().into(),
             SkillListSmsg::default().into(),
         ];
@@ -111,12 +98,7 @@ impl Avatar {
 
     /// What has changed since the last tick.
     pub(super) fn news(&self, is_own: bool) -> Vec<Component> {
-        let Changed {
-            position,
-            path,
-            health,
-            logout,
-        } = self.changed;
+        let Changed { position, path, health, logout } = self.changed;
         let news = [
             position.then(|| self.position()),
             path.then(|| self.walk()),
@@ -127,56 +109,31 @@ impl Avatar {
     }
 
     pub(super) fn update(&self, components: Vec<Component>) -> EntityUpdate {
-        let delta = |component| ComponentDelta {
-            component: Some(component),
-        };
+        let delta = |component| ComponentDelta { component: Some(component) };
         let components = components.into_iter().map(delta).collect();
-        EntityUpdate {
-            entity_id: self.entity_id,
-            components,
-            vanish: None,
-        }
+        EntityUpdate { entity_id: self.entity_id, components, vanish: None }
     }
 
     fn position(&self) -> Component {
-        PositionComponent {
-            position: Some(self.tile),
-        }
-        .into()
+        PositionComponent { position: Some(self.tile) }.into()
     }
 
     fn health(&self) -> Component {
-        HealthComponentSmsg {
-            current: self.health,
-            max: MAX_HEALTH,
-        }
-        .into()
+        HealthComponentSmsg { current: self.health, max: MAX_HEALTH }.into()
     }
 
     fn walk(&self) -> Component {
         if self.path.is_empty() {
-            return PathComponentSmsg {
-                stop_position: Some(self.tile),
-                ..Default::default()
-            }
-            .into();
+            return PathComponentSmsg { stop_position: Some(self.tile), ..Default::default() }
+                .into();
         }
         let start_offset = self.stride as f32 / TICKS_PER_STEP as f32;
         let path = DeltaPath::from_tiles(self.path.iter().copied());
-        PathComponentSmsg {
-            stop_position: None,
-            start_offset,
-            path,
-        }
-        .into()
+        PathComponentSmsg { stop_position: None, start_offset, path }.into()
     }
 
     fn logout_intent(&self) -> Component {
         let remaining_seconds = self.logout_shown.unwrap_or(0) as f32;
-        LogoutIntentSmsg {
-            remaining_seconds,
-            removed: self.logout_shown.is_none(),
-        }
-        .into()
+        LogoutIntentSmsg { remaining_seconds, removed: self.logout_shown.is_none() }.into()
     }
 }

@@ -21,24 +21,18 @@ impl World {
         let mut expected = 0;
         // Every seat, so that a fault in the spatial index shows.
         for seat in 0..self.seats.end() {
-            let Some(other) = self
-                .seats
-                .avatar(seat)
-                .filter(|other| own.view.holds(other.square()))
+            let Some(other) =
+                self.seats.avatar(seat).filter(|other| own.view.holds(other.square()))
             else {
                 continue;
             };
             expected += 1;
             let name = &self.seats[seat].name;
-            let entity = seen
-                .get(other.entity_id)
-                .ok_or_else(|| format!("it does not see {name}"))?;
+            let entity =
+                seen.get(other.entity_id).ok_or_else(|| format!("it does not see {name}"))?;
             let mut truth = other.appearance(name, other.entity_id == own_id);
             truth.sort_by_key(Component::number);
-            let shown = entity
-                .components()
-                .iter()
-                .filter(|component| !is_stop(component));
+            let shown = entity.components().iter().filter(|component| !is_stop(component));
             if !shown.eq(&truth) || entity.position() != Some(other.tile) {
                 return Err(format!("it sees {name} as {entity:?}, not {truth:?}"));
             }
@@ -72,9 +66,7 @@ impl World {
 
     fn avatar_with(&self, entity_id: u64) -> Result<&Avatar, String> {
         let avatar = self.seats.avatar(seat_of(entity_id));
-        avatar
-            .filter(|avatar| avatar.entity_id == entity_id)
-            .ok_or("it is not in the world".into())
+        avatar.filter(|avatar| avatar.entity_id == entity_id).ok_or("it is not in the world".into())
     }
 }
 

@@ -34,19 +34,13 @@ pub struct Account {
 impl Account {
     /// An account whose one character is called `Player` and its id.
     pub fn new(id: u64) -> Self {
-        Self {
-            id,
-            name: format!("Player{id}"),
-        }
+        Self { id, name: format!("Player{id}") }
     }
 
     /// Names its character.
     #[must_use]
     pub fn named(self, name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            ..self
-        }
+        Self { name: name.into(), ..self }
     }
 }
 
@@ -145,10 +139,7 @@ impl World {
                         self.leave_world(seat);
                         self.seats.remove(seat);
                     }
-                    self.events.push_back(ServerEvent::Left {
-                        peer,
-                        reason: reason.to_string(),
-                    });
+                    self.events.push_back(ServerEvent::Left { peer, reason: reason.to_string() });
                 }
                 _ => {}
             }
@@ -171,20 +162,10 @@ impl World {
             return self.violation(format!("{peer} got in without a verdict"));
         };
         self.counts.joined += 1;
-        self.events.push_back(ServerEvent::Joined {
-            peer,
-            name: name.clone(),
-        });
-        self.seats.add(Guest {
-            peer,
-            account_id,
-            name,
-            avatar: None,
-        });
-        let sent = self.zone.send(
-            peer,
-            Ground::world_info(self.ticks() as f64 * TICK.as_secs_f64()),
-        );
+        self.events.push_back(ServerEvent::Joined { peer, name: name.clone() });
+        self.seats.add(Guest { peer, account_id, name, avatar: None });
+        let sent =
+            self.zone.send(peer, Ground::world_info(self.ticks() as f64 * TICK.as_secs_f64()));
         self.check(sent);
     }
 
@@ -224,9 +205,7 @@ impl Machine for World {
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         self.now = self.now.max(now);
-        let ticker = self
-            .ticker
-            .get_or_insert_with(|| Ticker::new(self.now, TICK));
+        let ticker = self.ticker.get_or_insert_with(|| Ticker::new(self.now, TICK));
         let is_tick = input == Input::Timeout && !self.is_shut_down && ticker.fire(self.now);
         self.zone.handle(now, input);
         self.serve();
@@ -286,17 +265,9 @@ impl Server for World {
             ("moves", counts.moves, one_each(60, counts.player_ticks)),
             ("chats", counts.chats, one_each(120, counts.player_ticks)),
             ("hits", counts.hits, one_each(240, counts.company_ticks)),
-            (
-                "chunks",
-                counts.chunks,
-                one_each(1, counts.player_ticks).min(counts.entered),
-            ),
+            ("chunks", counts.chunks, one_each(1, counts.player_ticks).min(counts.entered)),
             // The turf around the players runs out in the end.
-            (
-                "edits",
-                counts.edits,
-                one_each(10, counts.played_ticks).min(20),
-            ),
+            ("edits", counts.edits, one_each(10, counts.played_ticks).min(20)),
         ]
         .map(|(name, count, least)| Activity { name, count, least })
         .into()
@@ -305,8 +276,6 @@ impl Server for World {
 
 impl fmt::Debug for World {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("World")
-            .field("zone", &self.zone)
-            .finish_non_exhaustive()
+        f.debug_struct("World").field("zone", &self.zone).finish_non_exhaustive()
     }
 }

@@ -43,22 +43,12 @@ impl World {
             _ => Err(REFUSED),
         };
         if let Err(code) = outcome {
-            self.send(
-                seat,
-                OperationError {
-                    code: code.into(),
-                    args: Vec::new(),
-                },
-            );
+            self.send(seat, OperationError { code: code.into(), args: Vec::new() });
         }
     }
 
     pub(super) fn stop(&mut self, seat: Seat) {
-        if let Some(avatar) = self
-            .seats
-            .avatar_mut(seat)
-            .filter(|avatar| !avatar.path.is_empty())
-        {
+        if let Some(avatar) = self.seats.avatar_mut(seat).filter(|avatar| !avatar.path.is_empty()) {
             (avatar.path, avatar.stride, avatar.changed.path) = (Default::default(), 0, true);
             self.changed.insert(seat);
         }
@@ -76,19 +66,11 @@ impl World {
             master_id: guest.account_id,
             name: guest.name.clone(),
             level: 1,
-            position: Some(
-                guest
-                    .avatar
-                    .as_ref()
-                    .map_or(self.home(seat), |avatar| avatar.tile),
-            ),
+            position: Some(guest.avatar.as_ref().map_or(self.home(seat), |avatar| avatar.tile)),
             ..Default::default()
         };
-        let masters = Master {
-            max_available_master_slots: 1,
-            master: vec![master],
-            ..Default::default()
-        };
+        let masters =
+            Master { max_available_master_slots: 1, master: vec![master], ..Default::default() };
         self.send(seat, masters);
         Ok(())
     }
@@ -110,11 +92,7 @@ impl World {
         self.changed.insert(seat);
         self.send(
             seat,
-            WeatherSmsg {
-                region_id: 1,
-                temperature_celsius: 18.0,
-                ..Default::default()
-            },
+            WeatherSmsg { region_id: 1, temperature_celsius: 18.0, ..Default::default() },
         );
         self.send(seat, OwnedBestiasSmsg::default());
         self.send(seat, manifest);
@@ -125,14 +103,7 @@ impl World {
         let avatar = self.seats.avatar(seat).ok_or(REFUSED)?;
         let (master_entity_id, private) = (avatar.entity_id, avatar.private_components());
         let master_id = self.seats[seat].account_id;
-        self.send(
-            seat,
-            SelfSmsg {
-                master_id,
-                master_entity_id,
-                available_bestias: Vec::new(),
-            },
-        );
+        self.send(seat, SelfSmsg { master_id, master_entity_id, available_bestias: Vec::new() });
         self.answer(seat, private)
     }
 
@@ -146,13 +117,7 @@ impl World {
             components = avatar.appearance(&guest.name, true);
         }
         let updates = vec![avatar.update(components)];
-        self.send(
-            seat,
-            StateBatchSmsg {
-                server_tick: 0,
-                updates,
-            },
-        );
+        self.send(seat, StateBatchSmsg { server_tick: 0, updates });
         Ok(())
     }
 
@@ -172,22 +137,11 @@ impl World {
         let wanted = request.path.unwrap_or_default();
         let is_extension = request.append && wanted.first.is_some();
         let kept = if is_extension { avatar.path.len() } else { 0 };
-        let mut last = avatar
-            .path
-            .back()
-            .filter(|_| is_extension)
-            .copied()
-            .unwrap_or(avatar.tile);
-        let walkable = wanted
-            .tiles()
-            .take(MAX_PATH_TILES - kept)
-            .map_while(|tile| {
-                last = self
-                    .ground
-                    .tile(tile.x, tile.y)
-                    .filter(|&tile| distance(last, tile) == 1)?;
-                Some(last)
-            });
+        let mut last = avatar.path.back().filter(|_| is_extension).copied().unwrap_or(avatar.tile);
+        let walkable = wanted.tiles().take(MAX_PATH_TILES - kept).map_while(|tile| {
+            last = self.ground.tile(tile.x, tile.y).filter(|&tile| distance(last, tile) == 1)?;
+            Some(last)
+        });
         let steps: Vec<_> = walkable.collect();
         if !steps.is_empty() {
             avatar.path.truncate(kept);
@@ -205,29 +159,17 @@ impl World {
     fn attack(&mut self, seat: Seat, request: AttackEntityCmsg) -> Outcome {
         let attacker = self.seats.avatar(seat).ok_or(REFUSED)?;
         let (source_entity_id, from) = (attacker.entity_id, attacker.tile);
-        let AttackEntityCmsg {
-            entity_id,
-            used_attack_id,
-            skill_level,
-        } = request;
+        let AttackEntityCmsg { entity_id, used_attack_id, skill_level } = request;
         let attack_id = used_attack_id.try_into().map_err(|_| REFUSED)?;
         let is_target = |target: &&mut Avatar| {
             target.entity_id == entity_id
                 && entity_id != source_entity_id
                 && distance(from, target.tile) <= ATTACK_RANGE
         };
-        let target = self
-            .seats
-            .avatar_mut(seat_of(entity_id))
-            .filter(is_target)
-            .ok_or(REFUSED)?;
+        let target = self.seats.avatar_mut(seat_of(entity_id)).filter(is_target).ok_or(REFUSED)?;
         let damage = self.rng.random_range(5..=20);
         // Nobody dies here: a blow that would kill restores.
-        target.health = if target.health > damage {
-            target.health - damage
-        } else {
-            MAX_HEALTH
-        };
+        target.health = if target.health > damage { target.health - damage } else { MAX_HEALTH };
         target.changed.health = true;
         let square = target.square();
         self.changed.insert(seat_of(entity_id));
@@ -257,14 +199,10 @@ impl World {
                 let is_in_earshot =
                     |other: &Avatar| other.square().distance(square) <= VIEW_RADIUS as u32;
                 let near = self.seats.near(square);
-                near.filter(|(_, other)| is_in_earshot(other))
-                    .map(|(seat, _)| seat)
-                    .collect()
+                near.filter(|(_, other)| is_in_earshot(other)).map(|(seat, _)| seat).collect()
             }
             Ok(Mode::Whisper) => {
-                let target = request
-                    .target_player_name
-                    .and_then(|name| self.seats.named(&name));
+                let target = request.target_player_name.and_then(|name| self.seats.named(&name));
                 let target = target.filter(|&seat| self.seats.avatar(seat).is_some());
                 vec![target.ok_or(OpError::ChatWhisperTargetUnavailable)?]
             }

@@ -104,9 +104,7 @@ impl Seats {
 
     /// The seats of those who hold a chunk, and so see what happens in it.
     pub(super) fn holders(&self, square: Square) -> impl Iterator<Item = Seat> {
-        self.near(square)
-            .filter(move |(_, other)| other.view.holds(square))
-            .map(|(seat, _)| seat)
+        self.near(square).filter(move |(_, other)| other.view.holds(square)).map(|(seat, _)| seat)
     }
 }
 
@@ -136,10 +134,7 @@ pub(super) fn home(seat: Seat) -> (i64, i64) {
             + 13
             + offset as i64
     };
-    (
-        along(settlement, place % 7),
-        along(settlement / DISTRICTS, place / 7),
-    )
+    (along(settlement, place % 7), along(settlement / DISTRICTS, place / 7))
 }
 
 fn district_of(Square(x, y): Square) -> (i32, i32) {

@@ -20,11 +20,7 @@ impl World {
             let counts = &mut self.counts;
             counts.played_ticks += 1;
             counts.player_ticks += counts.present;
-            counts.company_ticks += if counts.present > 1 {
-                counts.present
-            } else {
-                0
-            };
+            counts.company_ticks += if counts.present > 1 { counts.present } else { 0 };
             if counts.played_ticks.is_multiple_of(TICKS_PER_EDIT) {
                 self.wear_ground();
             }
@@ -35,9 +31,7 @@ impl World {
             self.step(seat);
             self.count_down(seat);
             self.send_chunks(seat);
-            self.seats
-                .avatar(seat)
-                .is_some_and(|avatar| avatar.is_busy())
+            self.seats.avatar(seat).is_some_and(|avatar| avatar.is_busy())
         });
         self.busy = busy;
 
@@ -96,27 +90,16 @@ impl World {
         let Some(avatar) = self.seats.avatar_mut(seat) else {
             return;
         };
-        let left = avatar
-            .logout_at
-            .map(|at| (at - self.now).as_secs_f32().ceil() as u64);
+        let left = avatar.logout_at.map(|at| (at - self.now).as_secs_f32().ceil() as u64);
         if left == Some(0) {
             let updates =
-                avatar
-                    .seen
-                    .iter()
-                    .map(|&entity_id| match entity_id == avatar.entity_id {
-                        true => vanish(entity_id, VanishKind::Gone),
-                        false => vanish(entity_id, VanishKind::OutOfSight),
-                    });
+                avatar.seen.iter().map(|&entity_id| match entity_id == avatar.entity_id {
+                    true => vanish(entity_id, VanishKind::Gone),
+                    false => vanish(entity_id, VanishKind::OutOfSight),
+                });
             let updates = updates.collect();
             self.leave_world(seat);
-            self.send(
-                seat,
-                StateBatchSmsg {
-                    server_tick: self.ticks(),
-                    updates,
-                },
-            );
+            self.send(seat, StateBatchSmsg { server_tick: self.ticks(), updates });
         } else if left != avatar.logout_shown {
             (avatar.logout_shown, avatar.changed.logout) = (left, true);
             self.changed.insert(seat);
@@ -130,10 +113,7 @@ impl World {
             {
                 return;
             }
-            let next = self
-                .seats
-                .avatar_mut(seat)
-                .and_then(|avatar| avatar.view.take_next());
+            let next = self.seats.avatar_mut(seat).and_then(|avatar| avatar.view.take_next());
             let Some(square) = next else { return };
             self.counts.chunks += 1;
             self.audience.insert(seat);
@@ -143,13 +123,9 @@ impl World {
 
     /// Edits the chunk under some player. Its holders get the patch, or the chunk if that is no larger.
     fn wear_ground(&mut self) {
-        let (start, end) = (
-            self.rng.random_range(0..self.seats.end() as u64) as Seat,
-            self.seats.end(),
-        );
-        let Some(avatar) = (start..end)
-            .chain(0..start)
-            .find_map(|seat| self.seats.avatar(seat))
+        let (start, end) =
+            (self.rng.random_range(0..self.seats.end() as u64) as Seat, self.seats.end());
+        let Some(avatar) = (start..end).chain(0..start).find_map(|seat| self.seats.avatar(seat))
         else {
             return;
         };
@@ -191,11 +167,7 @@ impl World {
             updates.extend((!components.is_empty()).then(|| other.update(components)));
         }
         seen.sort_unstable();
-        for &entity_id in watcher
-            .seen
-            .iter()
-            .filter(|id| seen.binary_search(id).is_err())
-        {
+        for &entity_id in watcher.seen.iter().filter(|id| seen.binary_search(id).is_err()) {
             updates.push(match self.seats.avatar(seat_of(entity_id)) {
                 Some(other) if other.entity_id == entity_id => {
                     vanish(entity_id, VanishKind::OutOfSight)
@@ -207,22 +179,12 @@ impl World {
             watcher.seen = seen;
         }
         if !updates.is_empty() {
-            self.send(
-                seat,
-                StateBatchSmsg {
-                    server_tick: self.ticks(),
-                    updates,
-                },
-            );
+            self.send(seat, StateBatchSmsg { server_tick: self.ticks(), updates });
         }
     }
 }
 
 fn vanish(entity_id: u64, kind: VanishKind) -> EntityUpdate {
     let vanish = Some(VanishEntitySmsg { kind: kind.into() });
-    EntityUpdate {
-        entity_id,
-        components: Vec::new(),
-        vanish,
-    }
+    EntityUpdate { entity_id, components: Vec::new(), vanish }
 }

@@ -18,28 +18,15 @@ pub(super) struct View {
 impl View {
     /// A view around `centre`, and its first manifest.
     pub(super) fn open(centre: Square, ground: &Ground) -> (Self, ChunkManifestSmsg) {
-        let view = Self {
-            centre,
-            held: 0,
-            queue: VecDeque::new(),
-        };
+        let view = Self { centre, held: 0, queue: VecDeque::new() };
         let added = view.offers(ground, |_| true);
-        (
-            view,
-            ChunkManifestSmsg {
-                reset: true,
-                added,
-                removed: Vec::new(),
-            },
-        )
+        (view, ChunkManifestSmsg { reset: true, added, removed: Vec::new() })
     }
 
     /// Moves the view, and gives the manifest that says so.
     pub(super) fn move_to(&mut self, centre: Square, ground: &Ground) -> ChunkManifestSmsg {
         let old = std::mem::replace(&mut self.centre, centre);
-        let removed: Vec<_> = in_view(old)
-            .filter(|&square| !is_in_view(centre, square))
-            .collect();
+        let removed: Vec<_> = in_view(old).filter(|&square| !is_in_view(centre, square)).collect();
         removed.iter().for_each(|&square| self.held &= !bit(square));
         self.queue.retain(|&square| is_in_view(centre, square));
         ChunkManifestSmsg {
@@ -71,11 +58,7 @@ impl View {
 
     /// The next chunk to send, which then counts as held. The one under the player goes unasked.
     pub(super) fn take_next(&mut self) -> Option<Square> {
-        let square = if self.holds(self.centre) {
-            self.queue.pop_front()?
-        } else {
-            self.centre
-        };
+        let square = if self.holds(self.centre) { self.queue.pop_front()? } else { self.centre };
         self.queue.retain(|&queued| queued != square);
         self.held |= bit(square);
         Some(square)
