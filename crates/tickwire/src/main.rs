@@ -1,43 +1,62 @@
 //! The `tickwire` command line.
 
+mod account;
+mod address;
+mod bot;
 mod capture;
 mod chart;
 mod convert;
 mod delta;
+mod demo;
 mod escape;
 mod exit;
 mod input;
 mod inspect;
 mod json;
+mod login;
 mod output;
 mod protocol;
+mod recording;
+mod runtime;
+mod serve;
+mod sim;
 mod value;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Game-networking protocols: read their traffic, convert their messages and diff snapshots.
+/// Game-networking protocols: read their traffic, serve and play them, and simulate them on bad links
 #[derive(Parser)]
 #[command(
     name = "tickwire",
     version,
-    after_help = "Example:\n  tickwire inspect game.pcap --summary"
+    after_help = "Example:\n  tickwire demo\n  tickwire inspect game.pcap --summary"
 )]
 enum Command {
+    Demo(demo::Args),
     Inspect(inspect::Args),
     Decode(convert::Decode),
     Encode(convert::Encode),
     Delta(delta::Args),
+    Serve(serve::Args),
+    Bot(bot::Args),
+    Sim(sim::Args),
+    Account(account::Args),
 }
 
 fn main() -> ExitCode {
     let out = output::Output::stdout();
     let result = match Command::parse() {
+        Command::Demo(args) => args.run(&out),
         Command::Inspect(args) => args.run(&out),
         Command::Decode(args) => args.run(&out),
         Command::Encode(args) => args.run(&out),
         Command::Delta(args) => args.run(&out),
+        Command::Serve(args) => args.run(&out),
+        Command::Bot(args) => args.run(&out),
+        Command::Sim(args) => args.run(&out),
+        Command::Account(args) => args.run(&out),
     };
     exit::conclude(result, &out)
 }

@@ -54,6 +54,15 @@ pub(crate) fn save(path: &Path, contents: &[u8], mut out: &Output) -> Result<()>
     replace(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Opens for writing. A file that this makes can be read only by its owner.
+pub(crate) fn private() -> fs::OpenOptions {
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {

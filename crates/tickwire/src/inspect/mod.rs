@@ -9,7 +9,8 @@ mod selection;
 mod summary;
 mod view;
 
-use std::path::PathBuf;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -84,4 +85,11 @@ impl Args {
         if self.raw { dissector.read_stream(input) } else { dissector.read_capture(input) }
             .with_context(|| name)
     }
+}
+
+/// Draws a recording, as `--plot` does.
+pub(crate) fn plot(recording: impl Read, path: &Path, out: &Output) -> Result<()> {
+    let mut dissector = Dissector::new(Selection::default(), out)?;
+    dissector.add_view(Box::new(plot::Plot::new(path.into(), out)));
+    dissector.read_capture(recording)
 }

@@ -33,7 +33,7 @@ impl Summary {
         Value::Object(fields)
     }
 
-    pub(super) fn print(self, mut out: &Output) -> io::Result<()> {
+    pub(crate) fn print(self, mut out: &Output) -> io::Result<()> {
         match self.ends {
             Some(ends) => writeln!(out, "{}  {} -> {}", self.protocol, ends.client, ends.server)?,
             None => writeln!(out, "{}  raw stream", self.protocol)?,

@@ -42,6 +42,17 @@ impl Protocol {
         }
     }
 
+    /// Refuses any of these flags that was given, unless this protocol is one of their `owners`.
+    pub(crate) fn check_flags(self, owners: &[Self], given: &[(&str, bool)]) -> Result<(), Usage> {
+        match given.iter().find(|(_, is_given)| *is_given && !owners.contains(&self)) {
+            Some((flag, _)) => {
+                let owners: Vec<_> = owners.iter().map(Self::to_string).collect();
+                Err(Usage(format!("{flag} is for {}, not {self}", owners.join(" and "))))
+            }
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn codec(self, wire: &WireArgs) -> Result<Rc<dyn Codec>> {
         Ok(match self {
             Self::Bnet => Rc::new(bnet::Bnet::new(wire.schema.as_deref())?),
@@ -69,9 +80,7 @@ pub(crate) struct WireArgs {
 impl WireArgs {
     /// Refuses a flag that is for another protocol.
     pub(crate) fn check(&self, protocol: Protocol) -> Result<(), Usage> {
-        if self.schema.is_some() && protocol != Protocol::Bnet {
-            return Err(Usage(format!("--schema is for bnet, not {protocol}")));
-        }
+        protocol.check_flags(&[Protocol::Bnet], &[("--schema", self.schema.is_some())])?;
         self.dialect.check(protocol)
     }
 }
@@ -94,10 +103,7 @@ impl DialectArg {
     }
 
     pub(crate) fn check(self, protocol: Protocol) -> Result<(), Usage> {
-        if self.given.is_some() && protocol != Protocol::Rtype {
-            return Err(Usage(format!("--dialect is for rtype, not {protocol}")));
-        }
-        Ok(())
+        protocol.check_flags(&[Protocol::Rtype], &[("--dialect", self.given.is_some())])
     }
 }
 

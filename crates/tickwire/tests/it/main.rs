@@ -3,9 +3,13 @@
 mod convert;
 mod delta;
 mod files;
+mod live;
+mod login;
 mod packets;
 mod pipes;
 mod run;
+mod server;
+mod sim;
 mod streams;
 mod summaries;
 mod vectors;

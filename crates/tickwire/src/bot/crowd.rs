@@ -1,0 +1,179 @@
+//! Runs many players of any game at once, on one thread.
+
+use std::cell::RefCell;
+use std::pin::pin;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use indicatif::{ProgressBar, ProgressStyle};
+use tickwire_core::Solo;
+use tickwire_games::{Player, PlayerEvent};
+use tickwire_net::Driver;
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{interval, sleep, timeout};
+
+use super::report::Report;
+use crate::runtime::{interruption, random};
+
+/// Clients that are on their way in at one time. More would only test the server's backlog.
+const MAX_JOINING: usize = 128;
+/// Longer than any session's own handshake deadline, whose reason says more.
+const JOIN_TIMEOUT: Duration = Duration::from_secs(20);
+const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
+const REDRAW: Duration = Duration::from_millis(100);
+
+pub(super) struct Crowd {
+    clients: u32,
+    duration: Duration,
+    seed: u64,
+    report: RefCell<Report>,
+    joining: Semaphore,
+    /// How many clients have got in or failed.
+    settled: watch::Sender<u32>,
+    is_over: watch::Sender<bool>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub(super) index: usize,
+    /// Differs between clients and between runs.
+    pub(super) seed: u64,
+}
+
+impl Crowd {
+    pub(super) fn new(clients: u32, duration: Duration) -> Result<Self> {
+        Ok(Self {
+            clients,
+            duration,
+            seed: u64::from_le_bytes(random()?),
+            report: RefCell::new(Report::new(clients)?),
+            joining: Semaphore::new(MAX_JOINING),
+            settled: watch::Sender::new(0),
+            is_over: watch::Sender::new(false),
+        })
+    }
+
+    /// Plays until the time is up, a signal comes, or every client has failed.
+    pub(super) async fn play<P: Player>(
+        self,
+        connect: impl AsyncFn(Member) -> Result<Driver<Solo<P>>>,
+    ) -> Result<Report> {
+        let interruption = interruption()?;
+        {
+            let members = (0..self.clients as usize).map(|index| Member {
+                index,
+                seed: self.seed.wrapping_add(index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15),
+            });
+            let clients: FuturesUnordered<_> =
+                members.map(|member| self.client(connect(member))).collect();
+            let mut all_done = pin!(clients.collect::<()>());
+            let is_done = tokio::select! {
+                () = &mut all_done => true,
+                () = self.keep_time() => false,
+                () = interruption => false,
+            };
+            if !is_done {
+                self.is_over.send_replace(true);
+                all_done.await;
+            }
+        }
+        Ok(self.report.into_inner())
+    }
+
+    async fn keep_time(&self) {
+        let style = ProgressStyle::with_template("{prefix:8} {wide_bar} {msg}");
+        let bar = ProgressBar::new(self.clients.into())
+            .with_prefix("joining")
+            .with_finish(indicatif::ProgressFinish::AndClear);
+        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let mut settled = self.settled.subscribe();
+        while *settled.borrow_and_update() < self.clients {
+            bar.set_position((*settled.borrow()).into());
+            _ = settled.changed().await;
+        }
+        bar.set_prefix("playing");
+        bar.set_length(self.duration.as_millis() as u64);
+        bar.reset_elapsed();
+        let (mut redraw, mut end) = (interval(REDRAW), pin!(sleep(self.duration)));
+        loop {
+            tokio::select! {
+                () = &mut end => return,
+                _ = redraw.tick() => {}
+            }
+            bar.set_position(bar.elapsed().as_millis() as u64);
+            bar.set_message(self.report.borrow().progress());
+        }
+    }
+
+    async fn client<P: Player>(&self, connect: impl Future<Output = Result<Driver<Solo<P>>>>) {
+        let mut driver = None;
+        let joined = self.until_over(self.join(connect, &mut driver)).await;
+        self.settled.send_modify(|settled| *settled += 1);
+        let outcome = match (joined, &mut driver) {
+            (Some(Ok(())), Some(driver)) => self.stay(driver).await,
+            (joined, _) => joined.unwrap_or_else(|| Err(anyhow!("interrupted before it got in"))),
+        };
+        if let Err(reason) = outcome {
+            self.report.borrow_mut().fail(format!("{reason:#}"));
+        }
+        if let Some(mut driver) = driver {
+            let now = driver.now();
+            driver.node_mut().leave(now);
+            self.report.borrow_mut().messages_received += driver.node().messages_received();
+            _ = driver.close().await;
+        }
+    }
+
+    async fn join<P: Player>(
+        &self,
+        connect: impl Future<Output = Result<Driver<Solo<P>>>>,
+        driver: &mut Option<Driver<Solo<P>>>,
+    ) -> Result<()> {
+        let _turn = self.joining.acquire().await?;
+        let driver = driver.insert(connect.await?);
+        let joined = timeout(JOIN_TIMEOUT, self.until(driver, PlayerEvent::Joined)).await;
+        joined.map_err(|_| anyhow!("not in the game after {JOIN_TIMEOUT:?}"))??;
+        self.report.borrow_mut().connected += 1;
+        Ok(())
+    }
+
+    async fn stay<P: Player>(&self, driver: &mut Driver<Solo<P>>) -> Result<()> {
+        if let Some(ended) = self.until_over(self.until(driver, PlayerEvent::Left)).await {
+            return ended;
+        }
+        let now = driver.now();
+        driver.node_mut().leave(now);
+        // It has played its time. However the goodbye goes, that is no failure.
+        _ = timeout(LEAVE_TIMEOUT, self.until(driver, PlayerEvent::Left)).await;
+        Ok(())
+    }
+
+    /// Runs a player until it reports `wanted`, or fails.
+    async fn until<P: Player>(
+        &self,
+        driver: &mut Driver<Solo<P>>,
+        wanted: PlayerEvent,
+    ) -> Result<()> {
+        loop {
+            match driver.next_event().await {
+                Some(event) if event == wanted => return Ok(()),
+                Some(PlayerEvent::RoundTrip(time)) => self.report.borrow_mut().add_round_trip(time),
+                Some(PlayerEvent::Failed(reason)) => bail!(reason),
+                Some(PlayerEvent::Violation(what)) => bail!("broken protocol: {what}"),
+                Some(_) => {}
+                None => bail!("the connection ended"),
+            }
+        }
+    }
+
+    async fn until_over<T>(&self, task: impl Future<Output = T>) -> Option<T> {
+        let mut is_over = self.is_over.subscribe();
+        tokio::select! {
+            biased;
+            _ = is_over.wait_for(|&is_over| is_over) => None,
+            result = task => Some(result),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The accounts file: SQLite, with argon2 password hashes.
+
+use std::path::Path;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, bail, ensure};
+use argon2::Argon2;
+use argon2::password_hash::phc::PasswordHash;
+use argon2::password_hash::{PasswordHasher, PasswordVerifier};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior};
+
+use crate::output;
+
+pub(crate) const MAX_NAME_LEN: usize = 32;
+pub(crate) const MAX_PASSWORD_LEN: usize = 1024;
+
+/// "tkwr". It tells our file from another program's.
+const APPLICATION_ID: u32 = 0x746b_7772;
+/// Entry `n` takes a file from format version `n` to `n + 1`. Never change one: add another.
+const MIGRATIONS: &[&str] = &["CREATE TABLE accounts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE COLLATE NOCASE,
+    password_hash TEXT NOT NULL
+) STRICT"];
+
+/// Checked when a name is unknown, so that the time taken does not tell which names exist.
+static DECOY_HASH: LazyLock<String> = LazyLock::new(|| hash("decoy").unwrap_or_default());
+
+/// Its methods block on the disk, and take some 20 ms and 19 MiB for a hash.
+pub(crate) struct Accounts(Mutex<Connection>);
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Account {
+    pub(crate) id: u64,
+    pub(crate) name: String,
+}
+
+impl Accounts {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let shown = path.display();
+        ensure!(
+            path.exists(),
+            "{shown} does not exist; make it with `tickwire account add NAME --accounts {shown}`"
+        );
+        let open = || {
+            let mut connection = Connection::open_with_flags(
+                std::path::absolute(path)?,
+                OpenFlags::SQLITE_OPEN_READ_WRITE,
+            )?;
+            migrate(&mut connection)?;
+            anyhow::Ok(Self(Mutex::new(connection)))
+        };
+        open().with_context(|| format!("cannot use {shown} for accounts"))
+    }
+
+    pub(crate) fn open_or_create(path: &Path) -> Result<Self> {
+        output::private()
+            .create(true)
+            .open(path)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        Self::open(path)
+    }
+
+    /// Gives the new account's id.
+    pub(crate) fn add(&self, name: &str, password: &str) -> Result<i64> {
+        let sql = "INSERT INTO accounts (name, password_hash) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id";
+        let hash = hash(password)?;
+        let mut connection = self.connection();
+        let transaction = connection.transaction()?;
+        let id = transaction.query_one(sql, (name, hash), |row| row.get(0)).optional()?;
+        let id = id.with_context(|| format!("the name {name} is taken"))?;
+        transaction.commit()?;
+        Ok(id)
+    }
+
+    /// The account, if the name and the password are right.
+    pub(crate) fn check(&self, name: &str, password: &str) -> Result<Option<Account>> {
+        let sql = "SELECT id, name, password_hash FROM accounts WHERE name = ?";
+        let found: Option<(i64, String, String)> =
+            self.connection().query_one(sql, [name], |row| row.try_into()).optional()?;
+        let stored = PasswordHash::new(found.as_ref().map_or(&*DECOY_HASH, |row| &row.2));
+        let stored = stored.context("a stored password hash is damaged")?;
+        let is_right = Argon2::default().verify_password(password.as_bytes(), &stored).is_ok();
+        Ok(found.filter(|_| is_right).map(|(id, name, _)| Account { id: id.cast_unsigned(), name }))
+    }
+
+    fn connection(&self) -> MutexGuard<'_, Connection> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A colon would not survive a credentials file.
+pub(crate) fn valid_name(name: &str) -> Result<String> {
+    ensure!((1..=MAX_NAME_LEN).contains(&name.len()), "a name is 1 to {MAX_NAME_LEN} bytes");
+    ensure!(name == name.trim(), "a name has no space at either end");
+    ensure!(
+        !name.contains(':') && name == crate::escape::terminal(name),
+        "a name has no colon or control character"
+    );
+    Ok(name.into())
+}
+
+fn hash(password: &str) -> Result<String> {
+    Ok(Argon2::default().hash_password(password.as_bytes())?.to_string())
+}
+
+/// Brings an empty or older file up to date in one transaction, and refuses any other.
+fn migrate(connection: &mut Connection) -> Result<()> {
+    if format_version(connection)? == MIGRATIONS.len() {
+        return Ok(());
+    }
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Asked again under the lock, since another process may have got here first.
+    for step in &MIGRATIONS[format_version(&transaction)?..] {
+        transaction.execute_batch(step)?;
+    }
+    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+    Ok(transaction.commit()?)
+}
+
+fn format_version(connection: &Connection) -> Result<usize> {
+    let sql = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+        FROM pragma_application_id, pragma_user_version";
+    let (application, version, tables): (i64, i64, i64) =
+        connection.query_one(sql, [], |row| row.try_into())?;
+    let newest = MIGRATIONS.len();
+    match usize::try_from(version) {
+        Ok(0) if (application, tables) == (0, 0) => Ok(0),
+        _ if application != i64::from(APPLICATION_ID) => bail!("it is another program's database"),
+        Ok(version) if version <= newest => Ok(version),
+        _ => bail!(
+            "it has format version {version}, and this tickwire reads up to {newest}; upgrade tickwire"
+        ),
+    }
+}

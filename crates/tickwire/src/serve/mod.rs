@@ -1,0 +1,91 @@
+//! `serve`: a reference server that plays a protocol's small game.
+
+mod bnet;
+mod host;
+mod rtype;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::output::Output;
+use crate::protocol::{DialectArg, Protocol};
+use crate::runtime::{self, seconds};
+
+/// Run a reference server that plays the protocol's small game
+#[derive(clap::Args)]
+#[command(after_help = "\
+SIGINT or SIGTERM says goodbye to every peer and prints the totals. RUST_LOG=info logs who comes and goes.
+
+Example:
+  tickwire serve rtype
+  tickwire serve bnet --listen 0.0.0.0:8090 --accounts accounts.db")]
+pub(crate) struct Args {
+    protocol: Protocol,
+    /// HOST:PORT to bind; port 0 picks a free one [default: 127.0.0.1 and the protocol's port]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// Drop a client that is silent for this many seconds
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    idle_timeout: Option<Duration>,
+    /// Drop a client that has not got in after this many seconds
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    handshake_timeout: Option<Duration>,
+    /// Refuse clients beyond this many
+    #[arg(long, value_name = "N")]
+    max_clients: Option<std::num::NonZeroUsize>,
+    /// Write every message to a file for `inspect`, unencrypted and with any tokens
+    #[arg(long, value_name = "OUT.pcapng")]
+    record: Option<PathBuf>,
+    #[command(flatten)]
+    dialect: DialectArg,
+    #[command(flatten)]
+    bnet: bnet::Args,
+}
+
+/// Applies the limits that were given to a session's config, whichever protocol's it is.
+macro_rules! with_limits {
+    ($args:expr, $config:expr) => {{
+        let mut config = $config;
+        if let Some(timeout) = $args.idle_timeout {
+            config = config.idle_timeout(timeout);
+        }
+        if let Some(timeout) = $args.handshake_timeout {
+            config = config.handshake_timeout(timeout);
+        }
+        if let Some(limit) = $args.max_clients {
+            config = config.max_clients(limit.get());
+        }
+        config
+    }};
+}
+use with_limits;
+
+impl Args {
+    pub(crate) fn run(self, out: &Output) -> Result<()> {
+        self.dialect.check(self.protocol)?;
+        self.bnet.check(self.protocol)?;
+        runtime::run(async {
+            match self.protocol {
+                Protocol::Bnet => bnet::serve(&self, out).await,
+                Protocol::Rtype => rtype::serve(&self, out).await,
+                #[allow(unreachable_patterns)]
+                other => anyhow::bail!("{other} has no server"),
+            }
+        })
+    }
+
+    async fn address(&self) -> Result<std::net::SocketAddr> {
+        let default = format!("127.0.0.1:{}", self.protocol.default_port());
+        crate::address::resolve(
+            self.listen.as_ref().unwrap_or(&default),
+            self.protocol.default_port(),
+        )
+        .await
+    }
+}
+
+fn world_seed() -> Result<u64> {
+    Ok(u64::from_le_bytes(runtime::random()?))
+}

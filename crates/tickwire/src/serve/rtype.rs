@@ -1,0 +1,20 @@
+use anyhow::{Context, Result};
+use rtype_session::ServerConfig;
+use tickwire_core::Instant;
+use tickwire_games::rtype::World;
+use tickwire_net::Driver;
+
+use super::host::{cannot_listen, host};
+use super::{Args, with_limits, world_seed};
+use crate::output::Output;
+use crate::recording::Labels;
+use crate::runtime::random;
+
+pub(super) async fn serve(args: &Args, out: &Output) -> Result<()> {
+    let (address, dialect) = (args.address().await?, args.dialect.get());
+    let config = with_limits!(args, ServerConfig::new(dialect, random()?));
+    let world = World::new(Instant::ZERO, world_seed()?, config);
+    let driver =
+        Driver::listen(address, world).await.with_context(|| cannot_listen(address, "--listen"))?;
+    host(args, driver, Labels::new(args.protocol).with("dialect", dialect), out).await
+}

@@ -1,0 +1,57 @@
+//! Each protocol's server and players, set up for the simulator.
+
+use std::net::SocketAddr;
+
+use anyhow::Result;
+use tickwire_core::Instant;
+use tickwire_games::{bnet, rtype};
+
+use super::files::Wanted;
+use super::play::Cast;
+use super::{Outcome, Scenario};
+use crate::output::Output;
+use crate::protocol::Protocol;
+use crate::recording::Labels;
+
+pub(super) fn play(
+    scenario: &Scenario,
+    seed: u64,
+    wanted: Wanted<'_>,
+    out: &Output,
+) -> Result<Outcome> {
+    let (protocol, players) = (scenario.protocol, usize::from(scenario.players));
+    let address = SocketAddr::from(([192, 0, 2, 1], protocol.default_port()));
+    let labels = Labels::new(protocol).with("port", address.port());
+    let seed_of = move |index: u64| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(index);
+    match protocol {
+        Protocol::Bnet => {
+            // A token is only the account's number: signatures need a calendar.
+            let judge = |token: &str| token.parse().ok().map(bnet::Account::new);
+            let config = bnet_session::ZoneConfig::default().max_handshakes(players);
+            let server = bnet::World::new(seed, config, judge);
+            let player = |_, index| bnet::Bot::new(seed_of(index), (index + 1).to_string());
+            Cast { address, labels, server, player: &player, has_turnover: false }
+                .play(scenario, seed, wanted, out)
+        }
+        Protocol::Rtype => {
+            let dialect = scenario.dialect.get();
+            let mut secret = [0; 32];
+            secret[..8].copy_from_slice(&seed.to_le_bytes());
+            // Our client acknowledges in either dialect.
+            let config = rtype_session::ServerConfig::new(dialect, secret)
+                .reliable(true)
+                .max_clients(players);
+            let server = rtype::World::new(Instant::ZERO, seed, config);
+            let name = "bot".parse()?;
+            let config = rtype_session::ClientConfig::new(dialect);
+            let player = |now, index| {
+                rtype::Bot::new(now, seed_of(index), config.clone(), address.into(), name)
+            };
+            let labels = labels.with("dialect", dialect);
+            Cast { address, labels, server, player: &player, has_turnover: false }
+                .play(scenario, seed, wanted, out)
+        }
+        #[allow(unreachable_patterns)]
+        other => anyhow::bail!("{other} has no game"),
+    }
+}

@@ -1,0 +1,175 @@
+//! `sim`: a protocol's small game in virtual time, over a link as bad as you like.
+
+mod casts;
+mod files;
+mod outcome;
+mod play;
+
+use std::fmt::Write as _;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tickwire_sim::Conditions;
+
+pub(crate) use self::outcome::Outcome;
+use crate::escape::terminal;
+use crate::output::Output;
+use crate::protocol::{DialectArg, Protocol};
+use crate::runtime::seconds;
+
+/// A delay beyond an hour outlasts every timeout.
+const MAX_DELAY_MS: f64 = 3_600_000.0;
+
+/// Play the protocol's small game in virtual time, over a link as bad as you like
+#[derive(clap::Args)]
+#[command(after_help = "\
+After --seconds the world freezes, and the protocol runs on for at most 30 s. A seed has converged
+if every player got in, the game saw some play, and each player's view equals the server's. The exit
+status is 1 unless every seed converged with no violation.
+
+Example:
+  tickwire sim rtype --seeds 0..200 --loss 0.2 --duplicate 0.05 --latency 100 --jitter 50")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    scenario: Scenario,
+    /// The seed to play
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Play each seed from A up to B, leaving out B
+    #[arg(long, value_name = "A..B", value_parser = seed_range, conflicts_with_all = ["seed", "pcap", "plot"])]
+    seeds: Option<RangeInclusive<u64>>,
+    /// Write what the server sent and received to a file for `inspect`
+    #[arg(long, value_name = "OUT")]
+    pcap: Option<PathBuf>,
+    /// Draw the first player's download and upload over time
+    #[arg(long, value_name = "OUT.svg")]
+    plot: Option<PathBuf>,
+    /// Print a line of JSON for each seed
+    #[arg(long)]
+    json: bool,
+}
+
+/// All that decides a run, but the seed.
+#[derive(clap::Args)]
+pub(crate) struct Scenario {
+    protocol: Protocol,
+    /// How many players
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    players: u16,
+    /// How long they play
+    #[arg(long, value_name = "S", default_value = "30", value_parser = seconds)]
+    seconds: Duration,
+    /// The share of packets lost, from 0 to 1
+    #[arg(long, value_name = "P", default_value_t = 0.0, value_parser = fraction)]
+    loss: f64,
+    /// The share of unreliable packets that arrive twice, from 0 to 1
+    #[arg(long, value_name = "P", default_value_t = 0.0, value_parser = fraction)]
+    duplicate: f64,
+    /// The delay one way, in milliseconds
+    #[arg(long, value_name = "MS", default_value_t = 20.0, value_parser = millis)]
+    latency: f64,
+    /// How far each packet's delay strays either way, in milliseconds
+    #[arg(long, value_name = "MS", default_value_t = 0.0, value_parser = millis)]
+    jitter: f64,
+    /// The speed of each player's link, each way [default: no limit]
+    #[arg(long, value_name = "BYTES_PER_S")]
+    bandwidth: Option<NonZeroU64>,
+    /// The largest payload of one packet
+    #[arg(long, value_name = "BYTES", default_value = "1200")]
+    mtu: NonZeroUsize,
+    #[command(flatten)]
+    dialect: DialectArg,
+}
+
+impl Args {
+    pub(crate) fn run(self, out: &Output) -> Result<()> {
+        self.scenario.dialect.check(self.scenario.protocol)?;
+        let wanted = files::Wanted { pcap: self.pcap.as_deref(), plot: self.plot.as_deref() };
+        let (mut played, mut failed) = (0, Vec::new());
+        for seed in self.seeds.unwrap_or(self.seed..=self.seed) {
+            let outcome = casts::play(&self.scenario, seed, wanted, out)?;
+            outcome.print(self.json, played == 0, out)?;
+            played += 1;
+            if let Some(problem) = &outcome.problem {
+                out.remark(format_args!("seed {seed}: {}", terminal(problem)));
+                failed.push(seed);
+            }
+        }
+        if let Some(&first) = failed.first() {
+            let replay = self.scenario.command(first);
+            bail!("{} of {played} seeds failed; replay the first with: {replay}", failed.len());
+        }
+        Ok(())
+    }
+}
+
+impl Scenario {
+    /// A few players for a few seconds, on a link far worse than a poor mobile one.
+    pub(crate) fn on_bad_link(protocol: Protocol) -> Self {
+        Self {
+            protocol,
+            players: 4,
+            seconds: Duration::from_secs(20),
+            loss: 0.2,
+            duplicate: 0.05,
+            latency: 100.0,
+            jitter: 50.0,
+            bandwidth: None,
+            mtu: NonZeroUsize::new(1200).unwrap_or(NonZeroUsize::MAX),
+            dialect: DialectArg::default(),
+        }
+    }
+
+    pub(crate) fn play(&self, seed: u64, out: &Output) -> Result<Outcome> {
+        casts::play(self, seed, files::Wanted::default(), out)
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        let Self { players, seconds, loss, duplicate, latency, jitter, .. } = self;
+        let [loss, duplicate] = [loss, duplicate].map(|share| share * 100.0);
+        format!(
+            "{players} players for {seconds:?} at {loss} % loss, {duplicate} % duplication and {latency} ± {jitter} ms"
+        )
+    }
+
+    /// The command that plays this seed again.
+    pub(crate) fn command(&self, seed: u64) -> String {
+        let Self { protocol, players, seconds, loss, duplicate, latency, jitter, mtu, .. } = self;
+        let mut command = format!(
+            "tickwire sim {protocol} --seed {seed} --players {players} --seconds {} --loss {loss} \
+             --duplicate {duplicate} --latency {latency} --jitter {jitter} --mtu {mtu}",
+            seconds.as_secs_f64()
+        );
+        self.bandwidth.inspect(|bandwidth| _ = write!(command, " --bandwidth {bandwidth}"));
+        self.dialect.given.inspect(|dialect| _ = write!(command, " --dialect {dialect}"));
+        command
+    }
+
+    fn conditions(&self) -> Conditions {
+        let [latency, jitter] =
+            [self.latency, self.jitter].map(|ms| Duration::from_secs_f64(ms / 1000.0));
+        let link = Conditions::default().loss(self.loss).duplicate(self.duplicate);
+        let link = link.latency(latency).jitter(jitter).mtu(self.mtu.get());
+        self.bandwidth.map_or(link, |bandwidth| link.bandwidth(bandwidth.get()))
+    }
+}
+
+fn fraction(text: &str) -> Result<f64, &'static str> {
+    let share = text.parse().ok().filter(|share| (0.0..=1.0).contains(share));
+    share.ok_or("expected a fraction from 0 to 1, such as 0.2 for 20 %")
+}
+
+fn millis(text: &str) -> Result<f64, String> {
+    let millis = text.parse().ok().filter(|millis| (0.0..=MAX_DELAY_MS).contains(millis));
+    millis.ok_or(format!("expected milliseconds from 0 to {MAX_DELAY_MS}"))
+}
+
+fn seed_range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+    match text.split_once("..").map(|(first, end)| (first.parse::<u64>(), end.parse::<u64>())) {
+        Some((Ok(first), Ok(end))) if first < end => Ok(first..=end - 1),
+        _ => Err("expected A..B with A below B, such as 0..200"),
+    }
+}

@@ -1,0 +1,81 @@
+//! Runs `tickwire serve` on free loopback ports.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Seek};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use crate::run::Run;
+
+pub(crate) const SECRET: &str = "tickwire-test-secret-0123456789ab";
+
+pub(crate) struct Server {
+    child: Child,
+    stdout: BufReader<ChildStdout>,
+    log: std::fs::File,
+    /// The last word of each start-up line, by its first.
+    said: HashMap<String, String>,
+}
+
+impl Server {
+    /// Returns once it is listening. It logs all that it can.
+    pub(crate) fn start(folder: &Path, args: &str) -> Self {
+        let log = tempfile::tempfile().unwrap();
+        let mut child = Command::new(env!("CARGO_BIN_EXE_tickwire"))
+            .args(format!("serve {args} --listen 127.0.0.1:0").split_whitespace())
+            .envs([("RUST_LOG", "trace"), ("TICKWIRE_JWT_SECRET", SECRET)])
+            .current_dir(folder)
+            .stdout(Stdio::piped())
+            .stderr(log.try_clone().unwrap())
+            .spawn()
+            .unwrap();
+        let stdout = BufReader::new(child.stdout.take().unwrap());
+        let mut server = Self { child, stdout, log, said: HashMap::new() };
+        while !server.said.contains_key("listening") {
+            let mut line = String::new();
+            server.stdout.read_line(&mut line).unwrap();
+            let words: Vec<_> = line.split_whitespace().collect();
+            let [first, .., last] = words[..] else { panic!("{:?}", server.wait()) };
+            server.said.insert(first.into(), last.into());
+        }
+        server
+    }
+
+    pub(crate) fn said(&self, first_word: &str) -> &str {
+        &self.said[first_word]
+    }
+
+    /// Sends it this signal, and gives what it printed from then on, and its log.
+    pub(crate) fn stop(mut self, signal: &str) -> Run {
+        let id = self.child.id();
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{signal} {id}")])
+                .status()
+                .unwrap()
+                .success()
+        );
+        self.wait()
+    }
+
+    fn wait(&mut self) -> Run {
+        let (mut stdout, mut stderr) = (String::new(), String::new());
+        self.stdout.read_to_string(&mut stdout).unwrap();
+        let status = self.child.wait().unwrap().code().unwrap_or(-1);
+        self.log.rewind().and_then(|()| self.log.read_to_string(&mut stderr)).unwrap();
+        Run { status, stdout, stderr }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+/// One of the totals that a stopped server printed.
+pub(crate) fn total(stopped: &Run, name: &str) -> u64 {
+    let mut rows = stopped.stdout.lines().filter_map(|line| line.split_once(' '));
+    rows.find(|row| row.0 == name).unwrap().1.trim().parse().unwrap()
+}

@@ -1,0 +1,100 @@
+//! `sim` and `demo`.
+
+use serde_json::Value;
+
+use crate::run::{tickwire, tickwire_in};
+
+const PROTOCOLS: [&str; 2] = ["bnet", "rtype"];
+const BAD_LINK: &str = "--loss 0.2 --duplicate 0.05 --latency 100 --jitter 50";
+
+#[test]
+fn every_game_converges_on_a_bad_link_and_a_seed_replays() {
+    for protocol in PROTOCOLS {
+        let run = |seeds| {
+            tickwire(&format!("sim {protocol} {seeds} --seconds 10 {BAD_LINK} --json"), "")
+                .clean()
+                .json()
+        };
+        let lines = run("--seeds 5..7");
+        assert_eq!(lines.iter().map(|line| line["seed"].clone()).collect::<Vec<_>>(), [5, 6]);
+        for line in &lines {
+            assert!(
+                line["protocol"] == protocol
+                    && line["converged"] == true
+                    && line["violations"] == 0
+            );
+            assert!(
+                line["download_bytes_per_second"].as_f64()
+                    > line["upload_bytes_per_second"].as_f64()
+            );
+        }
+        assert_ne!(lines[0]["digest"], lines[1]["digest"]);
+        assert_eq!(run("--seed 6"), lines[1..]);
+    }
+}
+
+#[test]
+fn total_loss_does_not_converge_and_the_printed_command_replays_it() {
+    for protocol in PROTOCOLS {
+        let run =
+            tickwire(&format!("sim {protocol} --seeds 3..5 --loss 1 --seconds 2.5 --json"), "");
+        run.fails(1, "2 of 2 seeds failed");
+        assert!(
+            run.json().iter().all(|line| line["converged"] == false && line["violations"] == 0)
+        );
+        let command = run.stderr.rsplit_once("with: tickwire ").unwrap().1;
+        assert_eq!(tickwire(&format!("{command} --json"), "").json(), run.json()[..1]);
+    }
+}
+
+#[test]
+fn a_run_can_be_captured_and_drawn() {
+    let folder = tempfile::tempdir().unwrap();
+    for protocol in PROTOCOLS {
+        let args =
+            format!("sim {protocol} --seconds 5 {BAD_LINK} --pcap run.pcapng --plot run.svg");
+        assert_eq!(tickwire_in(folder.path(), &args, "").status, 0);
+        let lines = tickwire_in(folder.path(), "inspect run.pcapng --json", "").clean().json();
+        assert!(
+            lines.len() > 50
+                && lines.iter().all(|line| line["protocol"] == protocol && line["error"].is_null())
+        );
+        let chart = std::fs::read_to_string(folder.path().join("run.svg")).unwrap();
+        assert!(chart.contains("Server to client") && chart.contains("Client to server"));
+    }
+}
+
+#[test]
+fn recordings_of_format_1_keep_opening() {
+    for protocol in PROTOCOLS {
+        let run = tickwire(
+            &format!("inspect formats/recording-1-{protocol}.pcapng --summary --json"),
+            "",
+        )
+        .clean();
+        let counts = run
+            .json()
+            .into_iter()
+            .map(|it| format!("{} {} {}", it["protocol"], it["messages"], it["errors"]));
+        insta::assert_snapshot!(format!("recording_1_{protocol}"), counts.collect::<String>());
+    }
+}
+
+#[test]
+fn wrong_values_are_named() {
+    tickwire("sim bnet --loss 20", "").fails(2, "0.2 for 20 %");
+    tickwire("sim bnet --latency nan", "").fails(2, "milliseconds");
+    tickwire("sim bnet --seeds 5..5", "").fails(2, "A below B");
+    tickwire("sim bnet --seeds 0..2 --pcap x", "").fails(2, "cannot be used with");
+}
+
+#[test]
+fn the_demo_plays_every_protocol_and_dissects_the_capture() {
+    let lines = tickwire("demo --json", "").clean().json();
+    assert_eq!(
+        lines.iter().map(|line| line["protocol"].clone()).collect::<Vec<Value>>(),
+        PROTOCOLS
+    );
+    assert!(lines.iter().all(|line| line["converged"] == true));
+    assert!(tickwire("demo", "").clean().stdout.contains("1651"));
+}
