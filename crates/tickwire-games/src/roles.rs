@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickwire_core::{Instant, Machine, Peer};
+use tickwire_core::{Instant, Machine, Peer, Solo};
 
 /// A game's reference server.
 pub trait Server: Machine<Event = ServerEvent> {
@@ -19,8 +19,8 @@ pub trait Server: Machine<Event = ServerEvent> {
     fn activity(&self) -> Vec<Activity>;
 }
 
-/// A scripted player.
-pub trait Player: Machine<Event = PlayerEvent> {
+/// A scripted player: a machine or a node, whose events are [`PlayerEvent`]s.
+pub trait Player {
     /// The server that it plays against.
     type Server: Server;
 
@@ -35,6 +35,26 @@ pub trait Player: Machine<Event = PlayerEvent> {
 
     /// One way in which its view, built from its events alone, differs from the server's.
     fn difference_from(&self, server: &Self::Server) -> Option<String>;
+}
+
+impl<P: Player> Player for Solo<P> {
+    type Server = P::Server;
+
+    fn freeze(&mut self) {
+        P::freeze(self);
+    }
+
+    fn leave(&mut self, now: Instant) {
+        P::leave(self, now);
+    }
+
+    fn messages_received(&self) -> u64 {
+        P::messages_received(self)
+    }
+
+    fn difference_from(&self, server: &Self::Server) -> Option<String> {
+        P::difference_from(self, server)
+    }
 }
 
 /// What a [`Server`] reports.

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use indicatif::{ProgressBar, ProgressStyle};
-use tickwire_core::Solo;
+use tickwire_core::Node;
 use tickwire_games::{Player, PlayerEvent};
 use tickwire_net::Driver;
 use tokio::sync::{Semaphore, watch};
@@ -23,6 +23,11 @@ const MAX_JOINING: usize = 128;
 const JOIN_TIMEOUT: Duration = Duration::from_secs(20);
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
 const REDRAW: Duration = Duration::from_millis(100);
+
+/// A player that a driver can run.
+pub(super) trait Bot: Player + Node<Event = PlayerEvent> {}
+
+impl<P: Player + Node<Event = PlayerEvent>> Bot for P {}
 
 pub(super) struct Crowd {
     clients: u32,
@@ -56,9 +61,9 @@ impl Crowd {
     }
 
     /// Plays until the time is up, a signal comes, or every client has failed.
-    pub(super) async fn play<P: Player>(
+    pub(super) async fn play<P: Bot>(
         self,
-        connect: impl AsyncFn(Member) -> Result<Driver<Solo<P>>>,
+        connect: impl AsyncFn(Member) -> Result<Driver<P>>,
     ) -> Result<Report> {
         let interruption = interruption()?;
         {
@@ -107,7 +112,7 @@ impl Crowd {
         }
     }
 
-    async fn client<P: Player>(&self, connect: impl Future<Output = Result<Driver<Solo<P>>>>) {
+    async fn client<P: Bot>(&self, connect: impl Future<Output = Result<Driver<P>>>) {
         let mut driver = None;
         let joined = self.until_over(self.join(connect, &mut driver)).await;
         self.settled.send_modify(|settled| *settled += 1);
@@ -126,10 +131,10 @@ impl Crowd {
         }
     }
 
-    async fn join<P: Player>(
+    async fn join<P: Bot>(
         &self,
-        connect: impl Future<Output = Result<Driver<Solo<P>>>>,
-        driver: &mut Option<Driver<Solo<P>>>,
+        connect: impl Future<Output = Result<Driver<P>>>,
+        driver: &mut Option<Driver<P>>,
     ) -> Result<()> {
         let _turn = self.joining.acquire().await?;
         let driver = driver.insert(connect.await?);
@@ -139,7 +144,7 @@ impl Crowd {
         Ok(())
     }
 
-    async fn stay<P: Player>(&self, driver: &mut Driver<Solo<P>>) -> Result<()> {
+    async fn stay<P: Bot>(&self, driver: &mut Driver<P>) -> Result<()> {
         if let Some(ended) = self.until_over(self.until(driver, PlayerEvent::Left)).await {
             return ended;
         }
@@ -151,11 +156,7 @@ impl Crowd {
     }
 
     /// Runs a player until it reports `wanted`, or fails.
-    async fn until<P: Player>(
-        &self,
-        driver: &mut Driver<Solo<P>>,
-        wanted: PlayerEvent,
-    ) -> Result<()> {
+    async fn until<P: Bot>(&self, driver: &mut Driver<P>, wanted: PlayerEvent) -> Result<()> {
         loop {
             match driver.next_event().await {
                 Some(event) if event == wanted => return Ok(()),

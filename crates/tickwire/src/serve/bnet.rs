@@ -10,7 +10,7 @@ use tickwire_games::bnet::{Account, World};
 use tickwire_net::Driver;
 use tokio::net::TcpListener;
 
-use super::host::{cannot_listen, host};
+use super::host::{cannot_listen, host, log_events};
 use super::{with_limits, world_seed};
 use crate::address;
 use crate::exit::Usage;
@@ -75,5 +75,5 @@ pub(super) async fn serve(args: &super::Args, mut out: &Output) -> Result<()> {
     let listener = listener.with_context(|| cannot_listen(login_address, "--login-listen"))?;
     writeln!(out, "login on {}", listener.local_addr()?)?;
     tokio::spawn(Login::new(accounts, Issuer::new(&secret)?).serve(listener));
-    host(args, driver, Labels::new(args.protocol), out).await
+    host(args, driver, Labels::new(args.protocol), log_events, out).await
 }

@@ -19,11 +19,13 @@ use crate::runtime::interruption;
 /// How long the game runs on after its goodbye, for protocols that must resend one.
 const FAREWELL: Duration = Duration::from_millis(300);
 
-/// Prints the last of the start-up lines.
+/// Prints the last of the start-up lines. `play` runs the driver until it is dropped: [`log_events`],
+/// unless the game has other work beside it.
 pub(super) async fn host<S: Server>(
     args: &Args,
     mut driver: Driver<Solo<S>>,
     labels: Labels,
+    mut play: impl AsyncFnMut(&mut Driver<Solo<S>>),
     mut out: &Output,
 ) -> Result<()> {
     let address = driver.local_addr().context("the server has no socket")?;
@@ -36,11 +38,11 @@ pub(super) async fn host<S: Server>(
 
     tokio::select! {
         () = &mut interruption => {}
-        () = log_events(&mut driver) => {}
+        () = play(&mut driver) => {}
     }
     let now = driver.now();
     driver.node_mut().shut_down(now);
-    _ = timeout(FAREWELL, log_events(&mut driver)).await;
+    _ = timeout(FAREWELL, play(&mut driver)).await;
 
     let (totals, activity) = (driver.node().totals(), driver.node().activity());
     let closed = driver.close().await;
@@ -56,7 +58,7 @@ pub(super) async fn host<S: Server>(
     closed.context("the recording is incomplete")
 }
 
-async fn log_events<S: Server>(driver: &mut Driver<Solo<S>>) {
+pub(super) async fn log_events<S: Server>(driver: &mut Driver<Solo<S>>) {
     while let Some(event) = driver.next_event().await {
         match event {
             ServerEvent::Joined { peer, name } => {

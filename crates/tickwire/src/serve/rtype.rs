@@ -4,7 +4,7 @@ use tickwire_core::Instant;
 use tickwire_games::rtype::World;
 use tickwire_net::Driver;
 
-use super::host::{cannot_listen, host};
+use super::host::{cannot_listen, host, log_events};
 use super::{Args, with_limits, world_seed};
 use crate::output::Output;
 use crate::recording::Labels;
@@ -16,5 +16,5 @@ pub(super) async fn serve(args: &Args, out: &Output) -> Result<()> {
     let world = World::new(Instant::ZERO, world_seed()?, config);
     let driver =
         Driver::listen(address, world).await.with_context(|| cannot_listen(address, "--listen"))?;
-    host(args, driver, Labels::new(args.protocol).with("dialect", dialect), out).await
+    host(args, driver, Labels::new(args.protocol).with("dialect", dialect), log_events, out).await
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use anyhow::Result;
-use tickwire_core::Instant;
+use tickwire_core::{Instant, Solo};
 use tickwire_games::{bnet, rtype};
 
 use super::files::Wanted;
@@ -29,7 +29,9 @@ pub(super) fn play(
             let judge = |token: &str| token.parse().ok().map(bnet::Account::new);
             let config = bnet_session::ZoneConfig::default().max_handshakes(players);
             let server = bnet::World::new(seed, config, judge);
-            let player = |_, index| bnet::Bot::new(seed_of(index), (index + 1).to_string());
+            let player = |_, index| {
+                Solo::dial(address, bnet::Bot::new(seed_of(index), (index + 1).to_string()))
+            };
             Cast { address, labels, server, player: &player, has_turnover: false }
                 .play(scenario, seed, wanted, out)
         }
@@ -45,7 +47,10 @@ pub(super) fn play(
             let name = "bot".parse()?;
             let config = rtype_session::ClientConfig::new(dialect);
             let player = |now, index| {
-                rtype::Bot::new(now, seed_of(index), config.clone(), address.into(), name)
+                Solo::dial(
+                    address,
+                    rtype::Bot::new(now, seed_of(index), config.clone(), address.into(), name),
+                )
             };
             let labels = labels.with("dialect", dialect);
             Cast { address, labels, server, player: &player, has_turnover: false }

@@ -1,10 +1,10 @@
 //! Plays any game in the simulator, and judges the result.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::Result;
-use tickwire_core::{Instant, Solo};
+use tickwire_core::{Instant, Node, Solo};
 use tickwire_games::{Player, PlayerEvent, Server, ServerEvent};
 use tickwire_sim::{Host, Sim};
 
@@ -13,6 +13,7 @@ use super::{Outcome, Scenario};
 use crate::output::Output;
 use crate::recording::Labels;
 
+const FIRST_PLAYER: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
 /// How often events are taken and views compared.
 const SLICE: Duration = Duration::from_millis(500);
 const MAX_SETTLING: Duration = Duration::from_secs(30);
@@ -40,7 +41,7 @@ struct Run<'a, P: Player> {
 }
 
 struct Seat<P> {
-    host: Host<Solo<P>>,
+    host: Host<P>,
     state: State,
 }
 
@@ -52,7 +53,7 @@ enum State {
     Failed(String),
 }
 
-impl<P: Player<Server: 'static> + 'static> Cast<'_, P> {
+impl<P: Player<Server: 'static> + Node<Event = PlayerEvent> + 'static> Cast<'_, P> {
     pub(super) fn play(
         self,
         scenario: &Scenario,
@@ -65,9 +66,9 @@ impl<P: Player<Server: 'static> + 'static> Cast<'_, P> {
         let files = Files::new(wanted, &self.labels)?;
         let mut run = Run { sim, server, seats: Vec::new(), files, violations: Vec::new() };
         let seat = |run: &mut Run<'_, P>| {
+            let ip = Ipv4Addr::from_bits(FIRST_PLAYER.to_bits() + run.seats.len() as u32);
             let player = (self.player)(run.sim.now(), run.seats.len() as u64);
-            run.seats
-                .push(Seat { host: run.sim.dial(self.address, player), state: State::Joining });
+            run.seats.push(Seat { host: run.sim.add(ip.into(), player), state: State::Joining });
         };
         (0..scenario.players).for_each(|_| seat(&mut run));
         run.files.server.as_ref().inspect(|_| run.sim.capture(server));
@@ -104,7 +105,7 @@ impl<P: Player<Server: 'static> + 'static> Cast<'_, P> {
     }
 }
 
-impl<P: Player<Server: 'static> + 'static> Run<'_, P> {
+impl<P: Player<Server: 'static> + Node<Event = PlayerEvent> + 'static> Run<'_, P> {
     fn advance(&mut self, duration: Duration) -> Result<()> {
         self.sim.run_for(duration);
         for event in self.sim.take_events(self.server) {
