@@ -1,0 +1,118 @@
+use alloc::string::String;
+use core::time::Duration;
+
+use arena_packets::{PacketType, Reason};
+use bytes::Bytes;
+use lobby_flow::room;
+use tickwire_core::CloseCause;
+
+use crate::{ClientId, Kill, Particle, PeerError, ShotReport, VoiceFrame};
+
+/// Where a [`Client`](crate::Client) is in its session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ClientState {
+    /// Before `connect`, and after the end.
+    Disconnected,
+    /// Waiting for the connection, or for the answer to its join.
+    Joining,
+    /// In the room.
+    Joined,
+}
+
+/// What a [`Client`](crate::Client) tells its game.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ClientEvent {
+    /// The server let it in. The room's events follow.
+    #[non_exhaustive]
+    Joined {
+        /// The player's number.
+        client: ClientId,
+        /// The player's entity in the snapshots.
+        entity_id: u32,
+    },
+    /// The room changed.
+    Room(room::Event<ClientId>),
+    /// [`Client::snapshot`](crate::Client::snapshot) has a new one, of this tick. If several came
+    /// between polls, there is one event, for the newest. It may overtake the start of its match.
+    Snapshot(u32),
+    /// A player died.
+    Kill(Kill),
+    /// An effect to show.
+    Particle(Particle),
+    /// How the server judged one of this player's shots.
+    ShotReport(ShotReport),
+    /// A chat message, this player's own included.
+    #[non_exhaustive]
+    Chat {
+        /// Who wrote it.
+        sender: ClientId,
+        /// Another's text: escape it before showing it.
+        text: String,
+    },
+    /// Another player spoke.
+    Voice(VoiceFrame),
+    /// Another player started or stopped talking.
+    #[non_exhaustive]
+    Talking {
+        /// Who.
+        speaker: ClientId,
+        /// Which.
+        is_talking: bool,
+    },
+    /// One of the game's own packets.
+    #[non_exhaustive]
+    Game {
+        /// 192 to 255.
+        packet_type: PacketType,
+        /// The game's bytes.
+        body: Bytes,
+    },
+    /// A ping came back after this long.
+    RoundTrip(Duration),
+    /// A packet was dropped.
+    Error(PeerError),
+    /// The session is over. This is the last event.
+    Disconnected {
+        /// Why.
+        reason: ClientDisconnectReason,
+    },
+}
+
+/// Why a [`Client`](crate::Client)'s session ended. Escape a server's message before showing it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ClientDisconnectReason {
+    /// See [`Client::disconnect`](crate::Client::disconnect).
+    #[error("left the game")]
+    Local,
+    /// The server refused the join.
+    #[error("refused: {message}")]
+    Refused {
+        /// Why.
+        reason: Reason,
+        /// The server's words.
+        message: String,
+    },
+    /// The server ended the session, and said why.
+    #[error("ended by the server: {message}")]
+    Dismissed {
+        /// Why.
+        reason: Reason,
+        /// The server's words.
+        message: String,
+    },
+    /// The dial failed, or the connection ended with no reason given.
+    #[error(transparent)]
+    Closed(CloseCause),
+    /// The join was not answered in time.
+    #[error("no answer to the join")]
+    HandshakeTimeout,
+    /// The server was silent for too long.
+    #[error("the server went silent")]
+    IdleTimeout,
+    /// A reliable message came while too many events were waiting to be polled.
+    #[error("too many events were waiting")]
+    Backlog,
+}

@@ -1,0 +1,108 @@
+use alloc::collections::VecDeque;
+
+use arena_packets::Features;
+use delta_rle::{Feed, FeedConfig, Format, Mode};
+use tickwire_core::{Instant, Link, Peer, RateLimiter, Seq};
+
+use super::shots::{Pairing, Poses};
+use crate::ClientId;
+use crate::outbox::Outbox;
+
+/// A connection's place in the server's table.
+pub(super) type Key = usize;
+
+#[derive(Debug)]
+pub(super) struct Connection {
+    pub(super) peer: Peer,
+    pub(super) link: Link,
+    pub(super) outbox: Outbox,
+    /// From its join until its end.
+    pub(super) seat: Option<Seat>,
+    /// Its end has been reported, and only its last messages and the close remain.
+    pub(super) is_closing: bool,
+    pub(super) heard_at: Instant,
+    /// The weight of its events since the last time that none of them was waiting.
+    pub(super) unpolled: usize,
+    /// None of its events is waiting once the server has handed over this many.
+    pub(super) polled_after: u64,
+    pub(super) is_awake: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Seat {
+    pub(super) id: ClientId,
+    pub(super) entity_id: u32,
+    pub(super) features: Features,
+    pub(super) chat: RateLimiter,
+    pub(super) voice: RateLimiter,
+    /// For what makes the server tell everyone: readiness, starting and talking.
+    pub(super) announcements: RateLimiter,
+    pub(super) play: Play,
+}
+
+/// What starts afresh with each match.
+#[derive(Debug)]
+pub(super) struct Play {
+    pub(super) feed: Feed,
+    pub(super) last_input: Option<Seq>,
+    pub(super) pairing: Pairing,
+    pub(super) poses: Poses,
+}
+
+impl Connection {
+    pub(super) fn new(now: Instant, peer: Peer, link: Link) -> Self {
+        Self {
+            peer,
+            link,
+            outbox: Outbox::new(),
+            seat: None,
+            is_closing: false,
+            heard_at: now,
+            unpolled: 0,
+            polled_after: 0,
+            is_awake: false,
+        }
+    }
+
+    /// Lists it among those that may have something to transmit.
+    pub(super) fn wake(&mut self, key: Key, awake: &mut VecDeque<Key>) {
+        if !self.is_awake && (self.is_closing || !self.outbox.is_blocked()) {
+            self.is_awake = true;
+            awake.push_back(key);
+        }
+    }
+
+    pub(super) fn set_link(&mut self, link: Link) {
+        self.link = link;
+        if let Some(seat) = &mut self.seat {
+            seat.play.feed.set_max_payload(max_payload(seat.features, link));
+        }
+    }
+}
+
+impl Seat {
+    pub(super) fn new(id: ClientId, entity_id: u32, features: Features, link: Link) -> Self {
+        let rested = RateLimiter::default();
+        let play = Play::new(features, link);
+        Self { id, entity_id, features, chat: rested, voice: rested, announcements: rested, play }
+    }
+}
+
+impl Play {
+    pub(super) fn new(features: Features, link: Link) -> Self {
+        let mut config = FeedConfig::default().max_payload(max_payload(features, link));
+        if features.contains(Features::ACKNOWLEDGEMENTS) {
+            config = config.mode(Mode::Acknowledged);
+        }
+        if features.contains(Features::COMPACT_DELTAS) {
+            config = config.format(Format::Compact);
+        }
+        let (pairing, poses) = Default::default();
+        Self { feed: Feed::new(config), last_input: None, pairing, poses }
+    }
+}
+
+/// Only a client that answers can take split snapshots.
+fn max_payload(features: Features, link: Link) -> Option<usize> {
+    link.max_unreliable().filter(|_| features.contains(Features::ACKNOWLEDGEMENTS))
+}

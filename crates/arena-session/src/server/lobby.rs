@@ -1,0 +1,199 @@
+//! Seats players in the room, and tells everyone what happens there.
+
+use alloc::collections::BTreeSet;
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use arena_packets::{Features, List, NO_COUNTDOWN, Packet, Player};
+use bytes::Bytes;
+use lobby_flow::room::{self, Phase};
+
+use super::connection::{Key, Play, Seat};
+use super::{Server, ServerDisconnectReason, ServerEvent};
+use crate::outbox::{Outbox, shared};
+use crate::values::phase_to_wire;
+use crate::{ClientId, SendError};
+
+/// How long changes that come too fast are gathered into one announcement.
+const GATHER: Duration = Duration::from_millis(250);
+
+/// Hands out client ids and entity ids.
+#[derive(Debug, Default)]
+pub(super) struct Numbers {
+    last_client: u16,
+    highest_entity: u32,
+    freed_entities: BTreeSet<u32>,
+}
+
+impl Server {
+    pub(super) fn join(&mut self, key: Key, features: Features, name: &str) {
+        let id = self.free_client_id();
+        if let Err(error) = self.room.join(self.now, id, name, ()) {
+            return self.end(key, ServerDisconnectReason::Refused(error));
+        }
+        self.numbers.last_client = id.0;
+        let entity_id = self.numbers.freed_entities.pop_first().unwrap_or_else(|| {
+            self.numbers.highest_entity += 1;
+            self.numbers.highest_entity
+        });
+        let connection = &mut self.connections[key];
+        connection.seat = Some(Seat::new(id, entity_id, features, connection.link));
+        let peer = connection.peer;
+        self.events.push_back(ServerEvent::Joined {
+            peer,
+            client: id,
+            entity_id,
+            name: name.into(),
+        });
+        self.waiting -= 1;
+        self.timers.set(key, self.now + self.config.idle_timeout);
+
+        // The others are told first: the newcomer's answer already has the phase that results.
+        let update = self.announce();
+        self.by_client.insert(id, key);
+        let players = self.players();
+        let answer = [
+            Packet::AssignClientId { client_id: id.0, entity_id },
+            Packet::LobbyState { players: List::new(&players) },
+            self.match_state(self.room.view().phase()),
+        ];
+        let talking = self.talking.iter().map(|&speaker| voice_state(speaker, true));
+        let messages: Vec<_> =
+            answer.into_iter().map(own).chain(update).chain(talking.map(own)).collect();
+        let connection = &mut self.connections[key];
+        if messages.into_iter().try_for_each(|it| connection.outbox.push_reliable(it)).is_err() {
+            self.overflowed.push(key);
+        }
+        connection.wake(key, &mut self.awake);
+    }
+
+    pub(super) fn unseat(&mut self, seat: &Seat) {
+        self.by_client.remove(&seat.id);
+        self.numbers.freed_entities.insert(seat.entity_id);
+        self.set_talking(seat.id, false);
+        _ = self.room.leave(self.now, seat.id);
+        self.announce();
+        if self.by_client.is_empty() {
+            self.set_recording(false);
+        }
+    }
+
+    pub(super) fn set_talking(&mut self, speaker: ClientId, is_talking: bool) {
+        let changed =
+            if is_talking { self.talking.insert(speaker) } else { self.talking.remove(&speaker) };
+        if changed {
+            let message = own(voice_state(speaker, is_talking));
+            self.for_all_but(speaker, |outbox| outbox.push_reliable(message.clone()));
+        }
+    }
+
+    pub(super) fn set_recording(&mut self, is_recording: bool) {
+        if core::mem::replace(&mut self.is_recording, is_recording) != is_recording {
+            self.events.push_back(ServerEvent::Recording(is_recording));
+        }
+    }
+
+    /// Tells everyone what has changed in the room. Gives the LOBBY_UPDATE, if there was one.
+    pub(super) fn announce(&mut self) -> Option<Bytes> {
+        let changes = self.take_room_events();
+        let is_due = self.deferred.is_some_and(|(at, _)| at <= self.now);
+        let mut phases = changes.or(is_due.then(Vec::new))?;
+        if self.deferred.take().is_some_and(|(_, has_phase)| has_phase) && phases.is_empty() {
+            phases.push(self.room.view().phase());
+        }
+        if self.is_shut_down {
+            return None;
+        }
+        let is_counting = self.room.view().phase() == Phase::Countdown;
+        let countdown_ms = if is_counting { self.remaining_ms() } else { NO_COUNTDOWN };
+        let update = own(Packet::LobbyUpdate { countdown_ms, players: List::new(&self.players()) });
+        self.for_all_but(ClientId::NOBODY, |outbox| outbox.push_lobby_update(update.clone()));
+        for phase in phases {
+            self.broadcast(own(self.match_state(phase)));
+        }
+        Some(update)
+    }
+
+    /// As `announce`, but later and together, so that one player cannot fill the others' queues.
+    pub(super) fn announce_later(&mut self) {
+        if let Some(phases) = self.take_room_events() {
+            self.deferred.get_or_insert((self.now + GATHER, false)).1 |= !phases.is_empty();
+        }
+    }
+
+    /// Queues a reliable message for every player.
+    pub(super) fn broadcast(&mut self, message: Bytes) {
+        self.for_all_but(ClientId::NOBODY, |outbox| outbox.push_reliable(message.clone()));
+    }
+
+    pub(super) fn for_all_but(
+        &mut self,
+        except: ClientId,
+        mut queue: impl FnMut(&mut Outbox) -> Result<(), SendError>,
+    ) {
+        for (_, &key) in self.by_client.iter().filter(|(id, _)| **id != except) {
+            let connection = &mut self.connections[key];
+            if queue(&mut connection.outbox).is_err() {
+                self.overflowed.push(key);
+            }
+            connection.wake(key, &mut self.awake);
+        }
+    }
+
+    /// Passes the room's events to the game. Gives the phases among them, if there were any events.
+    fn take_room_events(&mut self) -> Option<Vec<Phase>> {
+        let mut changes: Option<Vec<Phase>> = None;
+        while let Some(event) = self.room.poll_event() {
+            let phases = changes.get_or_insert_default();
+            if let room::Event::Phase(phase) = event {
+                phases.push(phase);
+                self.is_streaming = false;
+            }
+            if event == room::Event::Phase(Phase::Playing) {
+                for (_, connection) in &mut self.connections {
+                    if let Some(seat) = &mut connection.seat {
+                        seat.play = Play::new(seat.features, connection.link);
+                    }
+                }
+            }
+            self.events.push_back(ServerEvent::Room(event));
+        }
+        changes
+    }
+
+    fn free_client_id(&self) -> ClientId {
+        let last = self.numbers.last_client;
+        // 0xffff stays unused, as some clients take it for nobody.
+        let mut ids = (last + 1..u16::MAX).chain(1..=last).map(ClientId);
+        ids.find(|id| !self.by_client.contains_key(id)).expect("there are more ids than seats")
+    }
+
+    fn players(&self) -> Vec<Player<'_>> {
+        let players = self.room.view().players().map(|player| Player {
+            client_id: player.id.0,
+            flags: u8::from(player.is_ready) * Player::READY
+                + u8::from(player.is_host) * Player::HOST,
+            name: &player.name,
+        });
+        players.collect()
+    }
+
+    fn match_state(&self, phase: Phase) -> Packet<'static> {
+        let remaining_ms = if phase == self.room.view().phase() { self.remaining_ms() } else { 0 };
+        Packet::MatchState { phase: phase_to_wire(phase), remaining_ms }
+    }
+
+    fn remaining_ms(&self) -> u32 {
+        let remaining = self.room.view().remaining(self.now).unwrap_or_default();
+        remaining.as_millis().min((NO_COUNTDOWN - 1).into()) as u32
+    }
+}
+
+fn voice_state(speaker: ClientId, is_talking: bool) -> Packet<'static> {
+    Packet::VoiceState { speaker: speaker.0, talking: is_talking.into() }
+}
+
+/// Encodes a packet whose fields the server has already held to their limits.
+pub(super) fn own(packet: Packet<'_>) -> Bytes {
+    shared(packet).expect("names and chat are checked as they come in")
+}

@@ -1,0 +1,144 @@
+//! Lag compensation: where the players were, and which input each shot belongs to.
+
+use alloc::collections::VecDeque;
+
+use arena_packets::{Clip, Clips, Vec3};
+use tickwire_core::{Instant, Seq};
+
+use crate::ClientId;
+
+/// Half a second of inputs at 60 a second, and far more shots than any weapon fires in that time.
+const MAX_WAITING: usize = 32;
+
+/// Where a player is at one tick, and how it is animated.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Pose {
+    /// Where.
+    pub position: Vec3,
+    /// The animation.
+    pub clips: Clips,
+}
+
+/// A shot, with its target as it was in the snapshot that the shooter saw. The game decides the hit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Shot {
+    /// Who fired.
+    pub shooter: ClientId,
+    /// The tick of the input that fired.
+    pub input_tick: u32,
+    /// Whom the shooter says it aimed at.
+    pub target: ClientId,
+    /// The shooter's `view_tick`, after [`Server::rewind`](crate::Server::rewind).
+    pub rewound_tick: u32,
+    /// The target at that tick, if the game recorded it.
+    pub pose: Option<Pose>,
+    /// The [`Pose::distance`] between that and what the shooter saw.
+    pub distance: Option<f32>,
+    /// Whether the distance is within [`pose_epsilon`](crate::ServerConfig::pose_epsilon).
+    pub is_within_epsilon: bool,
+}
+
+impl Pose {
+    /// A pose from its parts.
+    pub const fn new(position: Vec3, clips: Clips) -> Self {
+        Self { position, clips }
+    }
+
+    /// How far its animation is from `other`; 0 if they look the same.
+    ///
+    /// Weights count from 0 to 1. A slot with the same clip adds the difference in weight, and the
+    /// lesser weight times the difference in time, taken the short way round the loop. A slot with
+    /// different clips adds both weights.
+    pub fn distance(&self, other: &Clips) -> f32 {
+        let slot = |(a, b): (&Clip, &Clip)| {
+            if a.clip_id != b.clip_id {
+                return f32::from(a.weight) + f32::from(b.weight);
+            }
+            let apart = (a.time_ratio.wrapping_sub(b.time_ratio) as i16).unsigned_abs();
+            let shared = f32::from(a.weight.min(b.weight));
+            f32::from(a.weight.abs_diff(b.weight)) + shared * f32::from(apart) / 65_536.0
+        };
+        self.clips.iter().zip(other).map(slot).sum::<f32>() / 255.0
+    }
+}
+
+/// One player's recent poses, oldest first.
+#[derive(Debug, Default)]
+pub(super) struct Poses(VecDeque<(Seq, Pose)>);
+
+impl Poses {
+    /// Says whether the tick was after the last.
+    pub(super) fn record(&mut self, tick: Seq, pose: Pose, max_rewind: u16) -> bool {
+        if self.0.back().is_some_and(|&(last, _)| !tick.is_after(last)) {
+            return false;
+        }
+        // One more than the rewind spans, since a game may record a tick before it sends it.
+        if self.0.len() > usize::from(max_rewind) + 1 {
+            self.0.pop_front();
+        }
+        self.0.push_back((tick, pose));
+        true
+    }
+
+    pub(super) fn at(&self, tick: Seq) -> Option<Pose> {
+        self.0.iter().rfind(|(recorded, _)| !recorded.is_after(tick)).map(|&(_, pose)| pose)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Intent {
+    pub(super) input_tick: u32,
+    pub(super) target: ClientId,
+    pub(super) clips: Clips,
+}
+
+/// One player's inputs and intents that may still meet. Each input pairs at most once.
+#[derive(Debug, Default)]
+pub(super) struct Pairing {
+    inputs: VecDeque<WaitingInput>,
+    intents: VecDeque<(Intent, Instant)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct WaitingInput {
+    tick: u32,
+    view_tick: u32,
+    expires: Instant,
+}
+
+impl Pairing {
+    #[inline]
+    pub(super) fn input(
+        &mut self,
+        now: Instant,
+        expires: Instant,
+        tick: u32,
+        view_tick: u32,
+    ) -> Option<Intent> {
+        let place = self.intents.iter().position(|(it, end)| it.input_tick == tick && now <= *end);
+        if place.is_none() {
+            push_dropping_oldest(&mut self.inputs, WaitingInput { tick, view_tick, expires });
+        }
+        self.intents.remove(place?).map(|(intent, _)| intent)
+    }
+
+    /// Gives the `view_tick` of the intent's input, if that is here.
+    pub(super) fn intent(&mut self, now: Instant, expires: Instant, intent: Intent) -> Option<u32> {
+        let is_its = |input: &WaitingInput| input.tick == intent.input_tick && now <= input.expires;
+        let place = self.inputs.iter().position(is_its);
+        if place.is_none() {
+            self.intents.retain(|(_, end)| now <= *end);
+            push_dropping_oldest(&mut self.intents, (intent, expires));
+        }
+        self.inputs.remove(place?).map(|input| input.view_tick)
+    }
+}
+
+fn push_dropping_oldest<T>(queue: &mut VecDeque<T>, item: T) {
+    if queue.len() == MAX_WAITING {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}
