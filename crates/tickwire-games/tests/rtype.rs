@@ -70,7 +70,7 @@ fn leaving_and_shutting_down_are_told_apart() {
 
     let ends = [PlayerEvent::Left, PlayerEvent::Failed("the server ended the session".into())];
     for (&bot, end) in game.bots.iter().zip(ends) {
-        let expected = [PlayerEvent::Joined, PlayerEvent::RoundTrip(STEP * 2), end];
+        let expected = [PlayerEvent::RoundTrip(STEP * 2), PlayerEvent::Joined, end];
         assert_eq!(game.sim.take_events(bot), expected);
     }
     assert_eq!(game.sim.violations(), []);
@@ -138,7 +138,7 @@ fn the_bot_plays_against_the_original_server() {
         inputs += drained.transmits.len();
         events.extend(drained.events);
     }
-    assert!(matches!(events[..], [PlayerEvent::Joined, PlayerEvent::RoundTrip(_)]), "{events:?}");
+    assert!(matches!(events[..], [PlayerEvent::RoundTrip(_), PlayerEvent::Joined]), "{events:?}");
     assert!(inputs > 300 && bot.machine().messages_received() > 4000);
     assert_eq!(bot.finish(), []);
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::escape;
+use crate::exit::Usage;
 
 /// Buffered standard output, written through a shared reference.
 ///
@@ -52,6 +53,36 @@ pub(crate) fn save(path: &Path, contents: &[u8], mut out: &Output) -> Result<()>
         return Ok(out.write_all(contents)?);
     }
     replace(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Refuses an output flag whose file is one of the command's other files.
+pub(crate) fn check_apart(
+    (flag, output): (&str, Option<&Path>),
+    others: &[Option<&Path>],
+) -> Result<(), Usage> {
+    let Some(output) = output.filter(|&output| output != "-") else { return Ok(()) };
+    let is_same = |other: &&Path| {
+        *other == output
+            || output
+                .canonicalize()
+                .is_ok_and(|output| other.canonicalize().is_ok_and(|it| it == output))
+    };
+    match others.iter().copied().flatten().find(is_same) {
+        Some(other) => {
+            Err(Usage(format!("{flag} would overwrite {}; name another file", other.display())))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Empties or makes a file that only its owner can read. A pipe or a device is left as it is.
+pub(crate) fn create_private(path: &Path) -> io::Result<fs::File> {
+    let file = private().create(true).truncate(true).open(path)?;
+    #[cfg(unix)]
+    if file.metadata()?.is_file() {
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    }
+    Ok(file)
 }
 
 /// Opens for writing. A file that this makes can be read only by its owner.

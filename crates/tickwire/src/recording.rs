@@ -24,7 +24,7 @@ impl Labels {
 
     /// Only its owner may read the file, since it can hold tokens.
     pub(crate) fn create(&self, path: &Path) -> Result<Recorder> {
-        let file = output::private().create(true).truncate(true).open(path);
+        let file = output::create_private(path);
         file.map_err(Into::into)
             .and_then(|file| self.start(file))
             .with_context(|| format!("cannot write {}", path.display()))

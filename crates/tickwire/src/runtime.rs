@@ -58,8 +58,8 @@ pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
 
 /// Parses a flag's value: seconds above zero, with any fraction.
 pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration
-        .filter(|duration| !duration.is_zero())
-        .ok_or("expected seconds above zero, such as 30 or 0.5")
+    let seconds = text.parse().ok().filter(|seconds| (1e-6..=1e9).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("expected seconds above zero and up to 1e9, such as 30 or 0.5")
 }

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, VecDeque};
 use bytes::BytesMut;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use rtype_packets::{DecodeError, EntityType, InputMask, Username};
+use rtype_packets::{DecodeError, EntityType, InputMask, Op, Packet, Username};
 use rtype_session::{
     Client, ClientConfig, ClientDisconnectReason, ClientEvent, ClientState, Entity, PeerError,
 };
@@ -30,12 +30,21 @@ pub struct Bot {
     ticker: Ticker,
     now: Instant,
     is_frozen: bool,
+    stage: Stage,
     wander: InputMask,
     /// Built from events alone, as a game would.
     entities: BTreeMap<u32, (EntityType, Point)>,
     score: u32,
     messages_received: u64,
     events: VecDeque<PlayerEvent>,
+}
+
+/// A server of the other dialect answers the login too. Only positions show that a game is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    LoggingIn,
+    AwaitingPositions,
+    Joined,
 }
 
 impl Bot {
@@ -56,6 +65,7 @@ impl Bot {
             ticker: Ticker::new(now, TICK),
             now,
             is_frozen: false,
+            stage: Stage::LoggingIn,
             wander: InputMask::RIGHT,
             entities: BTreeMap::new(),
             score: 0,
@@ -112,7 +122,7 @@ impl Bot {
     fn follow(&mut self, event: ClientEvent) -> bool {
         match event {
             ClientEvent::LoggedIn(login) => {
-                self.events.push_back(PlayerEvent::Joined);
+                self.stage = Stage::AwaitingPositions;
                 self.events.extend(login.round_trip.map(PlayerEvent::RoundTrip));
                 true
             }
@@ -132,6 +142,12 @@ impl Bot {
             ClientEvent::Disconnected { reason } => {
                 self.events.push_back(match reason {
                     ClientDisconnectReason::Local => PlayerEvent::Left,
+                    reason if self.stage == Stage::AwaitingPositions => {
+                        PlayerEvent::Failed(format!(
+                            "{reason} after the login; it may speak the {} dialect",
+                            self.session.dialect().other()
+                        ))
+                    }
                     reason => PlayerEvent::Failed(reason.to_string()),
                 });
                 true
@@ -158,8 +174,17 @@ impl Machine for Bot {
         let is_timeout = input == Input::Timeout;
         self.messages_received +=
             u64::from(matches!(input, Input::Data(peer, _) if peer == self.server));
+        let is_position = matches!(&input, Input::Data(peer, bytes) if *peer == self.server
+            && Packet::decode(self.session.dialect(), bytes).is_ok_and(|it| it.message.op() == Op::EntityPos));
         self.session.handle(self.now, input);
         self.take_session_events();
+        if is_position
+            && self.stage == Stage::AwaitingPositions
+            && self.session.state() == ClientState::Playing
+        {
+            self.stage = Stage::Joined;
+            self.events.push_back(PlayerEvent::Joined);
+        }
         if is_timeout && self.is_playing() && self.ticker.fire(self.now) {
             let keys = self.choose_keys();
             // With a full queue the step is skipped, as if it were lost.

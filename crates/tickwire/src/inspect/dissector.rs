@@ -26,6 +26,8 @@ pub(crate) struct Dissector<'a> {
     connections: u64,
     warnings: u64,
     is_cut_short: bool,
+    /// The latest time seen on any connection.
+    now: Time,
 }
 
 pub(crate) struct Connection {
@@ -54,6 +56,7 @@ impl<'a> Dissector<'a> {
             connections: 0,
             warnings: 0,
             is_cut_short: false,
+            now: Time::default(),
         })
     }
 
@@ -252,6 +255,7 @@ impl Observer for Dissector<'_> {
     ) -> Result<()> {
         let (frames, talk) = (&mut connection.frames[from as usize], &mut connection.talk);
         talk.time = time;
+        self.now = self.now.max(time);
         if let Some(tally) = &mut talk.tally {
             tally.advance(time);
             match event {
@@ -325,7 +329,7 @@ impl Observer for Dissector<'_> {
 
         match (talk.tally, &mut self.summaries) {
             (Some(tally), Some(receive)) => {
-                receive(tally.finish(talk.ends, talk.service.protocol, why))
+                receive(tally.finish(talk.ends, talk.service.protocol, why, self.now))
             }
             _ => Ok(()),
         }

@@ -20,7 +20,7 @@ pub(crate) use summary::Summary;
 use view::View;
 
 use crate::input::Input;
-use crate::output::Output;
+use crate::output::{self, Output};
 
 /// Show the game messages in a capture
 #[derive(clap::Args)]
@@ -59,6 +59,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.selection.check(self.raw)?;
+        output::check_apart(("--plot", self.plot.as_deref()), &[Some(&self.file)])?;
         let mut dissector = Dissector::new(self.selection, out)?;
         if self.summary {
             dissector.on_summary(move |summary: Summary| {

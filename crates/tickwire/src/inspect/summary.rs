@@ -4,10 +4,13 @@ use std::io::{self, Write};
 
 use tickwire_core::{CloseCause, Instant};
 
-use crate::capture::{Closure, Ends, Side, Time};
+use crate::capture::{Closure, Ends, Side, Time, Transport};
 use crate::output::Output;
 use crate::protocol::{Protocol, Replay};
 use crate::value::{Fields, Value};
+
+/// Datagrams announce no end, and every session here gives up within this time.
+const LONG_SILENCE_SECONDS: f64 = 30.0;
 
 pub(crate) struct Summary {
     /// `None` for a raw stream.
@@ -96,11 +99,23 @@ impl Tally {
         self.replay.closed(self.now(), from, cause);
     }
 
-    pub(super) fn finish(self, ends: Option<Ends>, protocol: Protocol, why: Closure) -> Summary {
+    pub(super) fn finish(
+        self,
+        ends: Option<Ends>,
+        protocol: Protocol,
+        why: Closure,
+        now: Time,
+    ) -> Summary {
         let span = ends.and(self.span);
         let seconds = self.now().as_micros() as f64 / 1e6;
         let outcome = self.replay.finish();
+        let silence = span.map_or(0.0, |(_, latest)| now.seconds() - latest.seconds());
         let ended = outcome.ended.unwrap_or_else(|| match why {
+            Closure::Over
+                if silence >= LONG_SILENCE_SECONDS && protocol.transport() == Transport::Udp =>
+            {
+                format!("timed out: both sides were silent for the capture's last {silence:.1} s")
+            }
             Closure::Over => "still open when the capture ends".into(),
             Closure::Replaced => "a new connection took its ports".into(),
             Closure::Evicted => "not followed to its end: too many connections".into(),

@@ -23,7 +23,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use tower_layer::Layer;
 
-use super::accounts::{Account, Accounts, MAX_NAME_LEN};
+use super::accounts::{Account, Accounts, valid_name};
 use super::throttle::Throttle;
 use super::token::Issuer;
 
@@ -137,6 +137,6 @@ async fn answer(
 /// The same name gives the same account. The id fits 52 bits, which any language's numbers hold.
 fn guest(name: &str) -> Account {
     let mut hasher = DefaultHasher::new();
-    name.hash(&mut hasher);
-    Account { id: hasher.finish() >> 12, name: name.chars().take(MAX_NAME_LEN).collect() }
+    name.to_ascii_lowercase().hash(&mut hasher);
+    Account { id: hasher.finish() >> 12, name: valid_name(name).unwrap_or_default() }
 }

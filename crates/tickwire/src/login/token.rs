@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::accounts::Account;
+use super::accounts::{Account, valid_name};
 use crate::runtime::random;
 
 const SECRET_VARIABLE: &str = "TICKWIRE_JWT_SECRET";
@@ -71,10 +71,12 @@ pub(crate) struct Judge {
 struct Claims {
     sub: String,
     role: String,
-    exp: u64,
+    /// Times may have a fraction.
+    exp: f64,
+    nbf: Option<f64>,
     jti: String,
     #[serde(rename = "iat")]
-    _issued_at: u64,
+    _issued_at: f64,
     /// Our own addition, which other login servers leave out.
     name: Option<String>,
 }
@@ -91,7 +93,8 @@ impl Judge {
         Ok(Self { key, validation, spent: HashSet::new(), expiries: BTreeSet::new(), latest: 0 })
     }
 
-    /// Spends a good token, and gives its account's id and name. An error quotes none of the token.
+    /// Spends a good token, and gives its account's id, and its name if that is fit to show. An error
+    /// quotes none of the token.
     pub(crate) fn admit(&mut self, now: u64, token: &str) -> Result<(u64, Option<String>)> {
         self.forget_expired(now);
         let claims: Claims = match jsonwebtoken::decode(token, &self.key, &self.validation) {
@@ -103,11 +106,13 @@ impl Judge {
         };
         let Ok(id) = claims.sub.parse() else { bail!("its account id is not a number") };
         ensure!(matches!(&*claims.role, "USER" | "GM" | "SUPER_GM"), "its role is unknown");
-        ensure!(claims.exp > self.latest, "it has expired");
+        let expiry = claims.exp as u64;
+        ensure!(expiry > self.latest, "it has expired");
+        ensure!(claims.nbf.is_none_or(|start| start as u64 <= self.latest), "it is not valid yet");
         ensure!(self.spent.len() < MAX_SPENT, "too many tokens have been used this hour");
         ensure!(self.spent.insert(claims.jti.clone()), "it has been used");
-        self.expiries.insert((claims.exp, claims.jti));
-        Ok((id, claims.name))
+        self.expiries.insert((expiry, claims.jti));
+        Ok((id, claims.name.and_then(|name| valid_name(&name).ok())))
     }
 
     fn forget_expired(&mut self, now: u64) {
@@ -163,6 +168,20 @@ mod tests {
     }
 
     #[test]
+    fn a_name_that_no_account_could_have_is_left_out() {
+        for name in ["", "a\n\x1b[31m", &"n".repeat(33)] {
+            let token = Issuer::new(SECRET)
+                .unwrap()
+                .issue(ISSUED, &Account { id: 7, name: name.into() })
+                .unwrap();
+            assert_eq!(
+                Judge::new(SECRET).unwrap().admit(ISSUED, token.expose()).unwrap(),
+                (7, None)
+            );
+        }
+    }
+
+    #[test]
     fn every_claim_is_required_and_checked() {
         let good = json!({"sub": "1", "iss": "login", "aud": "zone", "role": "GM", "iat": 1, "exp": 9, "jti": "x"});
         let admits = |claims: &Value| {
@@ -171,6 +190,13 @@ mod tests {
             Judge::new(SECRET).unwrap().admit(2, &token).is_ok()
         };
         assert!(admits(&good));
+        for (key, time, is_good) in
+            [("iat", 1.5, true), ("exp", 9.5, true), ("nbf", 2.0, true), ("nbf", 3.0, false)]
+        {
+            let mut claims = good.clone();
+            claims[key] = time.into();
+            assert_eq!(admits(&claims), is_good, "{key} {time}");
+        }
         for key in good.as_object().unwrap().keys() {
             let mut claims = good.clone();
             claims[key] = "other".into();

@@ -17,7 +17,7 @@ use crate::exit::Usage;
 use crate::login::accounts::Accounts;
 use crate::login::server::Login;
 use crate::login::token::{self, Issuer, Judge};
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::protocol::Protocol;
 use crate::recording::Labels;
 
@@ -44,6 +44,7 @@ impl Args {
 }
 
 pub(super) async fn serve(args: &super::Args, mut out: &Output) -> Result<()> {
+    output::check_apart(("--record", args.record.as_deref()), &[args.bnet.accounts.as_deref()])?;
     let zone_address = args.address().await?;
     let login_address = match &args.bnet.login_listen {
         Some(text) => address::resolve(text, login::DEFAULT_PORT).await?,

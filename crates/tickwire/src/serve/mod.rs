@@ -33,8 +33,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "S", value_parser = seconds)]
     handshake_timeout: Option<Duration>,
     /// Refuse clients beyond this many
-    #[arg(long, value_name = "N")]
-    max_clients: Option<std::num::NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_clients: Option<u32>,
     /// Write every message to a file for `inspect`, unencrypted and with any tokens
     #[arg(long, value_name = "OUT.pcapng")]
     record: Option<PathBuf>,
@@ -55,7 +55,7 @@ macro_rules! with_limits {
             config = config.handshake_timeout(timeout);
         }
         if let Some(limit) = $args.max_clients {
-            config = config.max_clients(limit.get());
+            config = config.max_clients(limit as usize);
         }
         config
     }};

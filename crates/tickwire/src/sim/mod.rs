@@ -6,20 +6,22 @@ mod outcome;
 mod play;
 
 use std::fmt::Write as _;
-use std::num::{NonZeroU64, NonZeroUsize};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use clap::value_parser;
 use tickwire_sim::Conditions;
 
 pub(crate) use self::outcome::Outcome;
 use crate::escape::terminal;
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::protocol::{DialectArg, Protocol};
 use crate::runtime::seconds;
 
+/// The least that QUIC allows.
+const MTU: u16 = 1200;
 /// A delay beyond an hour outlasts every timeout.
 const MAX_DELAY_MS: f64 = 3_600_000.0;
 
@@ -57,7 +59,7 @@ pub(crate) struct Args {
 pub(crate) struct Scenario {
     protocol: Protocol,
     /// How many players
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..=10_000))]
     players: u16,
     /// How long they play
     #[arg(long, value_name = "S", default_value = "30", value_parser = seconds)]
@@ -75,11 +77,11 @@ pub(crate) struct Scenario {
     #[arg(long, value_name = "MS", default_value_t = 0.0, value_parser = millis)]
     jitter: f64,
     /// The speed of each player's link, each way [default: no limit]
-    #[arg(long, value_name = "BYTES_PER_S")]
-    bandwidth: Option<NonZeroU64>,
+    #[arg(long, value_name = "BYTES_PER_S", value_parser = value_parser!(u64).range(1..))]
+    bandwidth: Option<u64>,
     /// The largest payload of one packet
-    #[arg(long, value_name = "BYTES", default_value = "1200")]
-    mtu: NonZeroUsize,
+    #[arg(long, value_name = "BYTES", default_value_t = MTU, value_parser = value_parser!(u16).range(1..))]
+    mtu: u16,
     #[command(flatten)]
     dialect: DialectArg,
 }
@@ -88,6 +90,7 @@ impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.scenario.dialect.check(self.scenario.protocol)?;
         let wanted = files::Wanted { pcap: self.pcap.as_deref(), plot: self.plot.as_deref() };
+        output::check_apart(("--plot", wanted.plot), &[wanted.pcap])?;
         let (mut played, mut failed) = (0, Vec::new());
         for seed in self.seeds.unwrap_or(self.seed..=self.seed) {
             let outcome = casts::play(&self.scenario, seed, wanted, out)?;
@@ -118,7 +121,7 @@ impl Scenario {
             latency: 100.0,
             jitter: 50.0,
             bandwidth: None,
-            mtu: NonZeroUsize::new(1200).unwrap_or(NonZeroUsize::MAX),
+            mtu: MTU,
             dialect: DialectArg::default(),
         }
     }
@@ -152,8 +155,8 @@ impl Scenario {
         let [latency, jitter] =
             [self.latency, self.jitter].map(|ms| Duration::from_secs_f64(ms / 1000.0));
         let link = Conditions::default().loss(self.loss).duplicate(self.duplicate);
-        let link = link.latency(latency).jitter(jitter).mtu(self.mtu.get());
-        self.bandwidth.map_or(link, |bandwidth| link.bandwidth(bandwidth.get()))
+        let link = link.latency(latency).jitter(jitter).mtu(self.mtu.into());
+        self.bandwidth.map_or(link, |bandwidth| link.bandwidth(bandwidth))
     }
 }
 

@@ -8,6 +8,8 @@ use serde_json::json;
 use crate::run::{tickwire, tickwire_in};
 use crate::server::{Server, total};
 
+const LOGIN: &[u8] = b"\x01\x0f\x00\x01\0\0\0silent\0\0";
+
 /// Plays `clients` bots against a server that records, and checks all three accounts of it.
 fn play(serve: &str, clients: usize, bot_args: impl Fn(&Server) -> String) {
     let folder = tempfile::tempdir().unwrap();
@@ -60,8 +62,7 @@ fn a_client_too_many_fails_with_its_reason() {
 fn junk_and_silence_cost_a_good_rtype_client_nothing() {
     let server = Server::start(".".as_ref(), "rtype");
     let stranger = UdpSocket::bind("127.0.0.1:0").unwrap();
-    let login = b"\x01\x0f\x00\x01\0\0\0silent\0\0";
-    for datagram in [&b""[..], b"\x01", &[0xff; 9000], login, login] {
+    for datagram in [&b""[..], b"\x01", &[0xff; 9000], LOGIN, LOGIN] {
         stranger.send_to(datagram, server.said("listening")).unwrap();
     }
     tickwire(&format!("bot rtype {} --clients 3 --seconds 0.5", server.said("listening")), "")
@@ -81,6 +82,73 @@ fn the_zone_names_its_reason_to_the_silent_and_the_malformed() {
         stream.read_to_end(&mut answer).unwrap();
         assert!(String::from_utf8_lossy(&answer).contains(reason), "{answer:?}");
     }
+}
+
+#[test]
+fn a_bot_in_the_other_dialect_fails_and_says_so() {
+    std::thread::scope(|scope| {
+        for (ours, theirs) in [("released", "documented"), ("documented", "released")] {
+            scope.spawn(move || {
+                let server = Server::start(
+                    ".".as_ref(),
+                    &format!("rtype --dialect {theirs} --handshake-timeout 1"),
+                );
+                let args = format!(
+                    "bot rtype {} --dialect {ours} --seconds 0.1",
+                    server.said("listening")
+                );
+                tickwire(&args, "").fails(1, &format!("may speak the {theirs} dialect"));
+            });
+        }
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_recording_is_private_even_over_an_old_file() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("old");
+    std::fs::File::create(&path)
+        .unwrap()
+        .set_permissions(PermissionsExt::from_mode(0o644))
+        .unwrap();
+    let _server = Server::start(folder.path(), "bnet --record old");
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn no_output_overwrites_another_file_of_its_command() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("x"), "precious").unwrap();
+    for args in [
+        "serve bnet --listen 127.0.0.1:0 --accounts x --record ./x",
+        "inspect x --plot ./x",
+        "sim bnet --pcap x --plot x",
+    ] {
+        tickwire_in(folder.path(), args, "").fails(2, "would overwrite x");
+    }
+    assert_eq!(std::fs::read(folder.path().join("x")).unwrap(), b"precious");
+}
+
+#[test]
+fn a_summary_takes_long_silence_on_both_sides_for_a_timeout() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut recorder =
+        tickwire_net::Recorder::new(file.reopen().unwrap(), "protocol=rtype").unwrap();
+    for (seconds, port) in [(0, 1), (35, 2)] {
+        let [client, server] = [port, 8080].map(|port| ([192, 0, 2, 1], port).into());
+        let time = std::time::Duration::from_secs(seconds);
+        recorder.data(time, tickwire_core::Transport::Datagrams, client, server, LOGIN).unwrap();
+    }
+    recorder.flush().unwrap();
+    let lines =
+        tickwire("inspect --summary --json", std::fs::read(file.path()).unwrap()).clean().json();
+    assert_eq!(
+        lines[0]["ended"],
+        "timed out: both sides were silent for the capture's last 35.0 s"
+    );
+    assert_eq!(lines[1]["ended"], "still open when the capture ends");
 }
 
 #[test]
