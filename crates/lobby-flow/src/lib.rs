@@ -38,6 +38,7 @@
 
 extern crate alloc;
 
+pub mod invitations;
 pub mod room;
 
 pub use tickwire_core::Instant;
