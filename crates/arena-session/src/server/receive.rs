@@ -21,7 +21,8 @@ const MAX_UNPOLLED: usize = 4_096;
 const VOICE_RATE: Rate = Rate::new(Duration::from_millis(5), 200);
 /// Faster than a person can click.
 const ANNOUNCEMENT_RATE: Rate = Rate::new(Duration::from_millis(100), 32);
-const POOL_CHUNK: usize = 16 << 10;
+/// More than the longest game packet.
+const POOL_CHUNK: usize = 64 << 10;
 
 impl Server {
     #[inline]
@@ -209,8 +210,9 @@ impl Server {
     }
 
     fn keep(&mut self, bytes: &[u8]) -> Bytes {
-        if self.pool.capacity() < bytes.len() {
-            self.pool.reserve(bytes.len().max(POOL_CHUNK));
+        // Starting over whenever the game holds none of it leaves a whole chunk for each batch.
+        if !self.pool.try_reclaim(POOL_CHUNK) && self.pool.capacity() < bytes.len() {
+            self.pool.reserve(POOL_CHUNK);
         }
         self.pool.extend_from_slice(bytes);
         self.pool.split().freeze()

@@ -1,0 +1,10 @@
+//! The arena machines, through their public API.
+
+mod client;
+mod discovery;
+mod play;
+mod properties;
+mod room;
+mod snapshots;
+mod support;
+mod traces;
