@@ -1,0 +1,56 @@
+use core::time::Duration;
+
+/// The settings of a [`Client`](super::Client).
+#[derive(Clone, Debug)]
+pub struct ClientConfig {
+    pub(super) send_interval: Duration,
+    pub(super) interpolation_delay: Duration,
+    pub(super) max_backlog: usize,
+    pub(super) handshake_timeout: Duration,
+    pub(super) idle_timeout: Duration,
+}
+
+impl Default for ClientConfig {
+    fn default() -> Self {
+        Self {
+            send_interval: Duration::from_secs(1) / 60,
+            interpolation_delay: Duration::from_millis(100),
+            max_backlog: 1 << 20,
+            handshake_timeout: Duration::from_secs(10),
+            idle_timeout: Duration::from_secs(10),
+        }
+    }
+}
+
+impl ClientConfig {
+    /// How often streamed properties and inputs go out, from 1 ms to 60 s. Default 1/60 s.
+    #[must_use]
+    pub fn send_interval(self, send_interval: Duration) -> Self {
+        Self { send_interval, ..self }
+    }
+
+    /// How far [`interpolate`](super::Client::interpolate) stays behind the updates that arrive.
+    /// Default 100 ms, which at the server's default rate covers two lost packets.
+    #[must_use]
+    pub fn interpolation_delay(self, interpolation_delay: Duration) -> Self {
+        Self { interpolation_delay, ..self }
+    }
+
+    /// With this many bytes waiting to be sent, methods that would add more fail. Default 1 MiB.
+    #[must_use]
+    pub fn max_backlog(self, bytes: usize) -> Self {
+        Self { max_backlog: bytes, ..self }
+    }
+
+    /// How long to wait to be accepted, dialling included. Default 10 s.
+    #[must_use]
+    pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {
+        Self { handshake_timeout, ..self }
+    }
+
+    /// How long the server may be silent. It answers four pings a second. Default 10 s.
+    #[must_use]
+    pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
+        Self { idle_timeout, ..self }
+    }
+}

@@ -1,0 +1,58 @@
+use core::time::Duration;
+
+use crate::{Call, Change, ClientId, DisconnectReason, EntityId, Message, Reply, Snapshot};
+
+/// What a [`Client`](super::Client) tells its game.
+///
+/// Each event carries its values, so a game can keep a copy of the scene from events alone. The
+/// client's getters show the newest state, which may be ahead of the events polled so far.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum ClientEvent {
+    /// The server accepted this client, under this id.
+    Connected(ClientId),
+    /// An entity was spawned or came into view. Its parent came first.
+    Spawned(Snapshot),
+    /// An entity was despawned or went out of view. Its children went first.
+    Despawned(Snapshot),
+    /// Someone else changed a property.
+    Changed(Change),
+    /// The server overruled a property over which this client has authority.
+    Corrected(Change),
+    /// This client now has authority over a property, starting from this value.
+    Granted(Change),
+    /// This client has lost authority over a property, which has this value.
+    Revoked(Change),
+    /// An entity has a new owner.
+    OwnerChanged {
+        /// Which.
+        entity: EntityId,
+        /// Who.
+        owner: ClientId,
+    },
+    /// An RPC.
+    Call(Call),
+    /// The outcome of a [`request`](super::Client::request) or a [`spawn`](super::Client::spawn).
+    Reply(Reply),
+    /// One of the game's own messages.
+    Message(Message),
+    /// A round trip was measured.
+    RoundTrip(Duration),
+    /// The session is over. This is the last event, and the scene stays as it was.
+    Disconnected {
+        /// Why.
+        reason: DisconnectReason,
+    },
+}
+
+/// Where a [`Client`](super::Client) is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ClientState {
+    /// It waits for the transport, or for the server's verdict.
+    Connecting,
+    /// It is in the game.
+    Connected,
+    /// The session is over.
+    Disconnected,
+}

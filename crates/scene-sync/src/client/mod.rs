@@ -1,0 +1,261 @@
+//! The client: its connection here, and each other job in a file of its own.
+
+mod calls;
+mod clock;
+mod config;
+mod event;
+mod properties;
+mod receive;
+mod replica;
+mod send;
+
+use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
+use alloc::vec::Vec;
+use core::mem;
+
+use bytes::BytesMut;
+use tickwire_core::{Delivery, Input, Instant, Machine, Peer, Transmit, Transport};
+
+use self::clock::Clock;
+pub use self::config::ClientConfig;
+pub use self::event::{ClientEvent, ClientState};
+use self::replica::Replica;
+use crate::flow::{Ticks, datagram_len};
+use crate::outbox::{Farewells, Outbox};
+use crate::requests::Requests;
+use crate::wire::{Packet, VERSION};
+use crate::{ClientId, DisconnectReason, EntityId, MAX_VALUE_LEN, SceneError, Schema};
+
+/// One player's connection to a [`Server`](crate::Server), and its copy of the scene.
+#[derive(Debug)]
+pub struct Client {
+    config: ClientConfig,
+    schema: Schema,
+    now: Instant,
+    state: ClientState,
+    /// What the welcome said.
+    session: Option<Session>,
+    /// The handshake's deadline, and then the idle timeout.
+    deadline: Instant,
+
+    peer: Option<Peer>,
+    is_blocked: bool,
+    datagram_len: usize,
+    reliable: Outbox,
+    loose: Outbox,
+    farewells: Farewells,
+    requests: Requests,
+    /// Each with its weight, whose sum is `unread`.
+    events: VecDeque<(ClientEvent, usize)>,
+    unread: usize,
+
+    entities: BTreeMap<EntityId, Replica>,
+    /// Its own properties that are not at rest, or that have unconfirmed inputs.
+    moving: BTreeSet<(EntityId, u8)>,
+    ticks: Ticks,
+    /// Counts the ticks that ran. The server keeps the write with the highest.
+    stamp: u64,
+    /// The updates of the current tick that have not left, and where each ends.
+    updates: Vec<u8>,
+    update_ends: VecDeque<usize>,
+    updates_sent: usize,
+    scratch: Vec<u8>,
+}
+
+#[derive(Debug)]
+struct Session {
+    id: ClientId,
+    clock: Clock,
+    tick_micros: u64,
+    /// How many samples each streamed property keeps.
+    history_len: usize,
+}
+
+impl Client {
+    /// A client that says hello as soon as its host opens the connection.
+    ///
+    /// `data` is the game's own, such as a name or a token, for the server's game to judge.
+    pub fn connect(
+        now: Instant,
+        schema: Schema,
+        config: ClientConfig,
+        data: impl AsRef<[u8]>,
+    ) -> Result<Self, SceneError> {
+        let data = data.as_ref();
+        if data.len() > MAX_VALUE_LEN {
+            return Err(SceneError::TooLarge);
+        }
+        let mut reliable = Outbox::default();
+        reliable.push(&Packet::Hello { version: VERSION, schema: schema.fingerprint(), data });
+        Ok(Self {
+            schema,
+            now,
+            state: ClientState::Connecting,
+            session: None,
+            deadline: now + config.handshake_timeout,
+            peer: None,
+            is_blocked: false,
+            datagram_len: 0,
+            reliable,
+            loose: Outbox::default(),
+            farewells: Farewells::default(),
+            requests: Requests::default(),
+            events: VecDeque::new(),
+            unread: 0,
+            entities: BTreeMap::new(),
+            moving: BTreeSet::new(),
+            ticks: Ticks::new(config.send_interval),
+            stamp: 0,
+            updates: Vec::new(),
+            update_ends: VecDeque::new(),
+            updates_sent: 0,
+            scratch: Vec::new(),
+            config,
+        })
+    }
+
+    /// Leaves, after sending the last values of its properties. Harmless if the session is over.
+    pub fn disconnect(&mut self) {
+        self.settle_all();
+        self.end(DisconnectReason::Left, true);
+    }
+
+    /// Where it is in its life.
+    pub fn state(&self) -> ClientState {
+        self.state
+    }
+
+    /// Its id, once it has been accepted.
+    pub fn id(&self) -> Option<ClientId> {
+        Some(self.session.as_ref()?.id)
+    }
+
+    /// An estimate of the server's clock at `now`. After the first round trip, it makes up errors
+    /// of under 250 ms by running 5 % fast or slow, and so does not step back.
+    pub fn server_time(&self, now: Instant) -> Option<Instant> {
+        Some(self.session.as_ref()?.clock.server_time(now))
+    }
+
+    /// Its id, if it can send.
+    fn sender(&self) -> Result<ClientId, SceneError> {
+        let id = self.id().filter(|_| self.state == ClientState::Connected);
+        let id = id.ok_or(SceneError::NotConnected)?;
+        let backlog = self.reliable.len() + self.loose.len();
+        if backlog < self.config.max_backlog { Ok(id) } else { Err(SceneError::Full) }
+    }
+
+    fn emit(&mut self, event: ClientEvent, weight: usize) {
+        self.unread += weight;
+        self.events.push_back((event, weight));
+    }
+
+    fn end(&mut self, reason: DisconnectReason, says_goodbye: bool) {
+        if mem::replace(&mut self.state, ClientState::Disconnected) == ClientState::Disconnected {
+            return;
+        }
+        let unsent = mem::take(&mut self.reliable);
+        if let Some(peer) = self.peer.filter(|_| !matches!(reason, DisconnectReason::Transport(_)))
+        {
+            let unsent = if says_goodbye { unsent } else { Outbox::default() };
+            let goodbye = says_goodbye.then_some(&reason);
+            self.farewells.add(self.now, peer, unsent, self.is_blocked, goodbye);
+        }
+        while let Some(reply) = self.requests.pop_abandoned(ClientId::SERVER) {
+            self.emit(ClientEvent::Reply(reply), 1);
+        }
+        self.emit(ClientEvent::Disconnected { reason }, 1);
+    }
+
+    fn on_timeout(&mut self) {
+        while let Some(reply) = self.requests.pop_timed_out(self.now) {
+            self.emit(ClientEvent::Reply(reply), 1);
+        }
+        match self.state {
+            _ if self.now < self.deadline => {}
+            ClientState::Connecting => self.end(DisconnectReason::HandshakeTimeout, true),
+            _ => self.end(DisconnectReason::IdleTimeout, true),
+        }
+    }
+
+    fn can_transmit(&self) -> bool {
+        self.state != ClientState::Disconnected && self.peer.is_some() && !self.is_blocked
+    }
+}
+
+impl Machine for Client {
+    type Event = ClientEvent;
+
+    fn transport(&self) -> Transport {
+        Transport::Messages
+    }
+
+    fn handle(&mut self, now: Instant, input: Input<'_>) {
+        self.now = self.now.max(now);
+        let (own, is_over) = (self.peer, self.state == ClientState::Disconnected);
+        match input {
+            Input::Opened(peer, link) if own.is_none() => {
+                (self.peer, self.datagram_len) = (Some(peer), datagram_len(link));
+                if is_over {
+                    self.farewells.add(self.now, peer, Outbox::default(), false, None);
+                }
+            }
+            _ if is_over => self.farewells.handle(&input),
+            Input::Timeout => self.on_timeout(),
+            Input::Data(peer, bytes) if own == Some(peer) => {
+                if let Err(reason) = self.receive(&bytes) {
+                    self.end(reason, true);
+                }
+            }
+            Input::LinkChanged(peer, link) if own == Some(peer) => {
+                self.datagram_len = datagram_len(link);
+            }
+            Input::Blocked(peer) if own == Some(peer) => self.is_blocked = true,
+            Input::Writable(peer) if own == Some(peer) => self.is_blocked = false,
+            Input::Closed(peer, cause) if own.is_none_or(|own| own == peer) => {
+                self.end(DisconnectReason::Transport(cause), false);
+            }
+            _ => {}
+        }
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
+        self.now = self.now.max(now);
+        let Some(peer) = self.peer.filter(|_| self.can_transmit()) else {
+            return self.farewells.poll_transmit(self.now, buf);
+        };
+        if !self.moving.is_empty() && self.update_ends.is_empty() && self.ticks.fire(self.now) {
+            self.tick();
+        }
+        if self.reliable.pop(buf) {
+            return Some(Transmit::send(peer, Delivery::Reliable));
+        }
+        if !self.pack_updates(buf) && !self.loose.pop(buf) {
+            let number = self.session.as_mut()?.clock.ping(self.now)?;
+            Packet::Ping { number }.encode(buf);
+        }
+        Some(Transmit::send(peer, Delivery::Unreliable))
+    }
+
+    fn poll_event(&mut self) -> Option<ClientEvent> {
+        let (event, weight) = self.events.pop_front()?;
+        self.unread -= weight;
+        Some(event)
+    }
+
+    fn poll_timeout(&self) -> Option<Instant> {
+        let is_idle =
+            self.reliable.is_empty() && self.loose.is_empty() && self.update_ends.is_empty();
+        if !self.events.is_empty() || (self.can_transmit() && !is_idle) {
+            return Some(self.now);
+        } else if self.state == ClientState::Disconnected {
+            return self.farewells.poll_timeout(self.now);
+        }
+        let sending = self.session.as_ref().filter(|_| self.can_transmit());
+        Instant::earliest([
+            Some(self.deadline),
+            self.requests.poll_timeout(),
+            sending.map(|session| session.clock.next_ping),
+            sending.filter(|_| !self.moving.is_empty()).map(|_| self.ticks.deadline()),
+        ])
+    }
+}

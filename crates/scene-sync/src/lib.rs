@@ -1,0 +1,105 @@
+//! Replicate a game's entities, with any engine or none: synchronized properties, spawning and RPCs.
+//!
+//! Declare each [`Kind`] of entity and each [`Rpc`] as a plain struct, and list the kinds in a
+//! [`Schema`]. The [`Server`] and each [`Client`] then keep their copies of the scene alike.
+//!
+//! ```
+//! use scene_sync::{Client, ClientConfig, ClientEvent, Kind, Rpc, Schema};
+//! use scene_sync::{Server, ServerConfig, ServerEvent, Spawn};
+//! use tickwire_core::Instant;
+//! use tickwire_sim::{Conditions, Sim};
+//!
+//! #[derive(Kind)]
+//! #[scene(rpcs(Heal))]
+//! struct Player {
+//!     #[scene(stream, owner)]
+//!     position: [f32; 3],
+//!     health: u8,
+//! }
+//!
+//! #[derive(Rpc)]
+//! #[scene(from = owner, to = server)]
+//! struct Heal;
+//!
+//! let schema = Schema::default().kind::<Player>();
+//! let (mut sim, address) = (Sim::new(1, Conditions::default()), "192.0.2.1:7000".parse()?);
+//! let server = sim.listen(address, Server::new(schema.clone(), ServerConfig::default()));
+//! let client = Client::connect(sim.now(), schema, ClientConfig::default(), "Ada")?;
+//! let client = sim.dial(address, client);
+//!
+//! while sim.step(Instant::from_secs(1)) {
+//!     for event in sim.take_events(server) {
+//!         match event {
+//!             ServerEvent::Hello { client, .. } => {
+//!                 sim[server].accept(client)?;
+//!                 let player = Player { position: [0.0; 3], health: 50 };
+//!                 sim[server].spawn(Spawn::new(player).owner(client))?;
+//!             }
+//!             ServerEvent::Call(call) if call.get::<Heal>().is_some() => {
+//!                 sim[server].set(call.entity(), Player::HEALTH, 100)?;
+//!             }
+//!             _ => {}
+//!         }
+//!     }
+//!     for event in sim.take_events(client) {
+//!         if let ClientEvent::Spawned(me) = event {
+//!             sim[client].set(me.entity(), Player::POSITION, [1.0, 0.0, 2.0])?;
+//!             sim[client].call(me.entity(), Heal)?;
+//!         }
+//!     }
+//! }
+//!
+//! let (id, player) = &sim[server].entities::<Player>()[0];
+//! assert_eq!(player.position, [1.0, 0.0, 2.0]);
+//! assert_eq!(sim[client].get(*id, Player::HEALTH), Some(100));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Both are [`Machine`](tickwire_core::Machine)s that deal in whole messages. `tickwire-sim`
+//! carries them above, `tickwire-net` carries them over QUIC, and so can any transport with
+//! reliable and unreliable messages.
+//!
+//! The features `glam-034` and `mint-05` make those crates' vectors [`Value`]s.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+pub mod wire;
+
+mod client;
+mod data;
+mod declare;
+mod error;
+mod flow;
+mod id;
+mod info;
+mod inputs;
+mod outbox;
+mod requests;
+mod schema;
+mod server;
+mod value;
+
+pub use client::{Client, ClientConfig, ClientEvent, ClientState};
+pub use data::{Call, Change, Message, Reply, Snapshot, Spawn};
+pub use declare::{Authority, Kind, NoInput, Property, Request, Rpc};
+pub use error::{DecodeError, DisconnectReason, RequestError, SceneError};
+pub use id::{ClientId, EntityId, RequestId};
+pub use scene_sync_derive::{Kind, Rpc, Value};
+pub use schema::Schema;
+pub use server::{Server, ServerConfig, ServerEvent};
+pub use value::{Codec, MAX_VALUE_LEN, Value};
+
+/// The most entities in a scene.
+pub const MAX_ENTITIES: usize = 1 << 18;
+
+/// What the derive macros' code needs. It is no part of the API.
+#[doc(hidden)]
+pub mod __derive {
+    pub use alloc::string::String;
+
+    pub use crate::info::{Callers, KindInfo, Mode, PropertyInfo, RpcInfo, Target};
+    pub use crate::value::{Floats, Quantizer, Reader, Shape, Writer};
+}

@@ -1,0 +1,80 @@
+//! Requests that wait for their replies.
+
+use alloc::collections::BTreeMap;
+use core::any::TypeId;
+use core::ops::RangeInclusive;
+
+use tickwire_core::{Instant, Timers};
+
+use crate::value::{Blob, Shape};
+use crate::{ClientId, DecodeError, Reply, RequestError, RequestId, SceneError, Value};
+
+/// How many requests to one peer may be open.
+const MAX_OPEN: usize = 256;
+
+type Key = (ClientId, RequestId);
+
+#[derive(Debug, Default)]
+pub(crate) struct Requests {
+    last: u64,
+    open: BTreeMap<Key, (TypeId, Shape)>,
+    deadlines: Timers<Key>,
+}
+
+impl Requests {
+    /// Opens a request of type `R`, which `to` is to answer with a `T`.
+    pub(crate) fn open<R: 'static, T: Value>(
+        &mut self,
+        to: ClientId,
+        deadline: Option<Instant>,
+    ) -> Result<RequestId, SceneError> {
+        if self.open.range(all_to(to)).count() >= MAX_OPEN {
+            return Err(SceneError::Full);
+        }
+        self.last += 1;
+        let key = (to, RequestId(self.last));
+        self.open.insert(key, (TypeId::of::<R>(), Shape::of::<T>()));
+        if let Some(deadline) = deadline {
+            self.deadlines.set(key, deadline);
+        }
+        Ok(key.1)
+    }
+
+    /// Takes in an answer. One that comes late, or twice, gives nothing.
+    pub(crate) fn answer(
+        &mut self,
+        from: ClientId,
+        request: u64,
+        result: Result<&[u8], RequestError>,
+    ) -> Result<Option<Reply>, DecodeError> {
+        let key = (from, RequestId(request));
+        if let (Some((_, shape)), Ok(value)) = (self.open.get(&key), &result) {
+            shape.check(value)?;
+        }
+        Ok(self.close(key, result.map(Blob::from_slice)))
+    }
+
+    pub(crate) fn pop_timed_out(&mut self, now: Instant) -> Option<Reply> {
+        let key = self.deadlines.pop_due(now)?;
+        self.close(key, Err(RequestError::TimedOut))
+    }
+
+    pub(crate) fn pop_abandoned(&mut self, to: ClientId) -> Option<Reply> {
+        let key = *self.open.range(all_to(to)).next()?.0;
+        self.close(key, Err(RequestError::Disconnected))
+    }
+
+    pub(crate) fn poll_timeout(&self) -> Option<Instant> {
+        self.deadlines.earliest()
+    }
+
+    fn close(&mut self, key: Key, result: Result<Blob, RequestError>) -> Option<Reply> {
+        let (type_id, _) = self.open.remove(&key)?;
+        self.deadlines.clear(key);
+        Some(Reply { request: key.1, type_id, result })
+    }
+}
+
+fn all_to(to: ClientId) -> RangeInclusive<Key> {
+    (to, RequestId(0))..=(to, RequestId(u64::MAX))
+}

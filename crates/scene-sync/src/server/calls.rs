@@ -1,0 +1,174 @@
+//! RPCs and the game's own messages.
+
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use tickwire_core::Instant;
+
+use super::inbox::Item;
+use super::seats::{SeatId, Stage};
+use super::{Server, ServerEvent};
+use crate::info::Target;
+use crate::value;
+use crate::wire::Packet;
+use crate::{Call, ClientId, EntityId, Request, RequestId, Rpc, SceneError, Value};
+
+impl Server {
+    /// Calls an RPC on an entity, for those that its declaration names and that see the entity.
+    /// Where that includes the server, as a bot's owner, it gets a [`ServerEvent::Call`] too.
+    pub fn call<R: Rpc>(&mut self, entity: EntityId, rpc: R) -> Result<(), SceneError> {
+        self.make_call(entity, None, &rpc)
+    }
+
+    /// As [`call`](Self::call), for one client only, which must see the entity.
+    pub fn call_to<R: Rpc>(
+        &mut self,
+        entity: EntityId,
+        client: ClientId,
+        rpc: R,
+    ) -> Result<(), SceneError> {
+        self.make_call(entity, Some(client), &rpc)
+    }
+
+    /// Calls an RPC that returns a value. One [`ServerEvent::Reply`] follows, within `timeout`.
+    pub fn request<R: Request>(
+        &mut self,
+        now: Instant,
+        entity: EntityId,
+        rpc: R,
+        timeout: Duration,
+    ) -> Result<RequestId, SceneError> {
+        let (number, call) = self.prepare_call(entity, &rpc)?;
+        let owner = self.entities[&entity].owner;
+        let to = if call.rpc.to == Target::Owner { owner } else { ClientId::SERVER };
+        let seat = self.viewer(entity, to)?;
+        self.now = self.now.max(now);
+        let id = self.requests.open::<R, R::Reply>(to, Some(self.now + timeout))?;
+        self.publish();
+        match seat {
+            None => self.inbox.push_event(ServerEvent::Call(Call { request: Some(id), ..call })),
+            Some(seat) => {
+                let (request, arguments) = (id.0, &*call.arguments);
+                self.seats.send(seat, &Packet::Request { request, entity, rpc: number, arguments });
+            }
+        }
+        Ok(id)
+    }
+
+    /// Answers a call of the request `R`, now or later, with a value or with the text of an error.
+    pub fn reply<R: Request>(
+        &mut self,
+        call: &Call,
+        result: Result<R::Reply, &str>,
+    ) -> Result<(), SceneError> {
+        let (RequestId(request), result) = call.answer::<R>(result)?;
+        if let Some(seat) = self.seats.find_owner(call.caller)? {
+            self.publish();
+            self.seats.send(seat, &Packet::answer(request, result.as_deref()));
+        } else if let Ok(Some(reply)) =
+            self.requests.answer(call.caller, request, result.as_deref().map_err(Clone::clone))
+        {
+            self.inbox.push_event(ServerEvent::Reply(reply));
+        }
+        Ok(())
+    }
+
+    /// Sends one of the game's own messages to an accepted client, reliably.
+    pub fn send<M: Value>(&mut self, client: ClientId, message: &M) -> Result<(), SceneError> {
+        let seat = self.seats.find(client)?;
+        if self.seats[seat].stage == Stage::AwaitingVerdict {
+            return Err(SceneError::NotConnected);
+        }
+        self.send_message([seat], message)
+    }
+
+    /// Sends one of the game's own messages to every accepted client, reliably.
+    pub fn broadcast<M: Value>(&mut self, message: &M) -> Result<(), SceneError> {
+        self.send_message(self.seats.playing().collect::<Vec<_>>(), message)
+    }
+
+    fn send_message<M: Value>(
+        &mut self,
+        seats: impl IntoIterator<Item = SeatId>,
+        message: &M,
+    ) -> Result<(), SceneError> {
+        let number = self.schema.number_of::<M>()?;
+        let value = value::encode_with(|writer| message.encode(writer))?;
+        if value.names_entity {
+            self.publish();
+        }
+        let packet = Packet::Message { number, value: &value.bytes };
+        seats.into_iter().for_each(|seat| self.seats.send(seat, &packet));
+        Ok(())
+    }
+
+    fn make_call<R: Rpc>(
+        &mut self,
+        entity: EntityId,
+        to: Option<ClientId>,
+        rpc: &R,
+    ) -> Result<(), SceneError> {
+        let (number, call) = self.prepare_call(entity, rpc)?;
+        if !call.rpc.is_call(to) {
+            return Err(SceneError::WrongMethod);
+        }
+        if let Some(to) = to {
+            self.viewer(entity, to)?;
+            if !call.rpc.reaches(to, call.caller, self.entities[&entity].owner) {
+                return Err(SceneError::Forbidden);
+            }
+        }
+        if self.relay(number, &call, to) {
+            self.inbox.push_local(Item::Call(call));
+        }
+        Ok(())
+    }
+
+    fn prepare_call<R: Rpc>(
+        &mut self,
+        entity: EntityId,
+        rpc: &R,
+    ) -> Result<(u8, Call), SceneError> {
+        self.inbox.has_room()?;
+        let kind = self.entity_mut(entity)?.kind.info;
+        let (number, arguments) = (kind.number_of::<R>()?, value::encode(rpc)?);
+        let rpc = &kind.rpcs[usize::from(number)];
+        Ok((number, Call { entity, caller: ClientId::SERVER, rpc, arguments, request: None }))
+    }
+
+    /// The seat of a client that may see an entity, or `None` for the server.
+    fn viewer(&self, entity: EntityId, client: ClientId) -> Result<Option<SeatId>, SceneError> {
+        match self.seats.find_owner(client)? {
+            Some(seat) if self.seats[seat].stage == Stage::AwaitingVerdict => {
+                Err(SceneError::NotConnected)
+            }
+            Some(_) if !self.is_visible(entity, client) => Err(SceneError::NoSuchEntity),
+            seat => Ok(seat),
+        }
+    }
+
+    /// Sends a call on a live entity to the clients that it is for, and says whether it is for the
+    /// server too.
+    pub(super) fn relay(&mut self, number: u8, call: &Call, to: Option<ClientId>) -> bool {
+        self.publish();
+        let Call { entity: id, caller, rpc, .. } = *call;
+        let entity = &self.entities[&id];
+        let only = to.or(match rpc.to {
+            Target::Server => Some(ClientId::SERVER),
+            Target::Owner => Some(entity.owner),
+            Target::Everyone | Target::Others | Target::One => None,
+        });
+        let one = only.and_then(|client| self.seats.find(client).ok());
+        let one = one.filter(|&seat| entity.is_seen_by(seat));
+        let packet = Packet::Called { entity: id, rpc: number, caller, arguments: &call.arguments };
+        for &seat in if only.is_some() { one.as_slice() } else { &entity.viewers } {
+            match rpc.is_reliable {
+                _ if !rpc.reaches(self.seats[seat].client, caller, entity.owner) => {}
+                true => self.seats.send(seat, &packet),
+                false => self.seats.send_loose(seat, &packet),
+            }
+        }
+        only.is_none_or(|only| only == ClientId::SERVER)
+            && rpc.reaches(ClientId::SERVER, caller, entity.owner)
+    }
+}

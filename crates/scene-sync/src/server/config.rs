@@ -1,0 +1,86 @@
+use core::time::Duration;
+
+use tickwire_core::Rate;
+
+/// The settings of a [`Server`](super::Server).
+#[derive(Clone, Debug)]
+pub struct ServerConfig {
+    pub(super) send_interval: Duration,
+    pub(super) budget: Option<u32>,
+    pub(super) max_clients: usize,
+    pub(super) max_owned: usize,
+    pub(super) max_backlog: usize,
+    pub(super) call_rate: Rate,
+    pub(super) handshake_timeout: Duration,
+    pub(super) idle_timeout: Duration,
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self {
+            send_interval: Duration::from_secs(1) / 30,
+            budget: None,
+            max_clients: 256,
+            max_owned: 256,
+            max_backlog: 4 << 20,
+            call_rate: Rate::new(Duration::from_millis(2), 2_000),
+            handshake_timeout: Duration::from_secs(10),
+            idle_timeout: Duration::from_secs(10),
+        }
+    }
+}
+
+impl ServerConfig {
+    /// How often streamed properties and clients' writes go out, from 1 ms to 60 s. Default 1/30 s.
+    #[must_use]
+    pub fn send_interval(self, send_interval: Duration) -> Self {
+        Self { send_interval, ..self }
+    }
+
+    /// The bytes a second that each client may be sent. By default there is no limit.
+    ///
+    /// When more is owed, [priority](super::Server::set_priority) decides which streamed properties
+    /// go first. They keep a quarter of the budget while reliable messages wait.
+    #[must_use]
+    pub fn budget(self, bytes_per_second: impl Into<Option<u32>>) -> Self {
+        Self { budget: bytes_per_second.into(), ..self }
+    }
+
+    /// The most connections, accepted or not, up to 16,384. More are refused. Default 256.
+    #[must_use]
+    pub fn max_clients(self, clients: usize) -> Self {
+        Self { max_clients: clients.min(1 << 14), ..self }
+    }
+
+    /// A client that owns this many entities may spawn no more. Default 256.
+    #[must_use]
+    pub fn max_owned(self, entities: usize) -> Self {
+        Self { max_owned: entities, ..self }
+    }
+
+    /// The reliable bytes that may wait for one client, beyond one copy of the scene at its
+    /// largest. A client that falls further behind is dropped. Default 4 MiB.
+    #[must_use]
+    pub fn max_backlog(self, bytes: usize) -> Self {
+        Self { max_backlog: bytes, ..self }
+    }
+
+    /// How fast a client may send calls, requests, spawns and messages, each counted once more for
+    /// every 128 bytes. A faster one is dropped. Default 500 a second, and 2,000 at once.
+    #[must_use]
+    pub fn call_rate(self, call_rate: Rate) -> Self {
+        Self { call_rate, ..self }
+    }
+
+    /// How long a connection may last without being accepted. Default 10 s.
+    #[must_use]
+    pub fn handshake_timeout(self, handshake_timeout: Duration) -> Self {
+        Self { handshake_timeout, ..self }
+    }
+
+    /// How long a client may be silent. It pings four times a second. Default 10 s.
+    #[must_use]
+    pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
+        Self { idle_timeout, ..self }
+    }
+}

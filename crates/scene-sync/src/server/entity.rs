@@ -1,0 +1,159 @@
+//! The server's copy of an entity.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec::Vec;
+use core::mem;
+
+use super::seats::SeatId;
+use crate::flow::Flow;
+use crate::info::PropertyInfo;
+use crate::inputs::Inputs;
+use crate::schema::KindEntry;
+use crate::value::{self, Blob};
+use crate::wire::{Record, Update};
+use crate::{Authority, ClientId, DecodeError, EntityId, Snapshot};
+
+#[derive(Debug)]
+pub(super) struct Entity {
+    pub(super) kind: KindEntry,
+    pub(super) cells: Vec<Cell>,
+    pub(super) owner: ClientId,
+    /// `None` if the server owns it.
+    pub(super) owner_seat: Option<SeatId>,
+    pub(super) parent: Option<EntityId>,
+    pub(super) children: BTreeSet<EntityId>,
+    pub(super) priority: u16,
+    /// Whether the seats that are not in `exceptions` may see it.
+    pub(super) is_public: bool,
+    pub(super) exceptions: BTreeMap<SeatId, bool>,
+    /// The seats that have been sent its spawn, sorted.
+    pub(super) viewers: Vec<SeatId>,
+    /// About the bytes of its spawn, when it was made.
+    pub(super) size: usize,
+}
+
+/// One property of one entity.
+#[derive(Debug)]
+pub(super) struct Cell {
+    pub(super) value: Blob,
+    pub(super) authority: Authority,
+    /// Rises with each correction and handover. A client's write counts only in its own epoch.
+    pub(super) epoch: u64,
+    /// The client's stamp on the newest write of this epoch.
+    pub(super) stamp: u64,
+    /// Towards the viewers that do not own the entity.
+    pub(super) to_others: Flow,
+    /// Towards the owner, which never gets its own writes but does get the last input applied.
+    pub(super) to_owner: Flow,
+    pub(super) inputs: Inputs,
+}
+
+impl Entity {
+    /// A public entity of the server's, with these values.
+    pub(super) fn new(kind: KindEntry, values: &[u8]) -> Result<Self, DecodeError> {
+        Ok(Self {
+            kind,
+            cells: kind.info.split(values, Cell::new)?,
+            owner: ClientId::SERVER,
+            owner_seat: None,
+            parent: None,
+            children: BTreeSet::new(),
+            priority: 1,
+            is_public: true,
+            exceptions: BTreeMap::new(),
+            viewers: Vec::new(),
+            size: values.len() + 16,
+        })
+    }
+
+    pub(super) fn cell(&self, index: u8) -> &Cell {
+        &self.cells[usize::from(index)]
+    }
+
+    pub(super) fn cell_mut(&mut self, index: u8) -> &mut Cell {
+        &mut self.cells[usize::from(index)]
+    }
+
+    pub(super) fn info(&self, index: u8) -> &'static PropertyInfo {
+        &self.kind.info.properties[usize::from(index)]
+    }
+
+    pub(super) fn indexes(&self) -> impl Iterator<Item = u8> + use<> {
+        (0..=u8::MAX).take(self.cells.len())
+    }
+
+    /// The client that has authority over a property.
+    pub(super) fn holder(&self, index: u8) -> Option<SeatId> {
+        self.owner_seat.filter(|_| self.cell(index).authority == Authority::Owner)
+    }
+
+    /// Whether the owner sends anything for this property: writes or inputs.
+    pub(super) fn listens_to_owner(&self, index: u8) -> bool {
+        self.cell(index).authority == Authority::Owner || self.info(index).input.is_some()
+    }
+
+    pub(super) fn is_seen_by(&self, seat: SeatId) -> bool {
+        self.viewers.binary_search(&seat).is_ok()
+    }
+
+    /// Stores a value that the next tick will send, and gives the old one.
+    pub(super) fn store(
+        &mut self,
+        id: EntityId,
+        index: u8,
+        value: Blob,
+        moving: &mut Vec<(EntityId, u8)>,
+    ) -> Blob {
+        let has_input = self.info(index).input.is_some();
+        let cell = self.cell_mut(index);
+        if cell.is_at_rest() {
+            moving.push((id, index));
+        }
+        cell.to_others = Flow::Changed;
+        if has_input {
+            cell.to_owner = Flow::Changed;
+        }
+        mem::replace(&mut cell.value, value)
+    }
+
+    pub(super) fn update(&self, id: EntityId, index: u8, is_for_owner: bool) -> Update<'_> {
+        let cell = self.cell(index);
+        let note = if is_for_owner { cell.inputs.applied } else { 0 };
+        Update { entity: id, property: index, note, value: &cell.value }
+    }
+
+    pub(super) fn reset(&self, id: EntityId, index: u8, to: SeatId) -> Record<'_> {
+        let update = Update { note: self.cell(index).epoch, ..self.update(id, index, false) };
+        Record::Reset { update, is_held: self.holder(index) == Some(to) }
+    }
+
+    pub(super) fn snapshot(&self, id: EntityId) -> Snapshot {
+        let values = value::join(self.cells.iter().map(|cell| &cell.value));
+        Snapshot { entity: id, kind: self.kind, owner: self.owner, parent: self.parent, values }
+    }
+}
+
+impl Cell {
+    fn new(info: &PropertyInfo, value: Blob) -> Self {
+        Self {
+            value,
+            authority: info.authority,
+            epoch: 0,
+            stamp: 0,
+            to_others: Flow::AtRest,
+            to_owner: Flow::AtRest,
+            inputs: Inputs::default(),
+        }
+    }
+
+    pub(super) fn is_at_rest(&self) -> bool {
+        self.to_others == Flow::AtRest && self.to_owner == Flow::AtRest
+    }
+
+    /// Voids all that the owner has in flight.
+    pub(super) fn start_epoch(&mut self) {
+        self.epoch += 1;
+        self.stamp = 0;
+        self.inputs = Inputs::default();
+    }
+}

@@ -1,0 +1,280 @@
+//! The server: connections here, and each other job in a file of its own.
+
+mod calls;
+mod config;
+mod entity;
+mod event;
+mod feed;
+mod inbox;
+mod properties;
+mod receive;
+mod seats;
+mod spawner;
+mod tick;
+mod views;
+
+use alloc::collections::{BTreeMap, VecDeque};
+use alloc::vec::Vec;
+use core::mem;
+
+use bytes::BytesMut;
+use tickwire_core::{Input, Instant, Link, Machine, Peer, Timers, Transmit, Transport};
+
+pub use self::config::ServerConfig;
+use self::entity::Entity;
+pub use self::event::ServerEvent;
+use self::feed::{Feed, Frame};
+use self::inbox::{Inbox, Item};
+use self::seats::{SeatId, Seats, Stage};
+use self::views::Review;
+use crate::flow::{Ticks, datagram_len};
+use crate::id::Numbers;
+use crate::outbox::{Farewells, Outbox};
+use crate::requests::Requests;
+use crate::wire::{Packet, shorten};
+use crate::{ClientId, DisconnectReason, EntityId, SceneError, Schema};
+
+/// The scene's server. It holds the entities, and keeps each client's copy up to date.
+///
+/// A [`ClientId`] is valid from its [`Hello`](ServerEvent::Hello) until the events of its departure
+/// are polled, even if the connection ended sooner. So a game need not expect errors while it
+/// handles a client's events.
+#[derive(Debug)]
+pub struct Server {
+    config: ServerConfig,
+    schema: Schema,
+    fingerprint: u64,
+    now: Instant,
+    is_shut_down: bool,
+
+    seats: Seats,
+    /// Each seat's handshake deadline, and then its idle timeout.
+    deadlines: Timers<SeatId>,
+    farewells: Farewells,
+    inbox: Inbox,
+    requests: Requests,
+
+    entities: BTreeMap<EntityId, Entity>,
+    entity_numbers: Numbers,
+    /// The sum of the entities' sizes.
+    scene_size: usize,
+    reviews: VecDeque<Review>,
+
+    ticks: Ticks,
+    budget_per_tick: Option<i64>,
+    /// The properties that are not at rest.
+    moving: Vec<(EntityId, u8)>,
+    frame: Frame,
+    /// Empty between ticks, and kept for its capacity.
+    due: Vec<SeatId>,
+}
+
+impl Server {
+    /// A server with an empty scene.
+    pub fn new(schema: Schema, config: ServerConfig) -> Self {
+        let ticks = Ticks::new(config.send_interval);
+        let per_tick = |rate| (u64::from(rate) * ticks.interval_micros / 1_000_000).max(1) as i64;
+        Self {
+            fingerprint: schema.fingerprint(),
+            schema,
+            now: Instant::ZERO,
+            is_shut_down: false,
+            seats: Seats::new(config.max_backlog),
+            deadlines: Timers::default(),
+            farewells: Farewells::default(),
+            inbox: Inbox::default(),
+            requests: Requests::default(),
+            entities: BTreeMap::new(),
+            entity_numbers: Numbers::new(EntityId::BITS),
+            scene_size: 0,
+            reviews: VecDeque::new(),
+            ticks,
+            budget_per_tick: config.budget.map(per_tick),
+            moving: Vec::new(),
+            frame: Frame::default(),
+            due: Vec::new(),
+            config,
+        }
+    }
+
+    /// Lets a client in. It is sent every entity that it may see.
+    pub fn accept(&mut self, client: ClientId) -> Result<(), SceneError> {
+        let id = self.seats.find(client)?;
+        let seat = &mut self.seats[id];
+        match seat.stage {
+            Stage::Playing => return Err(SceneError::AlreadyAccepted),
+            Stage::Gone => return Ok(()),
+            _ => (seat.stage, seat.heard_at) = (Stage::Playing, self.now),
+        }
+        self.deadlines.set(id, self.now + self.config.idle_timeout);
+        let (tick_interval, time) = (self.ticks.interval_micros, self.now.as_micros());
+        self.seats.send(id, &Packet::Welcome { client, tick_interval, time });
+        self.reviews.push_back(Review::Seat(id));
+        Ok(())
+    }
+
+    /// Refuses or removes a client, and tells it the first 1,024 bytes of `reason`. Its events that
+    /// have not been polled are dropped.
+    pub fn kick(&mut self, client: ClientId, reason: &str) -> Result<(), SceneError> {
+        let id = self.seats.find(client)?;
+        self.seats[id].was_kicked = true;
+        self.end(id, DisconnectReason::Kicked(shorten(reason).into()), true);
+        Ok(())
+    }
+
+    /// Says goodbye to every client, and admits no more.
+    pub fn shut_down(&mut self) {
+        self.is_shut_down = true;
+        while let Some((_, &id)) = self.seats.by_peer.first_key_value() {
+            self.end(id, DisconnectReason::ShutDown, true);
+        }
+    }
+
+    /// The accepted clients whose connections are up.
+    pub fn clients(&self) -> impl Iterator<Item = ClientId> {
+        self.seats.playing().map(|id| self.seats[id].client)
+    }
+
+    /// A client's connection.
+    pub fn peer(&self, client: ClientId) -> Option<Peer> {
+        self.seats.find(client).ok().map(|id| self.seats[id].peer)
+    }
+
+    fn open(&mut self, peer: Peer, link: Link) {
+        let reason = if self.is_shut_down {
+            DisconnectReason::ShutDown
+        } else if self.seats.len() >= self.config.max_clients {
+            DisconnectReason::ServerFull
+        } else {
+            let id = self.seats.add(self.now, peer, datagram_len(link));
+            return self.deadlines.set(id, self.now + self.config.handshake_timeout);
+        };
+        self.farewells.add(self.now, peer, Outbox::default(), false, Some(&reason));
+        self.report_rejection(peer, reason);
+    }
+
+    /// Ends a session, unless it has ended. Its entities stay until the game hears of it.
+    fn end(&mut self, id: SeatId, reason: DisconnectReason, says_goodbye: bool) {
+        let seat = &mut self.seats[id];
+        let (peer, stage) = (seat.peer, mem::replace(&mut seat.stage, Stage::Gone));
+        if stage == Stage::Gone {
+            return;
+        }
+        let mut unsent = mem::take(&mut seat.reliable);
+        if seat.has_overflowed || !says_goodbye {
+            unsent = Outbox::default();
+        }
+        if !matches!(reason, DisconnectReason::Transport(_)) {
+            let goodbye = says_goodbye.then_some(&reason);
+            self.farewells.add(self.now, peer, unsent, seat.is_blocked, goodbye);
+        }
+        (seat.feed, seat.loose) = (Feed::default(), Outbox::default());
+        self.forget_views(id);
+        self.seats.by_peer.remove(&peer);
+        self.deadlines.clear(id);
+        if stage == Stage::AwaitingHello {
+            self.seats.vacate(id);
+            self.report_rejection(peer, reason);
+        } else {
+            self.inbox.push(&mut self.seats, id, 0, Item::Gone(reason));
+        }
+    }
+
+    fn report_rejection(&mut self, peer: Peer, reason: DisconnectReason) {
+        if self.inbox.has_room().is_ok() {
+            self.inbox.push_event(ServerEvent::Rejected { peer, reason });
+        }
+    }
+
+    fn on_timeout(&mut self) {
+        while let Some(id) = self.deadlines.pop_due(self.now) {
+            let idle_at = self.seats[id].heard_at + self.config.idle_timeout;
+            if self.seats[id].stage != Stage::Playing {
+                self.end(id, DisconnectReason::HandshakeTimeout, true);
+            } else if idle_at <= self.now {
+                self.end(id, DisconnectReason::IdleTimeout, true);
+            } else {
+                self.deadlines.set(id, idle_at);
+            }
+        }
+        while let Some(reply) = self.requests.pop_timed_out(self.now) {
+            self.inbox.push_event(ServerEvent::Reply(reply));
+        }
+    }
+
+    fn on_peer_input(&mut self, id: SeatId, input: Input<'_>) {
+        let seat = &mut self.seats[id];
+        match input {
+            Input::Data(_, bytes) => {
+                seat.heard_at = self.now;
+                if let Err(reason) = self.receive(id, &bytes) {
+                    self.end(id, reason, true);
+                }
+            }
+            Input::LinkChanged(_, link) => seat.datagram_len = datagram_len(link),
+            Input::Blocked(_) => seat.is_blocked = true,
+            Input::Writable(_) if seat.is_blocked => {
+                seat.is_blocked = false;
+                seat.feed.defer(&self.frame);
+                self.plan(id);
+            }
+            Input::Closed(_, cause) => self.end(id, DisconnectReason::Transport(cause), false),
+            _ => {}
+        }
+    }
+}
+
+impl Machine for Server {
+    type Event = ServerEvent;
+
+    fn transport(&self) -> Transport {
+        Transport::Messages
+    }
+
+    fn handle(&mut self, now: Instant, input: Input<'_>) {
+        self.now = self.now.max(now);
+        let peer = match input {
+            Input::Timeout => return self.on_timeout(),
+            Input::Opened(peer, link) if !self.seats.by_peer.contains_key(&peer) => {
+                return self.open(peer, link);
+            }
+            Input::Data(peer, _)
+            | Input::LinkChanged(peer, _)
+            | Input::Blocked(peer)
+            | Input::Writable(peer)
+            | Input::Closed(peer, _) => peer,
+            _ => return,
+        };
+        match self.seats.by_peer.get(&peer) {
+            Some(&id) => self.on_peer_input(id, input),
+            None => self.farewells.handle(&input),
+        }
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
+        self.now = self.now.max(now);
+        self.publish();
+        if self.ticks.fire(self.now) {
+            self.tick();
+        }
+        self.transmit(buf)
+    }
+
+    fn poll_event(&mut self) -> Option<ServerEvent> {
+        self.next_event()
+    }
+
+    fn poll_timeout(&self) -> Option<Instant> {
+        if !self.inbox.is_empty() || !self.reviews.is_empty() || self.seats.first_awake().is_some()
+        {
+            return Some(self.now);
+        }
+        let is_ticking = !self.seats.by_peer.is_empty() || !self.moving.is_empty();
+        Instant::earliest([
+            is_ticking.then(|| self.ticks.deadline()),
+            self.deadlines.earliest(),
+            self.requests.poll_timeout(),
+            self.farewells.poll_timeout(self.now),
+        ])
+    }
+}

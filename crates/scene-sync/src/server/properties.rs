@@ -1,0 +1,157 @@
+//! Reading and writing properties, and handing them over.
+
+use core::mem;
+
+use super::Server;
+use super::entity::Entity;
+use super::seats::SeatId;
+use crate::flow::Flow;
+use crate::info::Mode;
+use crate::value::{self, Encoded};
+use crate::wire::Record;
+use crate::{Authority, EntityId, Kind, Property, SceneError, Value};
+
+impl Server {
+    /// A property's value, if the entity exists and is a `K`. A quantized one is rounded, just as
+    /// clients see it.
+    pub fn get<K: Kind, T, I>(&self, entity: EntityId, property: Property<K, T, I>) -> Option<T> {
+        let entity = self.entities.get(&entity).filter(|entity| entity.kind.is::<K>())?;
+        property.decode(&entity.cell(property.index).value)
+    }
+
+    /// Writes a property over which the server has authority. Writing the same value costs nothing.
+    pub fn set<K: Kind, T, I>(
+        &mut self,
+        entity: EntityId,
+        property: Property<K, T, I>,
+        value: T,
+    ) -> Result<(), SceneError> {
+        if self.writable(entity, property)?.holder(property.index).is_some() {
+            return Err(SceneError::NotAuthority);
+        }
+        self.write(entity, property.index, property.encode(&value)?);
+        Ok(())
+    }
+
+    /// Writes a property even if a client has authority over it. That client takes the value, and
+    /// the writes that it has in flight are void.
+    pub fn correct<K: Kind, T, I>(
+        &mut self,
+        entity: EntityId,
+        property: Property<K, T, I>,
+        value: T,
+    ) -> Result<(), SceneError> {
+        let holder = self.writable(entity, property)?.holder(property.index);
+        self.write(entity, property.index, property.encode(&value)?);
+        if holder.is_some() {
+            self.start_epoch(entity, property.index, [holder, None]);
+        }
+        Ok(())
+    }
+
+    /// Hands one property to the server or to the entity's owner.
+    pub fn set_authority<K: Kind, T>(
+        &mut self,
+        entity: EntityId,
+        property: Property<K, T>,
+        authority: Authority,
+    ) -> Result<(), SceneError> {
+        let found = self.writable(entity, property)?;
+        if mem::replace(&mut found.cell_mut(property.index).authority, authority) != authority {
+            let owner = found.owner_seat;
+            self.start_epoch(entity, property.index, [owner, None]);
+        }
+        Ok(())
+    }
+
+    /// Who has authority over a property.
+    pub fn authority<K: Kind, T, I>(
+        &self,
+        entity: EntityId,
+        property: Property<K, T, I>,
+    ) -> Option<Authority> {
+        let entity = self.entities.get(&entity).filter(|entity| entity.kind.is::<K>())?;
+        Some(entity.cell(property.index).authority)
+    }
+
+    /// Moves a property by its owner's next input, and says whether one was waiting.
+    ///
+    /// Inputs come in order, each once. The game sets the pace, so a client gains nothing by
+    /// sending faster: apply one a tick, or two to catch up.
+    pub fn apply_input<K: Kind, T, I: Value>(
+        &mut self,
+        entity: EntityId,
+        property: Property<K, T, I>,
+        step: impl FnOnce(&mut T, I),
+    ) -> Result<bool, SceneError> {
+        let cell = self.writable(entity, property)?.cell_mut(property.index);
+        let input = cell.inputs.waiting.front().and_then(|input| value::decode(input));
+        let (Some(input), Some(mut state)) = (input, property.decode(&cell.value)) else {
+            return Ok(false);
+        };
+        step(&mut state, input);
+        // An input that leads to no valid state is used up all the same, or it would block the rest.
+        let state = property
+            .encode(&state)
+            .unwrap_or_else(|_| Encoded { bytes: cell.value.clone(), names_entity: false });
+        cell.inputs.confirm(cell.inputs.applied + 1);
+        let was_at_rest = cell.is_at_rest();
+        cell.to_owner = Flow::Changed;
+        if was_at_rest {
+            self.moving.push((entity, property.index));
+        }
+        self.write(entity, property.index, state);
+        Ok(true)
+    }
+
+    /// Sets how fast an entity's streamed properties grow urgent when a client's budget is short.
+    /// At 10 they go about ten times as often as at 1, which is the default and the least.
+    pub fn set_priority(&mut self, entity: EntityId, priority: u16) -> Result<(), SceneError> {
+        self.entity_mut(entity)?.priority = priority.max(1);
+        Ok(())
+    }
+
+    fn writable<K: Kind, T, I>(
+        &mut self,
+        id: EntityId,
+        property: Property<K, T, I>,
+    ) -> Result<&mut Entity, SceneError> {
+        let entity = self.entity_mut(id)?;
+        entity.kind.expect::<K>()?;
+        match entity.info(property.index).mode {
+            Mode::Spawn => Err(SceneError::Forbidden),
+            Mode::OnChange | Mode::Stream => Ok(entity),
+        }
+    }
+
+    /// Stores the server's own write. An on-change one keeps its place among the reliable calls.
+    fn write(&mut self, id: EntityId, index: u8, value: Encoded) {
+        let entity = self.entities.get_mut(&id).expect("the caller found it");
+        if entity.cell(index).value == value.bytes {
+            return;
+        } else if entity.info(index).mode == Mode::Stream {
+            entity.store(id, index, value.bytes, &mut self.moving);
+            return;
+        }
+        entity.cell_mut(index).value = value.bytes;
+        if value.names_entity {
+            self.publish();
+        }
+        let entity = &self.entities[&id];
+        let holder = entity.holder(index);
+        let others = entity.viewers.iter().copied().filter(|&seat| Some(seat) != holder);
+        let record = Record::Update(entity.update(id, index, false));
+        self.seats.send_record(others, self.frame.tick, &record);
+    }
+
+    /// Starts a property's next epoch, and tells those of `owners` that see it.
+    pub(super) fn start_epoch(&mut self, id: EntityId, index: u8, owners: [Option<SeatId>; 2]) {
+        let entity = self.entities.get_mut(&id).expect("the caller found it");
+        entity.cell_mut(index).start_epoch();
+        for seat in owners.into_iter().flatten().filter(|&seat| entity.is_seen_by(seat)) {
+            self.seats.send_record([seat], self.frame.tick, &entity.reset(id, index, seat));
+            // An update that is packed but unsent would now be an echo, or name a void input.
+            self.seats[seat].feed.defer(&self.frame);
+        }
+    }
+}

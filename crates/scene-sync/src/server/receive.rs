@@ -1,0 +1,211 @@
+//! What a client sends: checked here, and carried out in the inbox.
+
+use alloc::boxed::Box;
+
+use bytes::Bytes;
+
+use super::entity::Entity;
+use super::inbox::{Item, Write};
+use super::seats::{SeatId, Stage};
+use super::{Server, ServerEvent};
+use crate::flow::weight;
+use crate::info::Mode;
+use crate::value::Blob;
+use crate::wire::{Packet, Update, VERSION};
+use crate::{
+    Call, ClientId, DecodeError, DisconnectReason, EntityId, MAX_VALUE_LEN, RequestError,
+    RequestId, SceneError,
+};
+
+/// The weight of one client's items that the game may leave unpolled.
+const MAX_UNREAD: usize = 8_192;
+
+/// An `Err` ends the connection.
+type Outcome = Result<(), DisconnectReason>;
+
+impl Server {
+    pub(super) fn receive(&mut self, id: SeatId, bytes: &[u8]) -> Outcome {
+        let packet = Packet::decode(bytes)?;
+        match (self.seats[id].stage, packet) {
+            (_, Packet::Goodbye { code, text }) => {
+                // A client must not pass off its leaving as something that the server did.
+                let reason = match DisconnectReason::from_goodbye(code, text) {
+                    DisconnectReason::Kicked(_)
+                    | DisconnectReason::ShutDown
+                    | DisconnectReason::ServerFull => DisconnectReason::Left,
+                    reason => reason,
+                };
+                self.end(id, reason, false);
+                Ok(())
+            }
+            (Stage::AwaitingHello, Packet::Hello { version, schema, data }) => {
+                self.on_hello(id, version, schema, data)
+            }
+            (Stage::Playing, Packet::OwnerStream { stamp, updates }) => {
+                let newest = self.seats[id].newest_stamp;
+                let ahead = stamp.wrapping_sub(newest as u16).cast_signed();
+                self.on_writes(id, newest.saturating_add_signed(ahead.into()), false, updates)
+            }
+            (Stage::Playing, Packet::OwnerChanges { stamp, updates }) => {
+                self.on_writes(id, stamp, true, updates)
+            }
+            (Stage::Playing, Packet::Ping { number }) => {
+                self.seats[id].ping = Some(number);
+                self.seats.wake(id);
+                Ok(())
+            }
+            (Stage::Playing, Packet::Reply { request, value }) => {
+                self.on_answer(id, request, Ok(value))
+            }
+            (Stage::Playing, Packet::Failure { request, code, text }) => {
+                self.on_answer(id, request, Err(RequestError::from_failure(code, text)))
+            }
+            (Stage::Playing, _) => {
+                let (limiter, rate) = (&mut self.seats[id].call_limiter, self.config.call_rate);
+                if !(0..weight(bytes.len())).all(|_| limiter.allow(self.now, rate)) {
+                    return Err(DisconnectReason::Flood);
+                }
+                let item = self.on_command(id, packet)?;
+                item.map_or(Ok(()), |item| self.queue(id, bytes.len(), item))
+            }
+            _ => Err(DecodeError::Unexpected.into()),
+        }
+    }
+
+    fn on_hello(&mut self, id: SeatId, version: u8, schema: u64, data: &[u8]) -> Outcome {
+        if version != VERSION {
+            return Err(DisconnectReason::VersionMismatch);
+        } else if schema != self.fingerprint {
+            return Err(DisconnectReason::SchemaMismatch);
+        } else if data.len() > MAX_VALUE_LEN {
+            return Err(DecodeError::TooLarge.into());
+        }
+        self.seats[id].stage = Stage::AwaitingVerdict;
+        let (client, data) = (self.seats[id].client, Bytes::copy_from_slice(data));
+        self.inbox.push_event(ServerEvent::Hello { client, data });
+        Ok(())
+    }
+
+    fn on_writes(
+        &mut self,
+        id: SeatId,
+        stamp: u64,
+        is_reliable: bool,
+        mut bytes: &[u8],
+    ) -> Outcome {
+        self.seats[id].newest_stamp = self.seats[id].newest_stamp.max(stamp);
+        while !bytes.is_empty() {
+            let Update { entity, property: index, note: epoch, value } =
+                Update::decode(&mut bytes)?;
+            let Some(found) = self.entities.get_mut(&entity) else { continue };
+            // Even a complaint would tell the client what a hidden entity is.
+            let item = if !found.is_seen_by(id) {
+                Item::Write(Write { entity, index, epoch, stamp, is_reliable, value: None })
+            } else {
+                let info = found.kind.info.property(index)?;
+                if let Some(input) = info.input.filter(|_| found.owner_seat == Some(id)) {
+                    let cell = found.cell_mut(index);
+                    if cell.epoch == epoch {
+                        cell.inputs.receive(input, value)?;
+                    }
+                    continue;
+                }
+                let is_writable =
+                    info.input.is_none() && (is_reliable || info.mode == Mode::Stream);
+                let value = is_writable.then(|| info.shape.check(value)).transpose()?;
+                let value = value.map(Blob::from_slice);
+                Item::Write(Write { entity, index, epoch, stamp, is_reliable, value })
+            };
+            // A streamed write can be dropped, since its last value comes again reliably.
+            if is_reliable || self.seats[id].unread < MAX_UNREAD / 2 {
+                self.queue(id, value.len(), item)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn on_answer(
+        &mut self,
+        id: SeatId,
+        request: u64,
+        result: Result<&[u8], RequestError>,
+    ) -> Outcome {
+        if let Some(reply) = self.requests.answer(self.seats[id].client, request, result)? {
+            self.inbox.push_event(ServerEvent::Reply(reply));
+        }
+        Ok(())
+    }
+
+    fn on_command(&mut self, id: SeatId, packet: Packet<'_>) -> Result<Option<Item>, DecodeError> {
+        let client = self.seats[id].client;
+        Ok(Some(match packet {
+            Packet::Message { number, value } => {
+                let message = self.schema.read_message(number, value)?;
+                Item::Event(ServerEvent::Message { client, message })
+            }
+            Packet::Spawn { request, kind, parent, values } => {
+                if values.len() > MAX_VALUE_LEN {
+                    return Err(DecodeError::TooLarge);
+                }
+                let entity = Entity::new(self.schema.kind_at(kind)?, values)?;
+                Item::Spawn(request, Box::new(Entity { parent, ..entity }))
+            }
+            Packet::Despawn { entity } => Item::Despawn(entity),
+            Packet::Call { entity, rpc, to, arguments } => {
+                return self.on_call(id, entity, rpc, to, None, arguments);
+            }
+            Packet::Request { request, entity, rpc, arguments } => {
+                return self.on_call(id, entity, rpc, None, Some(RequestId(request)), arguments);
+            }
+            _ => return Err(DecodeError::Unexpected),
+        }))
+    }
+
+    fn on_call(
+        &mut self,
+        id: SeatId,
+        entity: EntityId,
+        number: u8,
+        to: Option<ClientId>,
+        request: Option<RequestId>,
+        arguments: &[u8],
+    ) -> Result<Option<Item>, DecodeError> {
+        let caller = self.seats[id].client;
+        let Some(found) = self.entities.get(&entity).filter(|it| it.is_seen_by(id)) else {
+            self.fail_request(id, request, RequestError::NoSuchEntity);
+            return Ok(None);
+        };
+        let rpc = found.kind.info.rpc(number)?;
+        if !if request.is_some() { rpc.reply.is_some() } else { rpc.is_call(to) } {
+            return Err(DecodeError::Unexpected);
+        }
+        let arguments = Blob::from_slice(rpc.arguments.check(arguments)?);
+        if !rpc.allows(caller, found.owner, to) {
+            self.fail_request(id, request, RequestError::Refused);
+            let (entity, error) = (Some(entity), SceneError::Forbidden);
+            return Ok(Some(Item::Event(ServerEvent::Refused { client: caller, entity, error })));
+        }
+        let call = Call { entity, caller, rpc, arguments, request };
+        Ok(self.relay(number, &call, to).then_some(Item::Call(call)))
+    }
+
+    pub(super) fn fail_request(
+        &mut self,
+        id: SeatId,
+        request: Option<RequestId>,
+        error: RequestError,
+    ) {
+        if let Some(RequestId(request)) = request {
+            self.seats.send_with_next_tick(id, &Packet::answer(request, Err(&error)));
+        }
+    }
+
+    #[inline]
+    fn queue(&mut self, id: SeatId, len: usize, item: Item) -> Outcome {
+        if self.seats[id].unread >= MAX_UNREAD {
+            return Err(DisconnectReason::Flood);
+        }
+        self.inbox.push(&mut self.seats, id, weight(len), item);
+        Ok(())
+    }
+}

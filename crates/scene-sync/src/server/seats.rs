@@ -1,0 +1,247 @@
+//! The clients, and the reliable messages that each is owed.
+
+use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
+use alloc::vec::Vec;
+use core::mem;
+use core::ops::{Index, IndexMut};
+
+use tickwire_core::{Instant, Peer, RateLimiter};
+
+use super::feed::Feed;
+use crate::id::Numbers;
+use crate::outbox::Outbox;
+use crate::wire::{Packet, Record};
+use crate::{ClientId, EntityId, SceneError};
+
+/// The unreliable calls that may wait for one client, in bytes. More are dropped.
+const MAX_LOOSE_LEN: usize = 64 * 1024;
+
+/// A place in the table. Unlike a [`ClientId`], it is reused at once and never leaves the server.
+pub(super) type SeatId = u16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    AwaitingHello,
+    AwaitingVerdict,
+    Playing,
+    /// The connection has ended. The id stays valid until the game has heard so.
+    Gone,
+}
+
+#[derive(Debug)]
+pub(super) struct Seat {
+    pub(super) client: ClientId,
+    pub(super) peer: Peer,
+    pub(super) stage: Stage,
+    pub(super) was_kicked: bool,
+    pub(super) is_blocked: bool,
+    pub(super) datagram_len: usize,
+    pub(super) heard_at: Instant,
+    pub(super) newest_stamp: u64,
+    pub(super) call_limiter: RateLimiter,
+    /// The weight of its items in the inbox.
+    pub(super) unread: usize,
+    pub(super) ping: Option<u8>,
+    pub(super) reliable: Outbox,
+    pub(super) loose: Outbox,
+    pub(super) has_overflowed: bool,
+    pub(super) feed: Feed,
+    /// What it sees, and for each the count of `reliable.sent` at which the spawn has left.
+    pub(super) known: BTreeMap<EntityId, u64>,
+    pub(super) owned: BTreeSet<EntityId>,
+    /// The entities that name this seat among their exceptions.
+    pub(super) exceptions: BTreeSet<EntityId>,
+    is_awake: bool,
+    is_due: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Seats {
+    seats: Vec<Seat>,
+    vacant: Vec<SeatId>,
+    numbers: Numbers,
+    by_client: BTreeMap<ClientId, SeatId>,
+    pub(super) by_peer: BTreeMap<Peer, SeatId>,
+    /// Those that may have something to send now.
+    awake: VecDeque<SeatId>,
+    /// Those that the next tick must look at.
+    due: Vec<SeatId>,
+    pub(super) backlog_limit: usize,
+    record: Vec<u8>,
+}
+
+impl Seats {
+    pub(super) fn new(backlog_limit: usize) -> Self {
+        Self {
+            seats: Vec::new(),
+            vacant: Vec::new(),
+            numbers: Numbers::new(u16::BITS),
+            by_client: BTreeMap::new(),
+            by_peer: BTreeMap::new(),
+            awake: VecDeque::new(),
+            due: Vec::new(),
+            backlog_limit,
+            record: Vec::new(),
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.by_client.len()
+    }
+
+    pub(super) fn add(&mut self, now: Instant, peer: Peer, datagram_len: usize) -> SeatId {
+        let is_used = |number| self.by_client.contains_key(&ClientId::new(number as u16));
+        let client = ClientId::new(self.numbers.take(is_used) as u16);
+        let seat = Seat {
+            client,
+            peer,
+            stage: Stage::AwaitingHello,
+            was_kicked: false,
+            is_blocked: false,
+            datagram_len,
+            heard_at: now,
+            newest_stamp: 0,
+            call_limiter: RateLimiter::default(),
+            unread: 0,
+            ping: None,
+            reliable: Outbox::default(),
+            loose: Outbox::default(),
+            has_overflowed: false,
+            feed: Feed::default(),
+            known: BTreeMap::new(),
+            owned: BTreeSet::new(),
+            exceptions: BTreeSet::new(),
+            is_awake: false,
+            is_due: false,
+        };
+        let id = self.vacant.pop().unwrap_or(self.seats.len() as SeatId);
+        match self.seats.get_mut(usize::from(id)) {
+            // The last occupant may still be in the lists.
+            Some(old) => *old = Seat { is_awake: old.is_awake, is_due: old.is_due, ..seat },
+            None => self.seats.push(seat),
+        }
+        self.by_client.insert(client, id);
+        self.by_peer.insert(peer, id);
+        id
+    }
+
+    pub(super) fn vacate(&mut self, id: SeatId) {
+        let client = self[id].client;
+        self.by_client.remove(&client);
+        self.numbers.free(client.number().into());
+        self.vacant.push(id);
+    }
+
+    /// The seat of a client that the game can know of.
+    pub(super) fn find(&self, client: ClientId) -> Result<SeatId, SceneError> {
+        let id = self.by_client.get(&client).copied();
+        id.filter(|&id| self[id].stage != Stage::AwaitingHello).ok_or(SceneError::NotConnected)
+    }
+
+    /// As `find`, with `None` for the server.
+    pub(super) fn find_owner(&self, owner: ClientId) -> Result<Option<SeatId>, SceneError> {
+        (owner != ClientId::SERVER).then(|| self.find(owner)).transpose()
+    }
+
+    pub(super) fn playing(&self) -> impl Iterator<Item = SeatId> {
+        self.by_client.values().copied().filter(|&id| self[id].stage == Stage::Playing)
+    }
+
+    /// Queues one encoding of `record` for each of `to`.
+    pub(super) fn send_record(
+        &mut self,
+        to: impl IntoIterator<Item = SeatId>,
+        tick: u64,
+        record: &Record<'_>,
+    ) {
+        let mut bytes = mem::take(&mut self.record);
+        bytes.clear();
+        record.encode(&mut bytes);
+        for id in to {
+            self.send_encoded_record(id, tick, &bytes);
+        }
+        self.record = bytes;
+    }
+
+    pub(super) fn send_encoded_record(&mut self, to: SeatId, tick: u64, record: &[u8]) {
+        if let Some(outbox) = self.reliable(to) {
+            outbox.push_item(tick, &Packet::Changes { tick, records: &[] }, record);
+        }
+        self.wake(to);
+    }
+
+    pub(super) fn send(&mut self, to: SeatId, packet: &Packet<'_>) {
+        self.send_with_next_tick(to, packet);
+        self.wake(to);
+    }
+
+    pub(super) fn send_with_next_tick(&mut self, to: SeatId, packet: &Packet<'_>) {
+        if let Some(outbox) = self.reliable(to) {
+            outbox.push(packet);
+        }
+        self.make_due(to);
+    }
+
+    pub(super) fn send_loose(&mut self, to: SeatId, packet: &Packet<'_>) {
+        let seat = &mut self[to];
+        if !seat.is_blocked && seat.loose.len() < MAX_LOOSE_LEN {
+            seat.loose.push(packet);
+            self.wake(to);
+        }
+    }
+
+    pub(super) fn wake(&mut self, id: SeatId) {
+        if !mem::replace(&mut self[id].is_awake, true) {
+            self.awake.push_back(id);
+        }
+    }
+
+    pub(super) fn first_awake(&self) -> Option<SeatId> {
+        self.awake.front().copied()
+    }
+
+    pub(super) fn rest_first(&mut self) {
+        if let Some(id) = self.awake.pop_front() {
+            self[id].is_awake = false;
+        }
+    }
+
+    pub(super) fn make_due(&mut self, id: SeatId) {
+        if !mem::replace(&mut self[id].is_due, true) {
+            self.due.push(id);
+        }
+    }
+
+    /// Adds the seats that are due to `due`, which is then their only list.
+    pub(super) fn take_due(&mut self, due: &mut Vec<SeatId>) {
+        for id in self.due.drain(..) {
+            self.seats[usize::from(id)].is_due = false;
+            due.push(id);
+        }
+    }
+
+    pub(super) fn due_mut(&mut self, mut visit: impl FnMut(&mut Seat)) {
+        self.due.iter().for_each(|&id| visit(&mut self.seats[usize::from(id)]));
+    }
+
+    /// The outbox, unless the client is gone or so far behind that it is about to be dropped.
+    fn reliable(&mut self, id: SeatId) -> Option<&mut Outbox> {
+        let seat = &mut self.seats[usize::from(id)];
+        seat.has_overflowed |= seat.reliable.len() > self.backlog_limit;
+        (seat.stage == Stage::Playing && !seat.has_overflowed).then_some(&mut seat.reliable)
+    }
+}
+
+impl Index<SeatId> for Seats {
+    type Output = Seat;
+
+    fn index(&self, id: SeatId) -> &Seat {
+        &self.seats[usize::from(id)]
+    }
+}
+
+impl IndexMut<SeatId> for Seats {
+    fn index_mut(&mut self, id: SeatId) -> &mut Seat {
+        &mut self.seats[usize::from(id)]
+    }
+}

@@ -1,0 +1,125 @@
+//! Entities coming, going and changing owner.
+
+use alloc::vec::Vec;
+use core::mem;
+
+use super::Server;
+use super::entity::Entity;
+use super::views::Review;
+use crate::wire::Record;
+use crate::{ClientId, EntityId, Kind, MAX_ENTITIES, SceneError, Snapshot, Spawn};
+
+impl Server {
+    /// Adds an entity: a [`Kind`], or a [`Spawn`] of one with an owner or a parent.
+    pub fn spawn(&mut self, spawn: impl Into<Spawn>) -> Result<EntityId, SceneError> {
+        let Spawn { type_id, values, owner, parent, is_public } = spawn.into();
+        let entity = Entity::new(self.schema.kind_of(type_id)?, &values?.bytes);
+        // Only a quantized value that overflows its float can fail to read back.
+        let entity = entity.map_err(|_| SceneError::NotFinite)?;
+        self.insert(Entity { parent, is_public, ..entity }, owner.unwrap_or(ClientId::SERVER))
+    }
+
+    /// Removes an entity and its descendants.
+    pub fn despawn(&mut self, entity: EntityId) -> Result<(), SceneError> {
+        self.entity_mut(entity)?;
+        self.remove(entity);
+        Ok(())
+    }
+
+    /// Hands an entity to a client or to the server, and with it the properties over which its
+    /// owner has authority. What the old owner has in flight is void.
+    pub fn set_owner(&mut self, entity: EntityId, owner: ClientId) -> Result<(), SceneError> {
+        let (id, tick, new_seat) = (entity, self.frame.tick, self.seats.find_owner(owner)?);
+        let entity = self.entities.get_mut(&id).ok_or(SceneError::NoSuchEntity)?;
+        if mem::replace(&mut entity.owner, owner) == owner {
+            return Ok(());
+        }
+        let old_seat = mem::replace(&mut entity.owner_seat, new_seat);
+        if let Some(seat) = old_seat {
+            self.seats[seat].owned.remove(&id);
+        }
+        if let Some(seat) = new_seat {
+            self.seats[seat].owned.insert(id);
+        }
+        self.seats.send_record(entity.viewers.iter().copied(), tick, &Record::Owner(id, owner));
+        for index in entity.indexes() {
+            if self.entities[&id].listens_to_owner(index) {
+                self.start_epoch(id, index, [old_seat, new_seat]);
+            }
+        }
+        Ok(())
+    }
+
+    /// An entity's values, if it is a `K`.
+    pub fn entity<K: Kind>(&self, entity: EntityId) -> Option<K> {
+        self.entities.get(&entity).filter(|it| it.kind.is::<K>())?.snapshot(entity).get()
+    }
+
+    /// A copy of each entity of the kind `K`, in order of id.
+    pub fn entities<K: Kind>(&self) -> Vec<(EntityId, K)> {
+        let found = self.entities.iter().filter(|(_, entity)| entity.kind.is::<K>());
+        found.filter_map(|(&id, entity)| Some((id, entity.snapshot(id).get()?))).collect()
+    }
+
+    /// An entity's owner.
+    pub fn owner(&self, entity: EntityId) -> Option<ClientId> {
+        Some(self.entities.get(&entity)?.owner)
+    }
+
+    /// An entity's parent.
+    pub fn parent(&self, entity: EntityId) -> Option<EntityId> {
+        self.entities.get(&entity)?.parent
+    }
+
+    pub(super) fn entity_mut(&mut self, id: EntityId) -> Result<&mut Entity, SceneError> {
+        self.entities.get_mut(&id).ok_or(SceneError::NoSuchEntity)
+    }
+
+    pub(super) fn insert(
+        &mut self,
+        entity: Entity,
+        owner: ClientId,
+    ) -> Result<EntityId, SceneError> {
+        let owner_seat = self.seats.find_owner(owner)?;
+        if entity.parent.is_some_and(|parent| !self.entities.contains_key(&parent)) {
+            return Err(SceneError::NoSuchEntity);
+        } else if self.entities.len() >= MAX_ENTITIES {
+            return Err(SceneError::Full);
+        }
+        let is_used =
+            |number| EntityId::new(number).is_none_or(|id| self.entities.contains_key(&id));
+        let id = EntityId::new(self.entity_numbers.take(is_used)).expect("`is_used` checked it");
+        if let Some(parent) = entity.parent {
+            self.entity_mut(parent)?.children.insert(id);
+        }
+        if let Some(seat) = owner_seat {
+            self.seats[seat].owned.insert(id);
+        }
+        self.scene_size += entity.size;
+        let limit = self.config.max_backlog.saturating_add(self.scene_size);
+        self.seats.backlog_limit = self.seats.backlog_limit.max(limit);
+        self.entities.insert(id, Entity { owner, owner_seat, ..entity });
+        self.reviews.push_back(Review::Entity(id));
+        Ok(id)
+    }
+
+    /// Removes a live entity and its descendants, and gives them.
+    pub(super) fn remove(&mut self, root: EntityId) -> Vec<Snapshot> {
+        let family = self.family(root, |_| true);
+        let remove_one = |id| {
+            let entity = self.entities.remove(&id).expect("the family is alive");
+            if let Some(parent) = entity.parent.and_then(|parent| self.entities.get_mut(&parent)) {
+                parent.children.remove(&id);
+            }
+            for &seat in entity.exceptions.keys().chain(&entity.owner_seat) {
+                self.seats[seat].exceptions.remove(&id);
+                self.seats[seat].owned.remove(&id);
+            }
+            self.withdraw(id, &entity.viewers);
+            self.scene_size -= entity.size;
+            self.entity_numbers.free(id.number());
+            entity.snapshot(id)
+        };
+        family.into_iter().map(remove_one).collect()
+    }
+}

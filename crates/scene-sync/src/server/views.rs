@@ -1,0 +1,197 @@
+//! Who sees what.
+//!
+//! Hiding takes effect at once. Showing waits for `publish`, so that a game can spawn an entity or
+//! accept a client, and then hide things, with nothing let slip in between.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::mem;
+
+use super::Server;
+use super::seats::{SeatId, Stage};
+use crate::value;
+use crate::wire::{Packet, Record};
+use crate::{ClientId, EntityId, SceneError};
+
+/// Something that may have come into view.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Review {
+    Entity(EntityId),
+    Seat(SeatId),
+    Pair(EntityId, SeatId),
+    /// The answer to a client's spawn, which follows the spawn itself.
+    Answer(ClientId, u64, EntityId),
+}
+
+impl Server {
+    /// Says whether one client may see an entity, whatever the default.
+    ///
+    /// Coming into view is a spawn with current state, and going out of view is a despawn.
+    /// Children come and go with their parent.
+    pub fn set_visible(
+        &mut self,
+        entity: EntityId,
+        client: ClientId,
+        is_visible: bool,
+    ) -> Result<(), SceneError> {
+        let seat = self.seats.find(client)?;
+        let found = self.entity_mut(entity)?;
+        let before = found.exceptions.insert(seat, is_visible);
+        let was_visible = before.unwrap_or(found.is_public);
+        if before.is_none() {
+            self.seats[seat].exceptions.insert(entity);
+        }
+        match (was_visible, is_visible) {
+            (false, true) => self.reviews.push_back(Review::Pair(entity, seat)),
+            (true, false) => self.hide(entity, seat),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Says whether an entity is visible to the clients, present and future, for which
+    /// [`set_visible`](Self::set_visible) has not been called.
+    pub fn set_visible_by_default(
+        &mut self,
+        entity: EntityId,
+        is_visible: bool,
+    ) -> Result<(), SceneError> {
+        let found = self.entity_mut(entity)?;
+        match (mem::replace(&mut found.is_public, is_visible), is_visible) {
+            (false, true) => self.reviews.push_back(Review::Entity(entity)),
+            (true, false) => {
+                let mut losers = found.viewers.clone();
+                losers.retain(|seat| !found.exceptions.contains_key(seat));
+                losers.into_iter().for_each(|seat| self.hide(entity, seat));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Whether a client may see an entity and all its ancestors.
+    pub fn is_visible(&self, entity: EntityId, client: ClientId) -> bool {
+        let Ok(seat) = self.seats.find(client) else { return false };
+        let mut next = Some(entity);
+        while let Some(id) = next {
+            match self.entities.get(&id) {
+                Some(it) if *it.exceptions.get(&seat).unwrap_or(&it.is_public) => next = it.parent,
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    /// Sends the spawns that are owed. Whatever may name an entity calls this first.
+    #[inline]
+    pub(super) fn publish(&mut self) {
+        while let Some(review) = self.reviews.pop_front() {
+            self.review(review);
+        }
+    }
+
+    fn review(&mut self, review: Review) {
+        match review {
+            Review::Pair(entity, seat) => self.show(entity, vec![seat]),
+            Review::Entity(id) => match self.entities.get(&id) {
+                Some(entity) if entity.is_public => self.show(id, self.seats.playing().collect()),
+                _ => {}
+            },
+            Review::Seat(seat) => {
+                let roots = self.entities.iter().filter(|(_, entity)| entity.parent.is_none());
+                for id in roots.map(|(&id, _)| id).collect::<Vec<_>>() {
+                    self.show(id, vec![seat]);
+                }
+            }
+            Review::Answer(client, request, entity) => {
+                if let (Ok(seat), Ok(value)) = (self.seats.find(client), value::encode(&entity)) {
+                    self.seats.send(seat, &Packet::Reply { request, value: &value });
+                }
+            }
+        }
+    }
+
+    /// Spawns an entity and its descendants for those of `seats` that may see them and do not.
+    fn show(&mut self, root: EntityId, mut seats: Vec<SeatId>) {
+        let Some(parent) = self.entities.get(&root).map(|entity| entity.parent) else { return };
+        let parent = parent.map(|parent| &self.entities[&parent]);
+        seats.retain(|&seat| {
+            self.seats[seat].stage == Stage::Playing && parent.is_none_or(|it| it.is_seen_by(seat))
+        });
+
+        let (tick, mut stack) = (self.frame.tick, vec![(root, seats)]);
+        while let Some((id, mut seats)) = stack.pop() {
+            let entity = self.entities.get_mut(&id).expect("a parent lists only live children");
+            seats.retain(|&seat| {
+                *entity.exceptions.get(&seat).unwrap_or(&entity.is_public)
+                    && !entity.is_seen_by(seat)
+            });
+            if seats.is_empty() {
+                continue;
+            }
+            let (owner, parent, values) =
+                (entity.owner, entity.parent, &entity.snapshot(id).values);
+            let spawn =
+                Record::Spawn { entity: id, kind: entity.kind.number, owner, parent, values };
+            self.seats.send_record(seats.iter().copied(), tick, &spawn);
+            if let Some(owner) = entity.owner_seat.filter(|owner| seats.contains(owner)) {
+                for index in entity.indexes().filter(|&index| entity.cell(index).epoch != 0) {
+                    self.seats.send_record([owner], tick, &entity.reset(id, index, owner));
+                }
+            }
+            for &viewer in &seats {
+                let seat = &mut self.seats[viewer];
+                seat.known.insert(id, seat.reliable.sent + seat.reliable.len() as u64);
+                entity.viewers.insert(entity.viewers.partition_point(|&it| it < viewer), viewer);
+            }
+            stack.extend(entity.children.iter().rev().map(|&child| (child, seats.clone())));
+        }
+    }
+
+    fn hide(&mut self, root: EntityId, seat: SeatId) {
+        for id in self.family(root, |id| self.seats[seat].known.contains_key(&id)) {
+            let entity = self.entities.get_mut(&id).expect("the family is alive");
+            entity.viewers.retain(|&viewer| viewer != seat);
+            if entity.owner_seat == Some(seat) {
+                for index in entity.indexes() {
+                    if entity.listens_to_owner(index) {
+                        entity.cell_mut(index).start_epoch();
+                    }
+                }
+            }
+            self.withdraw(id, &[seat]);
+        }
+    }
+
+    /// Despawns one entity for some of its viewers.
+    pub(super) fn withdraw(&mut self, id: EntityId, viewers: &[SeatId]) {
+        self.seats.send_record(viewers.iter().copied(), self.frame.tick, &Record::Despawn(id));
+        for &viewer in viewers {
+            let seat = &mut self.seats[viewer];
+            seat.known.remove(&id);
+            seat.feed.defer(&self.frame);
+        }
+    }
+
+    /// An entity and its descendants, as far as they are `included`, children before parents.
+    pub(super) fn family(
+        &self,
+        root: EntityId,
+        included: impl Fn(EntityId) -> bool,
+    ) -> Vec<EntityId> {
+        let mut family = Vec::from_iter(Some(root).filter(|&root| included(root)));
+        let mut visited = 0;
+        while let Some(id) = family.get(visited) {
+            family.extend(self.entities[id].children.iter().filter(|&&child| included(child)));
+            visited += 1;
+        }
+        family.reverse();
+        family
+    }
+
+    pub(super) fn forget_views(&mut self, seat: SeatId) {
+        for id in mem::take(&mut self.seats[seat].known).into_keys() {
+            self.entities.entry(id).and_modify(|it| it.viewers.retain(|&viewer| viewer != seat));
+        }
+    }
+}

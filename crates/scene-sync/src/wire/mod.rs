@@ -1,0 +1,24 @@
+//! The messages themselves, for tools that read or write them. A game needs nothing from here.
+//!
+//! `docs/scene-wire.md` describes the format. Values are left as bytes, so no schema is needed.
+
+mod packet;
+mod primitives;
+mod record;
+
+pub use self::packet::Packet;
+pub(crate) use self::primitives::{Take, put_varint};
+pub use self::record::{Record, Update};
+pub use crate::value::Reader;
+
+/// The version that a client's hello names.
+pub const VERSION: u8 = 1;
+
+/// The most bytes of text in a goodbye or a failed reply.
+const MAX_TEXT_LEN: usize = 1024;
+
+/// Cuts a reason to the length that the wire allows.
+pub(crate) fn shorten(text: &str) -> &str {
+    let end = (0..=MAX_TEXT_LEN.min(text.len())).rfind(|&end| text.is_char_boundary(end));
+    &text[..end.unwrap_or(0)]
+}

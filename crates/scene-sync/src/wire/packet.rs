@@ -1,0 +1,293 @@
+//! Whole messages.
+
+use alloc::string::ToString;
+
+use bytes::BufMut;
+
+use super::MAX_TEXT_LEN;
+use super::primitives::{Take, put_varint};
+use crate::{ClientId, DecodeError, DisconnectReason, EntityId, RequestError};
+
+const HELLO: u8 = 0x01;
+const WELCOME: u8 = 0x02;
+const GOODBYE: u8 = 0x03;
+const PING: u8 = 0x04;
+const PONG: u8 = 0x05;
+const MESSAGE: u8 = 0x06;
+const STREAM: u8 = 0x07;
+const CHANGES: u8 = 0x08;
+const OWNER_STREAM: u8 = 0x09;
+const OWNER_CHANGES: u8 = 0x0a;
+const SPAWN: u8 = 0x0b;
+const DESPAWN: u8 = 0x0c;
+const REQUEST: u8 = 0x0d;
+const REPLY: u8 = 0x0e;
+const FAILURE: u8 = 0x0f;
+const CALL: u8 = 0x40;
+const CALL_TO: u8 = 0x80;
+const CALLED: u8 = 0xc0;
+/// The bits of a call's first byte that number its RPC.
+const RPC: u8 = 0x3f;
+
+/// One message, in either direction. Its fields are named as in `docs/scene-wire.md`.
+///
+/// `updates` are [`Update`](super::Update)s and `records` are [`Record`](super::Record)s, back to
+/// back and not yet checked. Times are in microseconds. An `rpc` is below 64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the page on the format describes the fields")]
+pub enum Packet<'a> {
+    /// A client's first message.
+    Hello { version: u8, schema: u64, data: &'a [u8] },
+    /// The server accepts the client.
+    Welcome { client: ClientId, tick_interval: u64, time: u64 },
+    /// Either side's last message.
+    Goodbye { code: u8, text: &'a str },
+    /// A client asks for the time.
+    Ping { number: u8 },
+    /// The server tells the time.
+    Pong { number: u8, time: u64 },
+    /// One of the game's own messages.
+    Message { number: u32, value: &'a [u8] },
+    /// The server's streamed properties.
+    Stream { tick: u64, updates: &'a [u8] },
+    /// The server's reliable changes to the scene.
+    Changes { tick: u64, records: &'a [u8] },
+    /// A client's streamed properties and inputs.
+    OwnerStream { stamp: u16, updates: &'a [u8] },
+    /// A client's reliable writes.
+    OwnerChanges { stamp: u64, updates: &'a [u8] },
+    /// A client asks for an entity.
+    Spawn { request: u64, kind: u32, parent: Option<EntityId>, values: &'a [u8] },
+    /// A client removes an entity.
+    Despawn { entity: EntityId },
+    /// An RPC that wants a reply.
+    Request { request: u64, entity: EntityId, rpc: u8, arguments: &'a [u8] },
+    /// A request's value.
+    Reply { request: u64, value: &'a [u8] },
+    /// A request has no value.
+    Failure { request: u64, code: u8, text: &'a str },
+    /// A client's RPC, for all that its declaration names or for one of them.
+    Call { entity: EntityId, rpc: u8, to: Option<ClientId>, arguments: &'a [u8] },
+    /// An RPC that the server makes or relays.
+    Called { entity: EntityId, rpc: u8, caller: ClientId, arguments: &'a [u8] },
+}
+
+impl<'a> Packet<'a> {
+    /// Reads one whole message.
+    #[inline]
+    pub fn decode(mut bytes: &'a [u8]) -> Result<Self, DecodeError> {
+        let b = &mut bytes;
+        let tag = b.byte()?;
+        let packet = match tag {
+            HELLO => {
+                let (version, schema) = (b.byte()?, u64::from_le_bytes(b.array()?));
+                Self::Hello { version, schema, data: b.rest() }
+            }
+            WELCOME => {
+                Self::Welcome { client: b.client()?, tick_interval: b.varint()?, time: b.varint()? }
+            }
+            GOODBYE => Self::Goodbye { code: b.byte()?, text: text(b.rest())? },
+            PING => Self::Ping { number: b.byte()? },
+            PONG => Self::Pong { number: b.byte()?, time: b.varint()? },
+            MESSAGE => Self::Message { number: b.varint()?, value: b.rest() },
+            STREAM => Self::Stream { tick: b.varint()?, updates: b.rest() },
+            CHANGES => Self::Changes { tick: b.varint()?, records: b.rest() },
+            OWNER_STREAM => {
+                Self::OwnerStream { stamp: u16::from_le_bytes(b.array()?), updates: b.rest() }
+            }
+            OWNER_CHANGES => Self::OwnerChanges { stamp: b.varint()?, updates: b.rest() },
+            SPAWN => {
+                let (request, kind) = (b.varint()?, b.varint()?);
+                let parent = match b.varint()? {
+                    0 => None,
+                    number => Some(EntityId::new(number).ok_or(DecodeError::BadNumber)?),
+                };
+                Self::Spawn { request, kind, parent, values: b.rest() }
+            }
+            DESPAWN => Self::Despawn { entity: b.entity()? },
+            REQUEST => {
+                let (request, entity, rpc) = (b.varint()?, b.entity()?, b.byte()?);
+                if rpc > RPC {
+                    return Err(DecodeError::BadNumber);
+                }
+                Self::Request { request, entity, rpc, arguments: b.rest() }
+            }
+            REPLY => Self::Reply { request: b.varint()?, value: b.rest() },
+            FAILURE => {
+                Self::Failure { request: b.varint()?, code: b.byte()?, text: text(b.rest())? }
+            }
+            CALL..CALL_TO => {
+                let entity = b.wide_entity()?;
+                Self::Call { entity, rpc: tag & RPC, to: None, arguments: b.rest() }
+            }
+            CALL_TO..CALLED => {
+                let (entity, to) = (b.entity()?, Some(b.client()?));
+                Self::Call { entity, rpc: tag & RPC, to, arguments: b.rest() }
+            }
+            CALLED.. => {
+                let entity = b.wide_entity()?;
+                let caller = ClientId::new(u16::from_le_bytes(b.array()?));
+                Self::Called { entity, rpc: tag & RPC, caller, arguments: b.rest() }
+            }
+            _ => return Err(DecodeError::UnknownType(tag)),
+        };
+        if bytes.is_empty() { Ok(packet) } else { Err(DecodeError::TrailingBytes) }
+    }
+
+    /// Appends it to `out`.
+    pub fn encode(&self, out: &mut impl BufMut) {
+        let mut start = |tag: u8, varints: &[u64]| {
+            out.put_u8(tag);
+            varints.iter().for_each(|&number| put_varint(out, number));
+        };
+        let id = |entity: EntityId| u64::from(entity.number());
+        let rest: &[u8] = match *self {
+            Self::Hello { version, schema, data } => {
+                out.put_slice(&[HELLO, version]);
+                out.put_u64_le(schema);
+                data
+            }
+            Self::Welcome { client, tick_interval, time } => {
+                return start(WELCOME, &[client.number().into(), tick_interval, time]);
+            }
+            Self::Goodbye { code, text } => {
+                out.put_slice(&[GOODBYE, code]);
+                text.as_bytes()
+            }
+            Self::Ping { number } => return out.put_slice(&[PING, number]),
+            Self::Pong { number, time } => {
+                out.put_slice(&[PONG, number]);
+                return put_varint(out, time);
+            }
+            Self::Message { number, value } => {
+                start(MESSAGE, &[number.into()]);
+                value
+            }
+            Self::Stream { tick, updates } => {
+                start(STREAM, &[tick]);
+                updates
+            }
+            Self::Changes { tick, records } => {
+                start(CHANGES, &[tick]);
+                records
+            }
+            Self::OwnerStream { stamp, updates } => {
+                out.put_u8(OWNER_STREAM);
+                out.put_u16_le(stamp);
+                updates
+            }
+            Self::OwnerChanges { stamp, updates } => {
+                start(OWNER_CHANGES, &[stamp]);
+                updates
+            }
+            Self::Spawn { request, kind, parent, values } => {
+                start(SPAWN, &[request, kind.into(), parent.map_or(0, id)]);
+                values
+            }
+            Self::Despawn { entity } => return start(DESPAWN, &[id(entity)]),
+            Self::Request { request, entity, rpc, arguments } => {
+                start(REQUEST, &[request, id(entity)]);
+                out.put_u8(rpc & RPC);
+                arguments
+            }
+            Self::Reply { request, value } => {
+                start(REPLY, &[request]);
+                value
+            }
+            Self::Failure { request, code, text } => {
+                start(FAILURE, &[request]);
+                out.put_u8(code);
+                text.as_bytes()
+            }
+            Self::Call { entity, rpc, to: None, arguments } => {
+                out.put_u8(CALL | rpc & RPC);
+                out.put_uint_le(id(entity), 3);
+                arguments
+            }
+            Self::Call { entity, rpc, to: Some(to), arguments } => {
+                start(CALL_TO | rpc & RPC, &[id(entity), to.number().into()]);
+                arguments
+            }
+            Self::Called { entity, rpc, caller, arguments } => {
+                out.put_u8(CALLED | rpc & RPC);
+                out.put_uint_le(id(entity), 3);
+                out.put_u16_le(caller.number());
+                arguments
+            }
+        };
+        out.put_slice(rest);
+    }
+
+    /// The goodbye that tells the other side of `reason`. A dead transport needs none.
+    pub(crate) fn goodbye(reason: &'a DisconnectReason) -> Option<Self> {
+        let (code, text) = match reason {
+            DisconnectReason::Left => (0, ""),
+            DisconnectReason::Kicked(text) => (1, text.as_str()),
+            DisconnectReason::ShutDown => (2, ""),
+            DisconnectReason::ServerFull => (3, ""),
+            DisconnectReason::VersionMismatch => (4, ""),
+            DisconnectReason::SchemaMismatch => (5, ""),
+            DisconnectReason::HandshakeTimeout => (6, ""),
+            DisconnectReason::IdleTimeout => (7, ""),
+            DisconnectReason::Backlog => (8, ""),
+            DisconnectReason::Flood => (9, ""),
+            DisconnectReason::Protocol(text) => (10, text.as_str()),
+            DisconnectReason::Transport(_) => return None,
+        };
+        Some(Self::Goodbye { code, text })
+    }
+
+    pub(crate) fn answer(request: u64, result: Result<&'a [u8], &'a RequestError>) -> Self {
+        let (code, text) = match result {
+            Ok(value) => return Self::Reply { request, value },
+            Err(RequestError::Failed(text)) => (0, text.as_str()),
+            Err(RequestError::NoSuchEntity) => (1, ""),
+            Err(_) => (2, ""),
+        };
+        Self::Failure { request, code, text }
+    }
+}
+
+impl DisconnectReason {
+    /// What a [`Packet::Goodbye`] says.
+    pub fn from_goodbye(code: u8, text: &str) -> Self {
+        match code {
+            0 => Self::Left,
+            1 => Self::Kicked(text.into()),
+            2 => Self::ShutDown,
+            3 => Self::ServerFull,
+            4 => Self::VersionMismatch,
+            5 => Self::SchemaMismatch,
+            6 => Self::HandshakeTimeout,
+            7 => Self::IdleTimeout,
+            8 => Self::Backlog,
+            9 => Self::Flood,
+            10 => Self::Protocol(text.into()),
+            _ => Self::Protocol(alloc::format!("goodbye with the unknown code {code}")),
+        }
+    }
+}
+
+impl From<DecodeError> for DisconnectReason {
+    fn from(error: DecodeError) -> Self {
+        Self::Protocol(error.to_string())
+    }
+}
+
+impl RequestError {
+    pub(crate) fn from_failure(code: u8, text: &str) -> Self {
+        match code {
+            0 => Self::Failed(text.into()),
+            1 => Self::NoSuchEntity,
+            _ => Self::Refused,
+        }
+    }
+}
+
+fn text(bytes: &[u8]) -> Result<&str, DecodeError> {
+    if bytes.len() > MAX_TEXT_LEN {
+        return Err(DecodeError::TooLarge);
+    }
+    str::from_utf8(bytes).map_err(|_| DecodeError::BadValue)
+}
