@@ -1,0 +1,195 @@
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use bytes::BytesMut;
+use scene_sync::{ClientId, SceneError, ServerConfig, ServerEvent as SessionEvent};
+use tickwire_core::{Input, Instant, Machine, Transmit, Transport};
+
+use super::field::Field;
+use super::rules::{TICK, schema};
+use crate::ticker::Ticker;
+use crate::{Activity, Server, ServerEvent, Totals};
+
+/// On a bad link a player may need this long to get its avatar.
+const WARM_UP: Duration = Duration::from_secs(5);
+const MAX_NAME_LEN: usize = 32;
+/// Beyond this, events wait in the session, which has its own limit.
+const MAX_QUEUED_EVENTS: usize = 1024;
+
+/// The game's server. It plays four bots of its own.
+#[derive(Debug)]
+pub struct World {
+    pub(super) session: scene_sync::Server,
+    field: Field,
+    ticker: Ticker,
+    now: Instant,
+    is_frozen: bool,
+    is_shut_down: bool,
+    totals: Totals,
+    joined_at: BTreeMap<ClientId, Instant>,
+    /// Summed over the players, each from the end of its warm-up.
+    played: Duration,
+    /// The time for which any player was past its warm-up.
+    occupied: Duration,
+    events: VecDeque<ServerEvent>,
+}
+
+impl World {
+    /// A game with no players that starts at `now`. `seed` moves the bots.
+    pub fn new(now: Instant, seed: u64, config: ServerConfig) -> Self {
+        let mut session = scene_sync::Server::new(schema(), config);
+        Self {
+            field: Field::new(seed, &mut session).expect("an empty scene has room"),
+            session,
+            ticker: Ticker::new(now, TICK),
+            now,
+            is_frozen: false,
+            is_shut_down: false,
+            totals: Totals::default(),
+            joined_at: BTreeMap::new(),
+            played: Duration::ZERO,
+            occupied: Duration::ZERO,
+            events: VecDeque::new(),
+        }
+    }
+
+    fn take_session_events(&mut self) {
+        while self.events.len() < MAX_QUEUED_EVENTS
+            && let Some(event) = self.session.poll_event()
+        {
+            let outcome = self.on_session_event(event);
+            self.check(outcome);
+        }
+    }
+
+    fn on_session_event(&mut self, event: SessionEvent) -> Result<(), SceneError> {
+        let (scene, field) = (&mut self.session, &mut self.field);
+        match event {
+            SessionEvent::Hello { client, data } => return self.on_hello(client, &data),
+            SessionEvent::Changed { change, .. } => field.on_change(scene, &change)?,
+            SessionEvent::Spawned(shield) => field.on_spawn(scene, &shield)?,
+            SessionEvent::Call(call) if call.caller() == ClientId::SERVER => {
+                return field.on_call(scene, &call, self.is_frozen);
+            }
+            SessionEvent::Call(call) => field.on_call(scene, &call, self.is_frozen)?,
+            SessionEvent::Despawned(gone) => {
+                field.on_despawn(&gone);
+                return Ok(());
+            }
+            SessionEvent::Disconnected { client, peer, reason } => {
+                self.joined_at.remove(&client);
+                self.events.push_back(ServerEvent::Left { peer, reason: reason.to_string() });
+                return Ok(());
+            }
+            SessionEvent::Rejected { peer, reason } => {
+                let reason = format!("refused: {reason}");
+                self.events.push_back(ServerEvent::Left { peer, reason });
+                return Ok(());
+            }
+            // An honest player is refused too, until it hears of a handover.
+            _ => return Ok(()),
+        }
+        self.totals.messages_received += 1;
+        Ok(())
+    }
+
+    fn on_hello(&mut self, client: ClientId, data: &[u8]) -> Result<(), SceneError> {
+        let name =
+            str::from_utf8(data).ok().filter(|name| (1..=MAX_NAME_LEN).contains(&name.len()));
+        let Some(name) = name else {
+            let reason = format!("a name is 1 to {MAX_NAME_LEN} bytes of UTF-8");
+            return self.session.kick(client, &reason);
+        };
+        let peer = self.session.peer(client).ok_or(SceneError::NotConnected)?;
+        self.session.accept(client)?;
+        self.totals.joined += 1;
+        self.joined_at.insert(client, self.now);
+        self.events.push_back(ServerEvent::Joined { peer, name: name.into() });
+        self.field.add_avatar(&mut self.session, client, name.into())
+    }
+
+    fn tick(&mut self) {
+        let outcome = self.field.tick(&mut self.session);
+        self.check(outcome);
+        self.take_session_events();
+        let players = self.joined_at.values().filter(|&&at| self.now - at > WARM_UP).count();
+        self.played += TICK * players as u32;
+        self.occupied += TICK * u32::from(players > 0);
+    }
+
+    fn check(&mut self, outcome: Result<(), SceneError>) {
+        if let Err(error) = outcome {
+            let text = format!("the session's scene differs from the game's: {error}");
+            self.events.push_back(ServerEvent::Violation(text));
+        }
+    }
+}
+
+impl Machine for World {
+    type Event = ServerEvent;
+
+    fn transport(&self) -> Transport {
+        self.session.transport()
+    }
+
+    fn handle(&mut self, now: Instant, input: Input<'_>) {
+        self.now = self.now.max(now);
+        let is_timeout = input == Input::Timeout;
+        self.session.handle(self.now, input);
+        self.take_session_events();
+        if is_timeout && !self.is_shut_down && self.ticker.fire(self.now) && !self.is_frozen {
+            self.tick();
+        }
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
+        self.take_session_events();
+        self.session.poll_transmit(now, buf)
+    }
+
+    fn poll_event(&mut self) -> Option<ServerEvent> {
+        self.take_session_events();
+        self.events.pop_front()
+    }
+
+    fn poll_timeout(&self) -> Option<Instant> {
+        Instant::earliest([
+            (!self.events.is_empty()).then_some(self.now),
+            (!self.is_shut_down).then_some(self.ticker.deadline()),
+            self.session.poll_timeout(),
+        ])
+    }
+}
+
+impl Server for World {
+    fn freeze(&mut self) {
+        self.is_frozen = true;
+    }
+
+    fn shut_down(&mut self, now: Instant) {
+        self.now = self.now.max(now);
+        self.is_shut_down = true;
+        self.session.shut_down();
+    }
+
+    fn totals(&self) -> Totals {
+        Totals { ticks: self.ticker.ticks, late_ticks: self.ticker.late_ticks, ..self.totals }
+    }
+
+    fn activity(&self) -> Vec<Activity> {
+        // A small part of what a clean link shows, so that a bad link or an unlucky seed passes.
+        let (counts, seconds) = (self.field.counts, self.played.as_secs());
+        let activity = |name, count, least| Activity { name, count, least };
+        vec![
+            activity("moves", counts.moves, seconds * 3),
+            activity("hits", counts.hits, seconds / 15),
+            activity("weapon switches", counts.weapon_switches, seconds / 30),
+            activity("came into view", counts.came_into_view, seconds / 30),
+            activity("went out of view", counts.went_out_of_view, seconds / 30),
+            activity("handovers", counts.handovers, seconds / 60),
+            activity("corrections", counts.corrections, seconds / 400),
+            activity("inputs", counts.inputs, self.occupied.as_secs()),
+            activity("requests", counts.requests, seconds / 60),
+        ]
+    }
+}
