@@ -9,7 +9,7 @@ use tickwire_core::{Delivery, Payload, Peer};
 use tokio::io::ReadBuf;
 use tokio::net::UdpSocket;
 
-use super::{Countdown, LINGER, News, Socket, Turn};
+use super::{Countdown, LINGER, News, Socket, Turn, any_port};
 
 /// Datagrams that wait for room in the system's buffer. More are dropped, as a router would.
 const MAX_WAITING: usize = 4096;
@@ -27,6 +27,8 @@ impl Udp {
         let socket = std::net::UdpSocket::bind(address)?;
         socket.set_nonblocking(true)?;
         _ = SockRef::from(&socket).set_recv_buffer_size(RECEIVE_BUFFER);
+        // A client may look for servers by broadcast. A server must not be tricked into one.
+        socket.set_broadcast(address == any_port(address))?;
         let local = socket.local_addr()?;
         Ok((
             Self { socket: UdpSocket::from_std(socket)?, waiting: VecDeque::new(), linger: None },

@@ -35,3 +35,18 @@ async fn a_vanished_peer_and_an_impossible_send_do_not_end_the_server() {
     server.close().await.unwrap();
     assert_eq!(client.recv(&mut [0; 16]).await.unwrap(), 7);
 }
+
+/// Only Linux gives loopback a broadcast address.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_client_can_broadcast() {
+    let listener = UdpSocket::bind("127.255.255.255:0").await.unwrap();
+    let everyone = listener.local_addr().unwrap();
+    let mut client = Driver::connect(everyone, Probe::new(Datagrams)).await.unwrap();
+    client.node_mut().send(everyone.into(), b"anyone?");
+    client.flush();
+    assert_eq!(
+        tokio::time::timeout(crate::PATIENCE, listener.recv(&mut [0; 16])).await.unwrap().unwrap(),
+        7
+    );
+}
