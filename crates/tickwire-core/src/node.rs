@@ -57,6 +57,21 @@ pub enum Request {
     /// Connect to this address. Answered by [`Input::Opened`] or [`Input::Closed`]. On plain
     /// datagrams it only binds a free port, if the endpoint has none.
     Dial(Endpoint, Transport, SocketAddr),
+    /// As `Dial` for messages, but from the socket of an endpoint that listens for messages. The
+    /// other end then sees the address at which this node can be dialled, even through a NAT.
+    DialFrom {
+        /// Whose connection it is.
+        endpoint: Endpoint,
+        /// Whose socket it uses. If that is not listening, [`NodeInput::Bound`] gives an error.
+        listener: Endpoint,
+        /// Where to.
+        address: SocketAddr,
+        /// The SHA-256 of the only certificate to trust, in place of the endpoint's usual check.
+        fingerprint: Option<[u8; 32]>,
+    },
+    /// Send a packet that means nothing from the socket on which this endpoint listens for messages, so
+    /// that a NAT in front of it lets this address in. It may be lost, and has no answer.
+    Punch(Endpoint, SocketAddr),
     /// Stop listening, and close the endpoint's connections as [`Action::Close`] does. No further
     /// input about them follows.
     ///

@@ -4,10 +4,20 @@
 
 #![forbid(unsafe_code)]
 
+pub mod arena;
 pub mod bnet;
+pub mod ronin;
 pub mod rtype;
+pub mod scene;
 
 mod roles;
 mod ticker;
 
 pub use roles::{Activity, Player, PlayerEvent, Server, ServerEvent, Totals};
+
+/// Compiles the examples in the project's pages, since this crate can name all the others.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/drivers.md")]
+#[doc = include_str!("../../../docs/simulator.md")]
+struct Pages;

@@ -220,6 +220,11 @@ impl<N: Node> Driver<N> {
             Request::Dial(endpoint, transport, address) => {
                 (endpoint, self.table.dial(endpoint, transport, vec![address]))
             }
+            Request::DialFrom { endpoint, listener, address, fingerprint } => {
+                let dialled = self.table.dial_from(endpoint, listener, address, fingerprint);
+                (endpoint, dialled.err().map(Err))
+            }
+            Request::Punch(endpoint, address) => return self.table.punch(endpoint, address),
             Request::Close(endpoint) => return self.table.close(Some(endpoint)),
         };
         if let Some(bound) = bound {

@@ -113,10 +113,41 @@ impl Table {
         None
     }
 
+    #[cfg(feature = "quic")]
+    pub(crate) fn dial_from(
+        &mut self,
+        endpoint: Endpoint,
+        listener: Endpoint,
+        address: SocketAddr,
+        fingerprint: Option<[u8; 32]>,
+    ) -> io::Result<()> {
+        let dial = self.quic.dial_from(endpoint, listener, address, fingerprint)?;
+        self.add(Box::new(dial), endpoint, Transport::Messages, true);
+        Ok(())
+    }
+
+    #[cfg(not(feature = "quic"))]
+    pub(crate) fn dial_from(
+        &mut self,
+        _: Endpoint,
+        _: Endpoint,
+        _: SocketAddr,
+        _: Option<[u8; 32]>,
+    ) -> io::Result<()> {
+        Err(needs_quic())
+    }
+
+    pub(crate) fn punch(&self, _endpoint: Endpoint, _address: SocketAddr) {
+        #[cfg(feature = "quic")]
+        self.quic.punch(_endpoint, _address);
+    }
+
     /// Closes the sockets of one endpoint, or of all.
     pub(crate) fn close(&mut self, endpoint: Option<Endpoint>) {
         let is_meant = |other: &Endpoint| endpoint.is_none_or(|endpoint| endpoint == *other);
         self.bound.retain(|endpoint, _| !is_meant(endpoint));
+        #[cfg(feature = "quic")]
+        self.quic.listening.retain(|endpoint, _| !is_meant(endpoint));
         self.connections.retain(|(endpoint, _), _| !is_meant(endpoint));
         for entry in self.entries.values_mut().filter(|entry| is_meant(&entry.endpoint)) {
             entry.close(&mut self.tap, true);

@@ -56,6 +56,7 @@ impl ServerConfig {
 #[derive(Clone, Debug)]
 pub struct ClientConfig {
     pub(super) quinn: quinn::ClientConfig,
+    protocol: String,
     pub(super) server_name: String,
     pub(super) max_message_len: usize,
 }
@@ -65,6 +66,12 @@ impl ClientConfig {
     pub fn pinned(protocol: &str, fingerprint: Fingerprint) -> Result<Self, ConfigError> {
         let pin = Pin(fingerprint, default_provider().signature_verification_algorithms);
         Self::new(protocol, "localhost", Arc::new(pin))
+    }
+
+    /// Names `protocol` in ALPN, and trusts only the fingerprint that each
+    /// [`DialFrom`](tickwire_core::Request::DialFrom) gives. A dial with none fails.
+    pub fn pinned_by_dial(protocol: &str) -> Result<Self, ConfigError> {
+        Self::pinned(protocol, Fingerprint([0; 32]))
     }
 
     /// Names `protocol` in ALPN, and trusts a certificate for `server_name` that leads to one of the
@@ -87,6 +94,10 @@ impl ClientConfig {
         Self { max_message_len, ..self }
     }
 
+    pub(super) fn repinned(&self, fingerprint: Fingerprint) -> Result<Self, ConfigError> {
+        Ok(Self::pinned(&self.protocol, fingerprint)?.max_message_len(self.max_message_len))
+    }
+
     fn new(
         protocol: &str,
         server_name: &str,
@@ -102,7 +113,12 @@ impl ClientConfig {
         let tls = QuicClientConfig::try_from(tls).map_err(ConfigError::because(TLS))?;
         let mut quinn = quinn::ClientConfig::new(Arc::new(tls));
         quinn.transport_config(transport(0));
-        Ok(Self { quinn, server_name: server_name.into(), max_message_len: 17 << 20 })
+        Ok(Self {
+            quinn,
+            protocol: protocol.into(),
+            server_name: server_name.into(),
+            max_message_len: 17 << 20,
+        })
     }
 }
 

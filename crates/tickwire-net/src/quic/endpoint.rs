@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
-use quinn::Incoming;
+use quinn::{EndpointConfig, Incoming, TokioRuntime};
 use tickwire_core::{CloseCause, Endpoint};
 use tokio::time::timeout;
 
 use super::connection::Connection;
 use super::incoming::cause_of;
-use super::{ClientConfig, ServerConfig};
+use super::{ClientConfig, Fingerprint, ServerConfig};
 use crate::socket::dial::{Dial, Outcome};
 use crate::socket::{LINGER, News, Socket, Turn, any_port};
 
@@ -28,18 +28,27 @@ const MAX_HANDSHAKES: usize = 1024;
 pub(crate) struct Configs {
     pub(super) servers: BTreeMap<Endpoint, ServerConfig>,
     pub(super) clients: BTreeMap<Endpoint, ClientConfig>,
+    /// Each listener's socket: as QUIC uses it, and bare.
+    pub(crate) listening: BTreeMap<Endpoint, (quinn::Endpoint, UdpSocket)>,
 }
 
 impl Configs {
     pub(crate) fn listen(
-        &self,
-        endpoint: Endpoint,
+        &mut self,
+        owner: Endpoint,
         address: SocketAddr,
     ) -> io::Result<(Listener, SocketAddr)> {
         let config =
-            self.servers.get(&endpoint).ok_or_else(|| missing("listen_quic or set_quic_server"))?;
-        let endpoint = quinn::Endpoint::server(config.quinn.clone(), address)?;
+            self.servers.get(&owner).ok_or_else(|| missing("listen_quic or set_quic_server"))?;
+        let socket = UdpSocket::bind(address)?;
+        let endpoint = quinn::Endpoint::new(
+            EndpointConfig::default(),
+            Some(config.quinn.clone()),
+            socket.try_clone()?,
+            Arc::new(TokioRuntime),
+        )?;
         let local = endpoint.local_addr()?;
+        self.listening.insert(owner, (endpoint.clone(), socket));
         let incoming = stream::unfold(endpoint.clone(), async |it| Some((it.accept().await?, it)));
         let listener = Listener {
             endpoint,
@@ -53,12 +62,40 @@ impl Configs {
     }
 
     pub(crate) fn dial(&self, endpoint: Endpoint, addresses: Vec<SocketAddr>) -> io::Result<Dial> {
-        let config = self
-            .clients
-            .get(&endpoint)
-            .ok_or_else(|| missing("connect_quic or set_quic_client"))?;
-        let config = config.clone();
-        Ok(Dial::first_of(addresses, move |address| connect(config.clone(), address)))
+        let config = self.client(endpoint)?;
+        Ok(Dial::first_of(addresses, move |address| connect(config.clone(), None, address)))
+    }
+
+    pub(crate) fn dial_from(
+        &self,
+        endpoint: Endpoint,
+        listener: Endpoint,
+        address: SocketAddr,
+        fingerprint: Option<[u8; 32]>,
+    ) -> io::Result<Dial> {
+        let mut config = self.client(endpoint)?;
+        if let Some(fingerprint) = fingerprint {
+            config = config.repinned(Fingerprint(fingerprint)).map_err(io::Error::other)?;
+        }
+        let shared =
+            self.listening.get(&listener).ok_or(io::ErrorKind::AddrNotAvailable)?.0.clone();
+        Ok(Dial::first_of(vec![address], move |address| {
+            connect(config.clone(), Some(shared.clone()), address)
+        }))
+    }
+
+    /// One byte is too short to be QUIC, so the other end drops it without an answer.
+    pub(crate) fn punch(&self, listener: Endpoint, address: SocketAddr) {
+        if let Some((_, socket)) = self.listening.get(&listener)
+            && let Err(error) = socket.send_to(&[0], address)
+        {
+            tracing::debug!(%error, %address, "cannot open the NAT");
+        }
+    }
+
+    fn client(&self, endpoint: Endpoint) -> io::Result<ClientConfig> {
+        let config = self.clients.get(&endpoint).cloned();
+        config.ok_or_else(|| missing("connect_quic or set_quic_client"))
     }
 }
 
@@ -105,12 +142,23 @@ impl Socket for Listener {
     }
 }
 
-async fn connect(config: ClientConfig, address: SocketAddr) -> Outcome {
-    let endpoint = quinn::Endpoint::client(any_port(address)).map_err(|error| error.kind())?;
+async fn connect(
+    config: ClientConfig,
+    shared: Option<quinn::Endpoint>,
+    address: SocketAddr,
+) -> Outcome {
+    let is_own = shared.is_none();
+    let endpoint = shared.map_or_else(|| quinn::Endpoint::client(any_port(address)), Ok);
+    let endpoint = endpoint.map_err(|error| error.kind())?;
     let local = endpoint.local_addr().map_err(|error| error.kind())?;
     let connecting = endpoint.connect_with(config.quinn, address, &config.server_name);
     let connection = connecting.map_err(|_| CloseCause::Unreachable)?.await.map_err(cause_of)?;
-    Ok(Box::new(Connection::new(connection, local, config.max_message_len, Some(endpoint))))
+    Ok(Box::new(Connection::new(
+        connection,
+        local,
+        config.max_message_len,
+        is_own.then_some(endpoint),
+    )))
 }
 
 fn missing(methods: &str) -> io::Error {

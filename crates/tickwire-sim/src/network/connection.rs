@@ -59,10 +59,17 @@ pub(super) enum ConnectionEvent {
 }
 
 impl Network {
-    pub(super) fn dial(&mut self, owner: Owner, ip: IpAddr, transport: Transport, to: SocketAddr) {
+    pub(super) fn dial(
+        &mut self,
+        owner: Owner,
+        socket: Owner,
+        ip: IpAddr,
+        transport: Transport,
+        to: SocketAddr,
+    ) {
         self.dialled += 1;
         let port = FIRST_FREE_PORT | self.dialled as u16;
-        let from = self.sockets.get(&owner).map_or((ip, port).into(), |socket| socket.1);
+        let from = self.sockets.get(&socket).map_or((ip, port).into(), |socket| socket.1);
         let ends = [(from, Some(owner)), (to, None)].map(|(address, owner)| End {
             address,
             owner,

@@ -94,8 +94,18 @@ impl Network {
                 }
             }
             Request::Dial(endpoint, transport, address) => {
-                self.dial((host, endpoint), ip, transport, address);
+                self.dial((host, endpoint), (host, endpoint), ip, transport, address);
             }
+            Request::DialFrom { endpoint, listener, address, .. } => {
+                if let Some((Transport::Messages, _)) = self.sockets.get(&(host, listener)) {
+                    self.dial((host, endpoint), (host, listener), ip, Transport::Messages, address);
+                } else {
+                    let failure = NodeInput::Bound(endpoint, Err(CloseCause::AddressUnavailable));
+                    self.inbox.push_back((host, failure));
+                }
+            }
+            // The simulated network has no NAT to open, and no certificates.
+            Request::Punch(..) => {}
             Request::Close(endpoint) => {
                 self.unbind((host, endpoint));
                 self.close_all((host, endpoint));

@@ -1,0 +1,11 @@
+//! Ronin's game: players invite each other, and each sends a champion into a few rounds of
+//! stone, blade and cloth. Wounds last from one battle to the next, and the dead stay dead.
+
+mod bot;
+mod duel;
+mod store;
+mod world;
+
+pub use self::bot::Bot;
+pub use self::store::recruits;
+pub use self::world::World;
