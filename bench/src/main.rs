@@ -7,6 +7,7 @@ mod frame;
 mod harness;
 mod report;
 mod snapshots;
+mod tick;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -29,7 +30,7 @@ struct Args {
 fn main() -> ExitCode {
     let args = Args::parse();
     let prefix = args.prefix.unwrap_or_default();
-    let all = [frame::cases(), batch::cases(), delta::cases()].into_iter().flatten();
+    let all = [frame::cases(), batch::cases(), delta::cases(), tick::cases()].into_iter().flatten();
     let (chosen, others): (Vec<_>, Vec<_>) = all.partition(|case| case.name().starts_with(&prefix));
     if chosen.is_empty() {
         let names: Vec<_> = others.iter().map(Case::name).collect();

@@ -13,6 +13,8 @@ const MESSAGE_OVERHEAD: usize = 40;
 /// With this much waiting, a peer is behind even if its host has not said so.
 const BEHIND_BYTES: usize = 16 << 10;
 const MAX_UNRELIABLE_BYTES: usize = 128 << 10;
+/// Enough that a brief block loses no voice or input, and too little to crowd the link afterwards.
+const MAX_BLOCKED_BYTES: usize = 2 << 10;
 
 /// What waits to go to one peer.
 #[derive(Debug)]
@@ -39,12 +41,8 @@ impl Outbox {
         self.is_blocked
     }
 
-    /// Unreliable messages are dropped while blocked: they would be stale by the time they left.
     pub(crate) fn set_blocked(&mut self, is_blocked: bool) {
         self.is_blocked = is_blocked;
-        if is_blocked {
-            self.unreliable.clear();
-        }
     }
 
     pub(crate) fn has_reliable(&self) -> bool {
@@ -60,7 +58,8 @@ impl Outbox {
             return self.push_reliable(shared(packet)?);
         }
         let len = packet.encoded_len()?;
-        if !self.is_blocked && self.unreliable.len() + len <= MAX_UNRELIABLE_BYTES {
+        let limit = if self.is_blocked { MAX_BLOCKED_BYTES } else { MAX_UNRELIABLE_BYTES };
+        if self.unreliable.len() + len <= limit {
             self.unreliable.put_u32_le(len as u32);
             packet.encode(&mut self.unreliable)?;
         }

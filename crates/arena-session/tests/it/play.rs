@@ -164,3 +164,13 @@ fn diagnostics_run_until_stopped_or_the_room_empties() {
     table.server.handle(Input::Closed(peer(1), CloseCause::Finished));
     assert!(table.events().contains(&ServerEvent::Recording(false)));
 }
+
+#[test]
+fn only_a_little_that_is_unreliable_waits_for_a_blocked_player() {
+    let mut table = Table::new(ServerConfig::default(), 1);
+    table.server.handle(Input::Blocked(peer(1)));
+    (0..1_000).for_each(|timestamp| table.send(1, Packet::Ping { timestamp }));
+    table.server.handle(Input::Writable(peer(1)));
+    assert_eq!(table.heard(1).len(), 157);
+    table.finish();
+}

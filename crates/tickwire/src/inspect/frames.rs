@@ -1,7 +1,7 @@
 //! Cuts one direction of a stream into frames, and finds them again after missing bytes.
 
 use anyhow::Result;
-use bnet_frame::{DEFAULT_LIMIT, FrameError, FrameSplitter, PREFIX_LEN};
+use bnet_frame::{FrameError, FrameSplitter, PREFIX_LEN};
 
 use crate::protocol::Codec;
 
@@ -51,6 +51,7 @@ impl Frames {
     ) -> Result<()> {
         match self {
             Self::InStep(splitter) => loop {
+                splitter.set_limit(codec.frame_limit());
                 match splitter.next_frame(&mut bytes) {
                     Ok(Some(frame)) => emit(Piece::Frame(frame))?,
                     Ok(None) => {
@@ -108,7 +109,7 @@ fn starts_frame(bytes: &[u8], codec: &dyn Codec) -> bool {
     let Some((prefix, rest)) = bytes.split_first_chunk() else { return false };
     let length = u32::from_be_bytes(*prefix) as usize;
     let is_plausible =
-        |next: &[u8; PREFIX_LEN]| u32::from_be_bytes(*next) as usize <= DEFAULT_LIMIT;
+        |next: &[u8; PREFIX_LEN]| u32::from_be_bytes(*next) as usize <= codec.frame_limit();
     is_plausible(prefix)
         && rest.get(length..).and_then(<[u8]>::first_chunk).is_none_or(is_plausible)
         && rest

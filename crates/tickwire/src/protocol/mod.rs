@@ -2,6 +2,7 @@
 //!
 //! A new protocol is a variant of [`Protocol`], and a folder with a [`Codec`] and a [`Replay`].
 
+mod arena;
 mod bnet;
 mod facts;
 mod rtype;
@@ -25,6 +26,7 @@ use crate::value::{Fields, Name, Value};
 pub(crate) enum Protocol {
     Bnet,
     Rtype,
+    Arena,
 }
 
 impl Protocol {
@@ -32,6 +34,8 @@ impl Protocol {
         match self {
             Self::Bnet => Transport::Tcp,
             Self::Rtype => Transport::Udp,
+            // In a recording, which is all that can be read of QUIC.
+            Self::Arena => Transport::Tcp,
         }
     }
 
@@ -39,6 +43,7 @@ impl Protocol {
         match self {
             Self::Bnet => 8090,
             Self::Rtype => 8080,
+            Self::Arena => arena_packets::GAME_PORT,
         }
     }
 
@@ -57,6 +62,7 @@ impl Protocol {
         Ok(match self {
             Self::Bnet => Rc::new(bnet::Bnet::new(wire.schema.as_deref())?),
             Self::Rtype => Rc::new(rtype::Rtype(wire.dialect.get())),
+            Self::Arena => Rc::new(arena::Arena),
         })
     }
 }
@@ -120,6 +126,11 @@ pub(crate) trait Codec {
     /// Whether bytes that do not decode might hold a secret.
     fn has_secrets(&self) -> bool {
         true
+    }
+
+    /// On a stream: the longest message.
+    fn frame_limit(&self) -> usize {
+        bnet_frame::DEFAULT_LIMIT
     }
 
     /// On a stream: which side would send a message of `length` bytes that starts with `head`, its

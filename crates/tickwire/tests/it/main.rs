@@ -1,5 +1,6 @@
 //! Tests of the built binary, as a user or a script would call it.
 
+mod arena;
 mod convert;
 mod delta;
 mod files;
