@@ -35,3 +35,6 @@ pub fn derive_rpc(input: TokenStream) -> TokenStream {
 fn finish(code: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     code.unwrap_or_else(syn::Error::into_compile_error).into()
 }
+
+#[cfg(test)]
+mod tests;

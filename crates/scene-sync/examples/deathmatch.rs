@@ -176,3 +176,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     Ok(())
 }
+
+#[test]
+fn runs_to_its_end() {
+    main().unwrap();
+}

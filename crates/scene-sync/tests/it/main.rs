@@ -1,0 +1,12 @@
+//! The scene's machines, through their public API.
+
+mod bytes;
+mod calls;
+mod contract;
+mod model;
+mod network;
+mod properties;
+mod sessions;
+mod spawner;
+mod support;
+mod values;
