@@ -38,6 +38,7 @@ impl Args {
         let Action::Add { name, accounts } = self.action;
         let password = read_password().context("cannot read the password")?;
         let id = Accounts::open_or_create(&accounts)?.add(&name, &password)?;
+        let id = id.with_context(|| format!("the name {name} is taken"))?;
         Ok(writeln!(out, "added {name} as account {id}")?)
     }
 }

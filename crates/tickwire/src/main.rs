@@ -8,6 +8,7 @@ mod chart;
 mod convert;
 mod delta;
 mod demo;
+mod discover;
 mod escape;
 mod exit;
 mod input;
@@ -42,6 +43,7 @@ enum Command {
     Serve(serve::Args),
     Bot(bot::Args),
     Sim(sim::Args),
+    Discover(discover::Args),
     Account(account::Args),
 }
 
@@ -56,6 +58,7 @@ fn main() -> ExitCode {
         Command::Serve(args) => args.run(&out),
         Command::Bot(args) => args.run(&out),
         Command::Sim(args) => args.run(&out),
+        Command::Discover(args) => args.run(&out),
         Command::Account(args) => args.run(&out),
     };
     exit::conclude(result, &out)

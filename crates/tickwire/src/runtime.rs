@@ -63,3 +63,10 @@ pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
         .map(Duration::from_secs_f64)
         .ok_or("expected seconds above zero and up to 1e9, such as 30 or 0.5")
 }
+
+pub(crate) fn seconds_or_zero(text: &str) -> Result<Duration, &'static str> {
+    if text.parse() == Ok(0.0) {
+        return Ok(Duration::ZERO);
+    }
+    seconds(text).map_err(|_| "expected seconds from zero to 1e9, such as 3 or 0.5")
+}

@@ -1,16 +1,21 @@
 //! `bot`: scripted players, for trying or loading a server.
 
 mod bnet;
+mod credentials;
 mod crowd;
+mod quic;
 mod report;
+mod ronin;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use tickwire_core::Instant;
+use tickwire_games::{arena, rtype, scene};
 use tickwire_net::Driver;
 
-use self::crowd::Crowd;
+use self::crowd::{Crowd, Member};
 use self::report::Report;
 use crate::output::Output;
 use crate::protocol::{DialectArg, Protocol};
@@ -26,6 +31,7 @@ The exit status is 1 if any client failed.
 
 Example:
   tickwire bot rtype 127.0.0.1:8080 --clients 4
+  tickwire bot arena 127.0.0.1:7420 --fingerprint HEX --clients 24 --seconds 20
   tickwire bot bnet 127.0.0.1:8090 --login http://127.0.0.1:8080 --clients 1000 --seconds 30")]
 pub(crate) struct Args {
     protocol: Protocol,
@@ -41,42 +47,68 @@ pub(crate) struct Args {
     /// Print the result as a line of JSON
     #[arg(long)]
     json: bool,
+    /// bnet, ronin: a name:password line for each client. Without it, names are made up
+    #[arg(long, value_name = "FILE")]
+    credentials: Option<PathBuf>,
     #[command(flatten)]
     dialect: DialectArg,
     #[command(flatten)]
     bnet: bnet::Args,
+    #[command(flatten)]
+    quic: quic::Args,
 }
 
 impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.dialect.check(self.protocol)?;
         self.bnet.check(self.protocol)?;
+        self.quic.check(self.protocol)?;
+        let has_credentials = [("--credentials", self.credentials.is_some())];
+        self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_credentials)?;
         runtime::run(self.play(out))?.conclude(self.json, out)
     }
 
     async fn play(&self, out: &Output) -> Result<Report> {
-        let addresses = address::resolve_all(&self.address, self.protocol.default_port()).await?;
+        let server = &*address::resolve_all(&self.address, self.protocol.default_port()).await?;
         let crowd = Crowd::new(self.clients, self.seconds)?;
+        let name = |member: Member| format!("bot{}", member.index + 1);
         match self.protocol {
-            Protocol::Bnet => bnet::play(self, crowd, &addresses, out).await,
+            Protocol::Bnet => bnet::play(self, crowd, server, out).await,
             Protocol::Rtype => {
-                let config = rtype_session::ClientConfig::new(self.dialect.get());
-                let join = async |member: crowd::Member| {
-                    let (server, name) =
-                        (addresses[0], format!("bot{}", member.index + 1).parse()?);
-                    let bot = tickwire_games::rtype::Bot::new(
-                        Instant::ZERO,
-                        member.seed,
-                        config.clone(),
-                        server.into(),
-                        name,
-                    );
+                let join = async |member: Member| {
+                    let config = rtype_session::ClientConfig::new(self.dialect.get());
+                    let (server, name) = (server[0], name(member).parse()?);
+                    let bot =
+                        rtype::Bot::new(Instant::ZERO, member.seed, config, server.into(), name);
                     Ok(Driver::connect(server, bot).await?)
                 };
                 crowd.play(join).await
             }
-            #[allow(unreachable_patterns)]
-            other => anyhow::bail!("{other} has no bot"),
+            Protocol::Arena => {
+                let quic = quic::config(self, arena_packets::ALPN)?;
+                let join = async |member: Member| {
+                    let config = arena_session::ClientConfig::default();
+                    let bot = arena::Bot::new(Instant::ZERO, member.seed, config, &name(member))?;
+                    Ok(Driver::connect_quic(server, quic.clone(), bot).await?)
+                };
+                crowd.play(join).await
+            }
+            Protocol::Ronin => ronin::play(self, crowd, server, out).await,
+            Protocol::Scene => {
+                let quic = quic::config(self, "tickwire-scene/1")?;
+                let join = async |member: Member| {
+                    let config = scene_sync::ClientConfig::default();
+                    let bot = scene::Bot::new(Instant::ZERO, member.seed, config, &name(member));
+                    Ok(Driver::connect_quic(server, quic.clone(), bot).await?)
+                };
+                crowd.play(join).await
+            }
         }
+    }
+
+    /// A name and a password for each client, if a file was given.
+    fn listed_credentials(&self, out: &Output) -> Result<Option<Vec<(String, String)>>> {
+        let read = |path| credentials::read(path, self.clients as usize, out);
+        self.credentials.as_deref().map(read).transpose()
     }
 }

@@ -5,7 +5,10 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use pcap_parser::{Block, InterfaceDescriptionBlock, OptionCode, PcapHeader};
+use pcap_parser::{
+    Block, EPB_MAGIC, IDB_MAGIC, InterfaceDescriptionBlock, OptionCode, PcapHeader, SHB_MAGIC,
+    SPB_MAGIC,
+};
 
 use super::{Error, Time, packet};
 
@@ -134,10 +137,17 @@ impl Section {
         if head[..4] == SECTION_HEADER {
             *self = Self { big_endian: head[8] == 0x1a, interfaces: Vec::new() };
         }
-        let Some((offset, bytes)) = source.take(word(&head[4..], self.big_endian).max(12))? else {
-            return Ok(None);
-        };
+        let length = word(&head[4..], self.big_endian);
+        let Some((offset, bytes)) = source.take(length.max(12))? else { return Ok(None) };
         let damaged = |cause| Error::Damaged { offset, cause };
+        // pcap-parser trusts the lengths of some kinds of block, so it gets only those that we use.
+        if length < 12 || word(&bytes[length - 4..], self.big_endian) != length {
+            return Err(damaged("its lengths do not agree"));
+        }
+        let kind = word(&head, self.big_endian) as u32;
+        if ![SHB_MAGIC, IDB_MAGIC, EPB_MAGIC, SPB_MAGIC].contains(&kind) {
+            return Ok(Some(Record::Other));
+        }
         let parse =
             if self.big_endian { pcap_parser::parse_block_be } else { pcap_parser::parse_block_le };
         let (_, block) = parse(bytes).map_err(|_| damaged("its lengths do not agree"))?;

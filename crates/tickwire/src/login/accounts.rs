@@ -17,11 +17,21 @@ pub(crate) const MAX_PASSWORD_LEN: usize = 1024;
 /// "tkwr". It tells our file from another program's.
 const APPLICATION_ID: u32 = 0x746b_7772;
 /// Entry `n` takes a file from format version `n` to `n + 1`. Never change one: add another.
-const MIGRATIONS: &[&str] = &["CREATE TABLE accounts (
+const MIGRATIONS: &[&str] = &[
+    "CREATE TABLE accounts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE COLLATE NOCASE,
     password_hash TEXT NOT NULL
-) STRICT"];
+) STRICT",
+    "CREATE TABLE characters (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    account_id INTEGER NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    health INTEGER NOT NULL,
+    experience INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX characters_by_account ON characters (account_id, health)",
+];
 
 /// Checked when a name is unknown, so that the time taken does not tell which names exist.
 static DECOY_HASH: LazyLock<String> = LazyLock::new(|| hash("decoy").unwrap_or_default());
@@ -43,12 +53,8 @@ impl Accounts {
             "{shown} does not exist; make it with `tickwire account add NAME --accounts {shown}`"
         );
         let open = || {
-            let mut connection = Connection::open_with_flags(
-                std::path::absolute(path)?,
-                OpenFlags::SQLITE_OPEN_READ_WRITE,
-            )?;
-            migrate(&mut connection)?;
-            anyhow::Ok(Self(Mutex::new(connection)))
+            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE;
+            Self::new(Connection::open_with_flags(std::path::absolute(path)?, flags)?)
         };
         open().with_context(|| format!("cannot use {shown} for accounts"))
     }
@@ -61,16 +67,25 @@ impl Accounts {
         Self::open(path)
     }
 
-    /// Gives the new account's id.
-    pub(crate) fn add(&self, name: &str, password: &str) -> Result<i64> {
+    pub(crate) fn in_memory() -> Result<Self> {
+        Self::new(Connection::open_in_memory()?)
+    }
+
+    pub(crate) fn has(&self, name: &str) -> Result<bool> {
+        Ok(self.connection().prepare("SELECT 1 FROM accounts WHERE name = ?")?.exists([name])?)
+    }
+
+    /// Gives the new account's id, unless the name is taken.
+    pub(crate) fn add(&self, name: &str, password: &str) -> Result<Option<u64>> {
         let sql = "INSERT INTO accounts (name, password_hash) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id";
         let hash = hash(password)?;
         let mut connection = self.connection();
         let transaction = connection.transaction()?;
         let id = transaction.query_one(sql, (name, hash), |row| row.get(0)).optional()?;
-        let id = id.with_context(|| format!("the name {name} is taken"))?;
+        // Even a refused insert moves the counter of ids, so it is rolled back.
+        let Some(id) = id else { return Ok(None) };
         transaction.commit()?;
-        Ok(id)
+        Ok(Some(i64::cast_unsigned(id)))
     }
 
     /// The account, if the name and the password are right.
@@ -84,8 +99,15 @@ impl Accounts {
         Ok(found.filter(|_| is_right).map(|(id, name, _)| Account { id: id.cast_unsigned(), name }))
     }
 
-    fn connection(&self) -> MutexGuard<'_, Connection> {
+    pub(super) fn connection(&self) -> MutexGuard<'_, Connection> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn new(mut connection: Connection) -> Result<Self> {
+        // The default does not sync the journal's removal, so a power cut could undo a commit.
+        connection.pragma_update(None, "synchronous", "EXTRA")?;
+        migrate(&mut connection)?;
+        Ok(Self(Mutex::new(connection)))
     }
 }
 

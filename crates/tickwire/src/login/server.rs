@@ -23,6 +23,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use tower_layer::Layer;
 
+use super::MAX_HASHES;
 use super::accounts::{Account, Accounts, valid_name};
 use super::throttle::Throttle;
 use super::token::Issuer;
@@ -32,8 +33,6 @@ const CONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
 /// More wait to be accepted, so that logins cannot use up the zone's file table.
 const MAX_CONNECTIONS: usize = 1024;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
-/// Each takes a core and 19 MiB.
-const MAX_HASHES: usize = 2;
 
 pub(crate) struct Login {
     /// Without accounts, any name gets in.

@@ -1,4 +1,4 @@
-//! Limits failed logins. Keys include the address, so nobody can lock out a name from afar.
+//! Limits failed logins and registrations. Keys include the address, so nobody can lock out a name from afar.
 
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv6Addr};
@@ -12,37 +12,58 @@ use super::accounts::MAX_NAME_LEN;
 const NAME_RATE: Rate = Rate::new(Duration::from_secs(10), 5);
 /// For all names from one address, which a household or a school may share.
 const ADDRESS_RATE: Rate = Rate::new(Duration::from_secs(1), 30);
+/// New accounts from one address: a whole school on its first day, but no filling of the disk.
+const REGISTRATION_RATE: Rate = Rate::new(Duration::from_secs(10), 256);
 
-/// An entry costs its maker a password hash and lasts under a minute, which bounds the table.
+/// Each ten seconds that an entry lasts costs its maker a password hash, which bounds the table.
 #[derive(Default)]
-pub(super) struct Throttle(BTreeMap<Key, RateLimiter>);
+pub(crate) struct Throttle(BTreeMap<Key, RateLimiter>);
 
-type Key = (IpAddr, Option<String>);
+type Key = (IpAddr, Counted);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Counted {
+    FailuresFor(String),
+    Failures,
+    Registrations,
+}
 
 impl Throttle {
-    pub(super) fn may_try(&self, now: Instant, from: IpAddr, name: &str) -> bool {
+    pub(crate) fn may_try(&self, now: Instant, from: IpAddr, name: &str) -> bool {
         limits(from, name)
             .iter()
             .all(|(key, rate)| self.0.get(key).copied().unwrap_or_default().allow(now, *rate))
     }
 
-    pub(super) fn count_failure(&mut self, now: Instant, from: IpAddr, name: &str) {
+    pub(crate) fn count_failure(&mut self, now: Instant, from: IpAddr, name: &str) {
         self.0.retain(|_, limiter| !limiter.is_rested(now));
         for (key, rate) in limits(from, name) {
             _ = self.0.entry(key).or_default().allow(now, rate);
         }
     }
+
+    /// Counts a new account, if one more is allowed. Loopback has no limit, for the sake of load tests.
+    pub(crate) fn allow_registration(&mut self, now: Instant, from: IpAddr) -> bool {
+        self.0.retain(|_, limiter| !limiter.is_rested(now));
+        let key = (source(from), Counted::Registrations);
+        from.to_canonical().is_loopback()
+            || self.0.entry(key).or_default().allow(now, REGISTRATION_RATE)
+    }
 }
 
-fn limits(from: IpAddr, name: &str) -> [(Key, Rate); 2] {
-    let source = match from.to_canonical() {
+fn source(from: IpAddr) -> IpAddr {
+    match from.to_canonical() {
         // One subscriber has a whole /64.
         IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
         ip => ip,
-    };
+    }
+}
+
+fn limits(from: IpAddr, name: &str) -> [(Key, Rate); 2] {
+    let source = source(from);
     // As the accounts file compares names.
     let name = name.chars().take(MAX_NAME_LEN).map(|c| c.to_ascii_lowercase()).collect();
-    [((source, Some(name)), NAME_RATE), ((source, None), ADDRESS_RATE)]
+    [((source, Counted::FailuresFor(name)), NAME_RATE), ((source, Counted::Failures), ADDRESS_RATE)]
 }
 
 #[cfg(test)]
@@ -73,5 +94,17 @@ mod tests {
         assert_eq!(failures_allowed(throttle, 10, "2001:db8::1", |_| "mira".into()), 1);
         assert_eq!(failures_allowed(throttle, 100, "192.0.2.1", |_| "mira".into()), 5);
         assert_eq!(throttle.0.len(), 2);
+    }
+
+    #[test]
+    fn registrations_are_limited_for_an_address_and_spare_its_logins() {
+        let mut throttle = Throttle::default();
+        let mut allowed = |secs, from: &str| {
+            let (now, from) = (Instant::from_secs(secs), from.parse().unwrap());
+            (0..300).filter(|_| throttle.allow_registration(now, from)).count()
+        };
+        assert_eq!([allowed(0, "192.0.2.1"), allowed(0, "192.0.2.2")], [256, 256]);
+        assert_eq!([allowed(10, "::ffff:192.0.2.1"), allowed(10, "127.0.0.1")], [1, 300]);
+        assert_eq!(failures_allowed(&mut throttle, 10, "192.0.2.1", |_| "mira".into()), 5);
     }
 }

@@ -5,7 +5,9 @@
 mod arena;
 mod bnet;
 mod facts;
+mod ronin;
 mod rtype;
+pub(crate) mod scene;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -27,15 +29,20 @@ pub(crate) enum Protocol {
     Bnet,
     Rtype,
     Arena,
+    Ronin,
+    Scene,
 }
 
 impl Protocol {
+    /// Those that QUIC carries.
+    pub(crate) const ON_QUIC: [Self; 3] = [Self::Arena, Self::Ronin, Self::Scene];
+
     pub(crate) fn transport(self) -> Transport {
         match self {
             Self::Bnet => Transport::Tcp,
             Self::Rtype => Transport::Udp,
             // In a recording, which is all that can be read of QUIC.
-            Self::Arena => Transport::Tcp,
+            Self::Arena | Self::Ronin | Self::Scene => Transport::Tcp,
         }
     }
 
@@ -44,6 +51,8 @@ impl Protocol {
             Self::Bnet => 8090,
             Self::Rtype => 8080,
             Self::Arena => arena_packets::GAME_PORT,
+            Self::Ronin => 7430,
+            Self::Scene => 7440,
         }
     }
 
@@ -52,7 +61,8 @@ impl Protocol {
         match given.iter().find(|(_, is_given)| *is_given && !owners.contains(&self)) {
             Some((flag, _)) => {
                 let owners: Vec<_> = owners.iter().map(Self::to_string).collect();
-                Err(Usage(format!("{flag} is for {}, not {self}", owners.join(" and "))))
+                let owners = owners.join(" and ").replacen(" and", ",", owners.len().max(2) - 2);
+                Err(Usage(format!("{flag} is for {owners}, not {self}")))
             }
             None => Ok(()),
         }
@@ -63,6 +73,8 @@ impl Protocol {
             Self::Bnet => Rc::new(bnet::Bnet::new(wire.schema.as_deref())?),
             Self::Rtype => Rc::new(rtype::Rtype(wire.dialect.get())),
             Self::Arena => Rc::new(arena::Arena),
+            Self::Ronin => ronin::codec()?,
+            Self::Scene => scene::codec()?,
         })
     }
 }

@@ -1,8 +1,6 @@
 //! A zone, with its login server beside it.
 
 use std::io::Write;
-use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bnet_session::{ZoneConfig, login};
@@ -11,13 +9,13 @@ use tickwire_net::Driver;
 use tokio::net::TcpListener;
 
 use super::host::{cannot_listen, host, log_events};
-use super::{with_limits, world_seed};
+use super::{beside, with_limits, world_seed};
 use crate::address;
 use crate::exit::Usage;
 use crate::login::accounts::Accounts;
 use crate::login::server::Login;
 use crate::login::token::{self, Issuer, Judge};
-use crate::output::{self, Output};
+use crate::output::Output;
 use crate::protocol::Protocol;
 use crate::recording::Labels;
 
@@ -28,30 +26,21 @@ pub(super) struct Args {
     /// Where the REST login listens [default: the zone's host; port 8080, or 0 if the zone's is]
     #[arg(long, value_name = "ADDR")]
     login_listen: Option<String>,
-    /// Check logins against this file. Without it any name gets in, and only loopback may be bound
-    #[arg(long, value_name = "FILE")]
-    accounts: Option<PathBuf>,
 }
 
 impl Args {
     pub(super) fn check(&self, protocol: Protocol) -> Result<(), Usage> {
-        let given = [
-            ("--login-listen", self.login_listen.is_some()),
-            ("--accounts", self.accounts.is_some()),
-        ];
-        protocol.check_flags(&[Protocol::Bnet], &given)
+        protocol.check_flags(&[Protocol::Bnet], &[("--login-listen", self.login_listen.is_some())])
     }
 }
 
 pub(super) async fn serve(args: &super::Args, mut out: &Output) -> Result<()> {
-    output::check_apart(("--record", args.record.as_deref()), &[args.bnet.accounts.as_deref()])?;
     let zone_address = args.address().await?;
     let login_address = match &args.bnet.login_listen {
         Some(text) => address::resolve(text, login::DEFAULT_PORT).await?,
-        None if zone_address.port() == 0 => zone_address,
-        None => SocketAddr::new(zone_address.ip(), login::DEFAULT_PORT),
+        None => beside(zone_address, login::DEFAULT_PORT),
     };
-    let accounts = args.bnet.accounts.as_deref().map(Accounts::open).transpose()?;
+    let accounts = args.accounts.as_deref().map(Accounts::open).transpose()?;
     let public =
         [zone_address, login_address].into_iter().find(|it| !it.ip().to_canonical().is_loopback());
     if let (None, Some(public)) = (&accounts, public) {

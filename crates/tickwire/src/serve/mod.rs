@@ -1,15 +1,21 @@
 //! `serve`: a reference server that plays a protocol's small game.
 
+mod arena;
 mod bnet;
+mod diagnostics;
 mod host;
+mod quic;
+mod ronin;
 mod rtype;
+mod scene;
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::protocol::{DialectArg, Protocol};
 use crate::runtime::{self, seconds};
 
@@ -20,6 +26,7 @@ SIGINT or SIGTERM says goodbye to every peer and prints the totals. RUST_LOG=inf
 
 Example:
   tickwire serve rtype
+  tickwire serve arena --min-players 2 --record match.pcapng
   tickwire serve bnet --listen 0.0.0.0:8090 --accounts accounts.db")]
 pub(crate) struct Args {
     protocol: Protocol,
@@ -38,10 +45,17 @@ pub(crate) struct Args {
     /// Write every message to a file for `inspect`, unencrypted and with any tokens
     #[arg(long, value_name = "OUT.pcapng")]
     record: Option<PathBuf>,
+    /// bnet, ronin: the SQLite file of accounts. Without it, only loopback may be bound
+    #[arg(long, value_name = "FILE")]
+    accounts: Option<PathBuf>,
     #[command(flatten)]
     dialect: DialectArg,
     #[command(flatten)]
     bnet: bnet::Args,
+    #[command(flatten)]
+    quic: quic::Args,
+    #[command(flatten)]
+    arena: arena::Args,
 }
 
 /// Applies the limits that were given to a session's config, whichever protocol's it is.
@@ -66,17 +80,24 @@ impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.dialect.check(self.protocol)?;
         self.bnet.check(self.protocol)?;
+        self.quic.check(self.protocol)?;
+        self.arena.check(self.protocol)?;
+        let has_accounts = [("--accounts", self.accounts.is_some())];
+        self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_accounts)?;
+        let inputs = [&self.accounts, &self.quic.cert, &self.quic.key].map(Option::as_deref);
+        output::check_apart(("--record", self.record.as_deref()), &inputs)?;
         runtime::run(async {
             match self.protocol {
                 Protocol::Bnet => bnet::serve(&self, out).await,
                 Protocol::Rtype => rtype::serve(&self, out).await,
-                #[allow(unreachable_patterns)]
-                other => anyhow::bail!("{other} has no server"),
+                Protocol::Arena => arena::serve(&self, out).await,
+                Protocol::Ronin => ronin::serve(&self, out).await,
+                Protocol::Scene => scene::serve(&self, out).await,
             }
         })
     }
 
-    async fn address(&self) -> Result<std::net::SocketAddr> {
+    async fn address(&self) -> Result<SocketAddr> {
         let default = format!("127.0.0.1:{}", self.protocol.default_port());
         crate::address::resolve(
             self.listen.as_ref().unwrap_or(&default),
@@ -84,6 +105,12 @@ impl Args {
         )
         .await
     }
+}
+
+/// Where a game's second socket goes unless told otherwise: on the same host, and on any free port
+/// if the game's is.
+fn beside(game: SocketAddr, usual_port: u16) -> SocketAddr {
+    SocketAddr::new(game.ip(), if game.port() == 0 { 0 } else { usual_port })
 }
 
 fn world_seed() -> Result<u64> {

@@ -4,13 +4,13 @@ use std::net::SocketAddr;
 
 use anyhow::Result;
 use tickwire_core::{Instant, Solo};
-use tickwire_games::{bnet, rtype};
+use tickwire_games::{arena, bnet, rtype, scene};
 
 use super::files::Wanted;
 use super::play::Cast;
 use super::{Outcome, Scenario};
 use crate::output::Output;
-use crate::protocol::Protocol;
+use crate::protocol::{self, Protocol};
 use crate::recording::Labels;
 
 pub(super) fn play(
@@ -23,6 +23,7 @@ pub(super) fn play(
     let address = SocketAddr::from(([192, 0, 2, 1], protocol.default_port()));
     let labels = Labels::new(protocol).with("port", address.port());
     let seed_of = move |index: u64| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(index);
+    let name = |index: u64| format!("bot{}", index + 1);
     match protocol {
         Protocol::Bnet => {
             // A token is only the account's number: signatures need a calendar.
@@ -56,7 +57,29 @@ pub(super) fn play(
             Cast { address, labels, server, player: &player, has_turnover: false }
                 .play(scenario, seed, wanted, out)
         }
-        #[allow(unreachable_patterns)]
-        other => anyhow::bail!("{other} has no game"),
+        Protocol::Arena => {
+            let config = arena_session::ServerConfig::default().max_clients(players);
+            let length = arena::World::DEFAULT_MATCH_LENGTH;
+            let server = arena::World::new(Instant::ZERO, seed, config, length);
+            let player = |now, index| {
+                let bot = arena::Bot::new(now, seed_of(index), Default::default(), &name(index));
+                Solo::dial(address, bot.expect("the name is short"))
+            };
+            Cast { address, labels, server, player: &player, has_turnover: false }
+                .play(scenario, seed, wanted, out)
+        }
+        Protocol::Ronin => super::ronin::play(scenario, seed, address, labels, wanted, out),
+        Protocol::Scene => {
+            // One who leaves may hold a seat while the next one comes.
+            let config = scene_sync::ServerConfig::default().max_clients(usize::MAX);
+            let server = scene::World::new(Instant::ZERO, seed, config);
+            let player = |now, index| {
+                let bot = scene::Bot::new(now, seed_of(index), Default::default(), &name(index));
+                Solo::dial(address, bot)
+            };
+            let labels = labels.with("schema", protocol::scene::label());
+            Cast { address, labels, server, player: &player, has_turnover: true }
+                .play(scenario, seed, wanted, out)
+        }
     }
 }

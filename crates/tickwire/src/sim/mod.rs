@@ -4,6 +4,7 @@ mod casts;
 mod files;
 mod outcome;
 mod play;
+mod ronin;
 
 use std::fmt::Write as _;
 use std::ops::RangeInclusive;

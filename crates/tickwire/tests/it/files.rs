@@ -181,6 +181,17 @@ fn other_traffic_is_passed_over_but_starts_the_clock() {
 }
 
 #[test]
+fn a_block_of_any_kind_with_an_impossible_length_is_named() {
+    let start = [LITTLE.section(""), LITTLE.interface(RAW, 6, 0)].concat();
+    for kind in [1, 3, 4, 5, 6, 9, 10, 0xbad, 0x8000_0001, 0x0a0d_0d0a] {
+        for lengths in [[0, 0], [4, 4], [8, 8], [11, 11], [12, 16]] {
+            let block = [kind, lengths[0], lengths[1]].map(u32::to_le_bytes).concat();
+            tickwire("inspect", [&start[..], &block].concat()).fails(1, "lengths do not agree");
+        }
+    }
+}
+
+#[test]
 fn a_damaged_record_ends_the_run_after_what_came_before() {
     let (packets, _) = inputs(2);
     let mut file = pcap(&packets);

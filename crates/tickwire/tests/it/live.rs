@@ -5,13 +5,14 @@ use std::net::{TcpStream, UdpSocket};
 
 use serde_json::json;
 
-use crate::run::{tickwire, tickwire_in};
+use crate::run::{Run, tickwire, tickwire_in};
 use crate::server::{Server, total};
 
 const LOGIN: &[u8] = b"\x01\x0f\x00\x01\0\0\0silent\0\0";
 
 /// Plays `clients` bots against a server that records, and checks all three accounts of it.
-fn play(serve: &str, clients: usize, bot_args: impl Fn(&Server) -> String) {
+/// Gives the stopped server.
+pub(crate) fn play(serve: &str, clients: usize, bot_args: impl Fn(&Server) -> String) -> Run {
     let folder = tempfile::tempdir().unwrap();
     let server = Server::start(folder.path(), &format!("{serve} --record game.pcapng"));
     let args = format!(
@@ -31,6 +32,7 @@ fn play(serve: &str, clients: usize, bot_args: impl Fn(&Server) -> String) {
         tickwire_in(folder.path(), "inspect game.pcapng --summary --json", "").clean().json();
     assert_eq!(summaries.len(), clients);
     assert!(summaries.iter().all(|it| it["errors"] == 0 && it["messages"].as_u64() > Some(5)));
+    stopped
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Tests of the built binary, as a user or a script would call it.
 
 mod arena;
+mod arena_live;
 mod convert;
 mod delta;
 mod files;
@@ -8,7 +9,10 @@ mod live;
 mod login;
 mod packets;
 mod pipes;
+mod quic;
+mod ronin;
 mod run;
+mod scene;
 mod server;
 mod sim;
 mod streams;

@@ -45,6 +45,11 @@ impl Server {
         &self.said[first_word]
     }
 
+    /// The flag with which a bot trusts it.
+    pub(crate) fn trust(&self) -> String {
+        format!("--fingerprint {}", self.said("fingerprint"))
+    }
+
     /// Sends it this signal, and gives what it printed from then on, and its log.
     pub(crate) fn stop(mut self, signal: &str) -> Run {
         let id = self.child.id();

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::run::{tickwire, tickwire_in};
 
-const PROTOCOLS: [&str; 2] = ["bnet", "rtype"];
+const PROTOCOLS: [&str; 5] = ["bnet", "rtype", "arena", "ronin", "scene"];
 const BAD_LINK: &str = "--loss 0.2 --duplicate 0.05 --latency 100 --jitter 50";
 
 #[test]

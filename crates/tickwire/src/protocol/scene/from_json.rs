@@ -1,0 +1,220 @@
+//! Writes a message from its JSON form.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use scene_sync::wire::{Packet, Record, Update};
+use scene_sync::{ClientId, EntityId};
+
+use super::{MAX_MESSAGE_LEN, TYPES};
+use crate::json::{self, Json};
+
+const RECORDS: [&str; 6] = ["SPAWN", "DESPAWN", "OWNER", "UPDATE", "GRANT", "REVOKE"];
+const MAX_RPC: u8 = 63;
+
+pub(super) fn message(json: &Json<'_>) -> Result<Vec<u8>> {
+    let (mut it, mut out) = (Object::new(json)?, Vec::new());
+    let mut put = |packet: Packet<'_>| packet.encode(&mut out);
+    match it.choice("type", &TYPES)? {
+        "HELLO" => put(Packet::Hello {
+            version: it.integer("version")?,
+            schema: it.fingerprint("schema")?,
+            data: &it.hex("credentials")?,
+        }),
+        "WELCOME" => put(Packet::Welcome {
+            client: it.client("client")?,
+            tick_interval: it.integer("tick_interval")?,
+            time: it.integer("time")?,
+        }),
+        "GOODBYE" => put(Packet::Goodbye { code: it.integer("code")?, text: &it.text("text")? }),
+        "PING" => put(Packet::Ping { number: it.integer("number")? }),
+        "PONG" => put(Packet::Pong { number: it.integer("number")?, time: it.integer("time")? }),
+        "MESSAGE" => {
+            put(Packet::Message { number: it.integer("number")?, value: &it.value("value")? })
+        }
+        "STREAM" => put(Packet::Stream { tick: it.integer("tick")?, updates: &it.updates()? }),
+        "CHANGES" => put(Packet::Changes {
+            tick: it.integer("tick")?,
+            records: &it.each("records", record)?,
+        }),
+        "OWNER_STREAM" => {
+            put(Packet::OwnerStream { stamp: it.integer("stamp")?, updates: &it.updates()? })
+        }
+        "OWNER_CHANGES" => {
+            put(Packet::OwnerChanges { stamp: it.integer("stamp")?, updates: &it.updates()? })
+        }
+        "SPAWN" => put(Packet::Spawn {
+            request: it.integer("request")?,
+            kind: it.integer("kind")?,
+            parent: it.optional("parent", Object::entity)?,
+            values: &it.value("values")?,
+        }),
+        "DESPAWN" => put(Packet::Despawn { entity: it.entity("entity")? }),
+        "REQUEST" => put(Packet::Request {
+            request: it.integer("request")?,
+            entity: it.entity("entity")?,
+            rpc: it.rpc()?,
+            arguments: &it.value("arguments")?,
+        }),
+        "REPLY" => {
+            put(Packet::Reply { request: it.integer("request")?, value: &it.value("value")? })
+        }
+        "FAILURE" => put(Packet::Failure {
+            request: it.integer("request")?,
+            code: it.integer("code")?,
+            text: &it.text("text")?,
+        }),
+        "CALL" => put(Packet::Call {
+            entity: it.entity("entity")?,
+            rpc: it.rpc()?,
+            to: it.optional("to", Object::client)?,
+            arguments: &it.value("arguments")?,
+        }),
+        _ => put(Packet::Called {
+            entity: it.entity("entity")?,
+            rpc: it.rpc()?,
+            caller: it.client("caller")?,
+            arguments: &it.value("arguments")?,
+        }),
+    }
+    it.finish()?;
+    ensure!(out.len() <= MAX_MESSAGE_LEN, "a message is at most {MAX_MESSAGE_LEN} bytes");
+    // Its text is all that the steps above have not checked.
+    Packet::decode(&out).context("text")?;
+    Ok(out)
+}
+
+fn record(it: &mut Object<'_>, out: &mut Vec<u8>) -> Result<()> {
+    match it.choice("type", &RECORDS)? {
+        "SPAWN" => Record::Spawn {
+            entity: it.entity("entity")?,
+            kind: it.integer("kind")?,
+            owner: it.client("owner")?,
+            parent: it.optional("parent", Object::entity)?,
+            values: &it.value("values")?,
+        }
+        .encode(out),
+        "DESPAWN" => Record::Despawn(it.entity("entity")?).encode(out),
+        "OWNER" => Record::Owner(it.entity("entity")?, it.client("owner")?).encode(out),
+        "UPDATE" => it.update(|update| Record::Update(update).encode(out))?,
+        name => {
+            it.update(|update| Record::Reset { update, is_held: name == "GRANT" }.encode(out))?
+        }
+    }
+    Ok(())
+}
+
+/// An object whose keys are taken one by one, so that any left over can be refused.
+struct Object<'a> {
+    json: Json<'a>,
+    left: BTreeMap<String, Json<'a>>,
+    known: Vec<&'static str>,
+}
+
+impl<'a> Object<'a> {
+    fn new(json: &Json<'a>) -> Result<Self> {
+        Ok(Self { json: json.with_text(""), left: json.object()?, known: Vec::new() })
+    }
+
+    fn finish(self) -> Result<()> {
+        match self.left.first_key_value() {
+            Some((key, value)) => Err(value.unknown_key(key, self.known)),
+            None => Ok(()),
+        }
+    }
+
+    fn take(&mut self, key: &'static str) -> Result<Json<'a>> {
+        self.known.push(key);
+        self.left.remove(key).ok_or_else(|| self.json.error(format_args!("{key} is missing")))
+    }
+
+    fn optional<T>(
+        &mut self,
+        key: &'static str,
+        read: fn(&mut Self, &'static str) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if self.left.get(key).is_some_and(|value| !value.is_null()) {
+            return read(self, key).map(Some);
+        }
+        self.known.push(key);
+        self.left.remove(key);
+        Ok(None)
+    }
+
+    fn choice(&mut self, key: &'static str, names: &[&'static str]) -> Result<&'static str> {
+        let given = self.take(key)?;
+        let text = given.string()?;
+        let found = names.iter().copied().find(|&name| name == text);
+        found.ok_or_else(|| given.error(format!("no such type; {}", json::suggest(&text, names))))
+    }
+
+    fn integer<T: TryFrom<i128>>(&mut self, key: &'static str) -> Result<T> {
+        self.take(key)?.integer()
+    }
+
+    fn text(&mut self, key: &'static str) -> Result<String> {
+        self.take(key)?.string()
+    }
+
+    fn entity(&mut self, key: &'static str) -> Result<EntityId> {
+        let given = self.take(key)?;
+        let id = given.integer().ok().and_then(EntityId::new);
+        id.ok_or_else(|| given.expected("a whole number from 1 to 2097151"))
+    }
+
+    fn client(&mut self, key: &'static str) -> Result<ClientId> {
+        self.integer(key).map(ClientId::new)
+    }
+
+    fn rpc(&mut self) -> Result<u8> {
+        let given = self.take("rpc")?;
+        let number = given.integer().ok().filter(|&number| number <= MAX_RPC);
+        number.ok_or_else(|| given.expected(format_args!("a whole number from 0 to {MAX_RPC}")))
+    }
+
+    fn hex(&mut self, key: &'static str) -> Result<Vec<u8>> {
+        let given = self.take(key)?;
+        hex::decode(given.string()?).map_err(|_| given.expected("hex, two digits for each byte"))
+    }
+
+    fn fingerprint(&mut self, key: &'static str) -> Result<u64> {
+        let (given, mut bytes) = (self.take(key)?, [0; 8]);
+        hex::decode_to_slice(given.string()?, &mut bytes)
+            .map_err(|_| given.expected("16 hex digits"))?;
+        Ok(u64::from_be_bytes(bytes))
+    }
+
+    /// The hex of a value. What `inspect` adds to explain it is passed over.
+    fn value(&mut self, key: &'static str) -> Result<Vec<u8>> {
+        self.left.retain(|key, _| key != "name" && key != "data");
+        self.hex(key)
+    }
+
+    fn update(&mut self, encode: impl FnOnce(Update<'_>)) -> Result<()> {
+        encode(Update {
+            entity: self.entity("entity")?,
+            property: self.integer("property")?,
+            note: self.optional("note", Self::integer)?.unwrap_or(0),
+            value: &self.value("value")?,
+        });
+        Ok(())
+    }
+
+    fn updates(&mut self) -> Result<Vec<u8>> {
+        self.each("updates", |it, out| it.update(|update| update.encode(out)))
+    }
+
+    fn each(
+        &mut self,
+        key: &'static str,
+        encode: fn(&mut Object<'_>, &mut Vec<u8>) -> Result<()>,
+    ) -> Result<Vec<u8>> {
+        let mut out = Vec::new();
+        for item in self.take(key)?.list()? {
+            let mut object = Object::new(&item)?;
+            encode(&mut object, &mut out)?;
+            object.finish()?;
+        }
+        Ok(out)
+    }
+}

@@ -1,0 +1,100 @@
+//! Scene: QUIC hides it on the wire, so it is read from recordings, as frames in a TCP stream.
+
+mod from_json;
+mod names;
+mod replay;
+mod schema;
+mod shape;
+mod to_value;
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use scene_sync::wire::Packet;
+use scene_sync::{DecodeError, MAX_VALUE_LEN};
+
+pub(crate) use self::names::Names;
+pub(crate) use self::schema::Schema;
+use super::{Codec, Message, Replay};
+use crate::capture::Side;
+use crate::json::Json;
+
+/// The largest value, with ample room for what goes around it.
+const MAX_MESSAGE_LEN: usize = 2 * MAX_VALUE_LEN;
+
+/// Reads each message by itself, with no schema. [`Names`] reads a connection that has one.
+struct Scene;
+
+pub(super) fn codec() -> Result<Rc<dyn Codec>> {
+    Ok(Rc::new(Scene))
+}
+
+/// The value of the `schema=` label in a recording of the small game.
+pub(crate) fn label() -> String {
+    tickwire_games::scene::schema_label()
+}
+
+/// Starts a summary of one connection, which counts entities by these names.
+pub(crate) fn replay(names: Names) -> Box<dyn Replay> {
+    Box::new(replay::Player::new(names))
+}
+
+impl Codec for Scene {
+    fn decode(&self, bytes: &[u8]) -> Result<Message> {
+        Names::default().decode(Side::Server, bytes)
+    }
+
+    fn encode(&self, json: &Json<'_>) -> Result<Vec<u8>> {
+        from_json::message(json)
+    }
+
+    fn replay(self: Rc<Self>) -> Box<dyn Replay> {
+        replay(Names::default())
+    }
+
+    fn frame_limit(&self) -> usize {
+        MAX_MESSAGE_LEN
+    }
+
+    fn recognize(&self, length: usize, head: &[u8]) -> Option<Side> {
+        let is_packet = match Packet::decode(head) {
+            Ok(_) => true,
+            Err(error) => error == DecodeError::Truncated && head.len() < length,
+        };
+        let is_clients = matches!(head.first()?, 1 | 4 | 9..=12 | 0x40..0xc0);
+        is_packet.then_some(if is_clients { Side::Client } else { Side::Server })
+    }
+}
+
+macro_rules! types {
+    ($($variant:ident $name:literal)*) => {
+        const TYPES: [&str; [$($name),*].len()] = [$($name),*];
+
+        fn type_name(packet: &Packet<'_>) -> &'static str {
+            match packet {
+                $(Packet::$variant { .. } => $name,)*
+                _ => "UNKNOWN",
+            }
+        }
+    };
+}
+
+types! {
+    Hello "HELLO"
+    Welcome "WELCOME"
+    Goodbye "GOODBYE"
+    Ping "PING"
+    Pong "PONG"
+    Message "MESSAGE"
+    Stream "STREAM"
+    Changes "CHANGES"
+    OwnerStream "OWNER_STREAM"
+    OwnerChanges "OWNER_CHANGES"
+    Spawn "SPAWN"
+    Despawn "DESPAWN"
+    Request "REQUEST"
+    Reply "REPLY"
+    Failure "FAILURE"
+    Call "CALL"
+    Called "CALLED"
+}

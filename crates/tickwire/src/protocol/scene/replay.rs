@@ -1,0 +1,149 @@
+//! Sums up a connection. scene-sync's client needs the game's own Rust types, so this follows the
+//! messages itself.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use scene_sync::wire::{Packet, Record, Update};
+use scene_sync::{ClientId, DecodeError, DisconnectReason};
+use tickwire_core::{CloseCause, Instant};
+
+use super::names::Names;
+use super::type_name;
+use crate::capture::Side;
+use crate::protocol::facts::{RoundTrips, ranking};
+use crate::protocol::{Outcome, Replay};
+
+/// Older pings count as lost.
+const MAX_PINGS: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Player {
+    names: Names,
+    types: BTreeMap<&'static str, u64>,
+    said_hello: bool,
+    id: Option<ClientId>,
+    pings: VecDeque<(u8, Instant)>,
+    round_trips: RoundTrips,
+    spawned: u64,
+    despawned: u64,
+    /// By the side that sent them.
+    updates: [u64; 2],
+    resets: u64,
+    last_tick: Option<u64>,
+    refusal: Option<String>,
+    ending: Option<String>,
+}
+
+impl Player {
+    pub(super) fn new(names: Names) -> Self {
+        Self { names, ..Self::default() }
+    }
+
+    fn play(&mut self, now: Instant, from: Side, bytes: &[u8]) -> Result<(), DecodeError> {
+        let packet = Packet::decode(bytes)?;
+        match packet {
+            Packet::Hello { .. } => self.said_hello = true,
+            Packet::Welcome { client, .. } => _ = self.id.get_or_insert(client),
+            Packet::Goodbye { code, text } => {
+                let reason = DisconnectReason::from_goodbye(code, text);
+                self.ending.get_or_insert_with(|| reason.to_string());
+                if from == Side::Server && self.said_hello && self.id.is_none() {
+                    self.refusal = Some(match reason {
+                        DisconnectReason::Kicked(text) => text,
+                        reason => reason.to_string(),
+                    });
+                }
+            }
+            Packet::Ping { number } => {
+                self.pings.truncate(MAX_PINGS - 1);
+                self.pings.push_front((number, now));
+            }
+            Packet::Pong { number, .. } => {
+                let place = self.pings.iter().position(|&(asked, _)| asked == number);
+                if let Some((_, sent)) = place.and_then(|place| self.pings.remove(place)) {
+                    self.round_trips.add(now - sent);
+                }
+            }
+            Packet::Stream { tick, updates } => {
+                self.count_updates(Side::Server, updates)?;
+                self.last_tick = self.last_tick.max(Some(tick));
+            }
+            Packet::Changes { tick, mut records } => {
+                while !records.is_empty() {
+                    self.count_record(&Record::decode(&mut records)?);
+                }
+                self.last_tick = self.last_tick.max(Some(tick));
+            }
+            Packet::OwnerStream { updates, .. } | Packet::OwnerChanges { updates, .. } => {
+                self.count_updates(Side::Client, updates)?;
+            }
+            _ => {}
+        }
+        *self.types.entry(type_name(&packet)).or_default() += 1;
+        Ok(())
+    }
+
+    fn count_updates(&mut self, from: Side, mut bytes: &[u8]) -> Result<(), DecodeError> {
+        while !bytes.is_empty() {
+            Update::decode(&mut bytes)?;
+            self.updates[from as usize] += 1;
+        }
+        Ok(())
+    }
+
+    fn count_record(&mut self, record: &Record<'_>) {
+        self.names.follow_record(record);
+        match record {
+            Record::Spawn { .. } => self.spawned += 1,
+            Record::Despawn(_) => self.despawned += 1,
+            Record::Update(_) => self.updates[Side::Server as usize] += 1,
+            Record::Reset { .. } => self.resets += 1,
+            _ => {}
+        }
+    }
+}
+
+impl Replay for Player {
+    fn message(&mut self, now: Instant, from: Side, bytes: &[u8]) -> bool {
+        self.play(now, from, bytes).is_ok()
+    }
+
+    fn closed(&mut self, _: Instant, from: Side, cause: CloseCause) {
+        let how = if cause == CloseCause::Finished { "closed" } else { "reset" };
+        let side = if from == Side::Client { "client" } else { "server" };
+        self.ending.get_or_insert_with(|| format!("{how} by the {side}"));
+    }
+
+    fn weight(&self) -> usize {
+        1_000 + self.names.weight()
+    }
+
+    fn finish(self: Box<Self>) -> Outcome {
+        let login = match (self.id, &self.refusal) {
+            (Some(_), _) => "accepted".into(),
+            (_, Some(reason)) => format!("rejected: {reason}"),
+            _ if self.said_hello => "not answered".into(),
+            _ => "not in the capture".into(),
+        };
+        let mut kinds = BTreeMap::<u32, u64>::new();
+        self.names.entities.values().for_each(|&kind| *kinds.entry(kind).or_default() += 1);
+        let name = |number| match self.names.kind(number) {
+            Some(kind) => kind.name.clone(),
+            None => format!("kind_{number}"),
+        };
+        let mut facts = vec![
+            ("client_id".into(), self.id.into()),
+            ("entities".into(), self.names.entities.len().into()),
+            ("kinds".into(), ranking(kinds.into_iter().map(|(kind, count)| (name(kind), count)))),
+            ("spawned".into(), self.spawned.into()),
+            ("despawned".into(), self.despawned.into()),
+            ("client_updates".into(), self.updates[Side::Client as usize].into()),
+            ("server_updates".into(), self.updates[Side::Server as usize].into()),
+            ("resets".into(), self.resets.into()),
+            ("last_tick".into(), self.last_tick.into()),
+        ];
+        facts.extend(self.round_trips.facts());
+        facts.push(("types".into(), ranking(self.types)));
+        Outcome { login, ended: self.ending, facts }
+    }
+}

@@ -1,0 +1,204 @@
+//! A message's JSON form: `type`, then its fields in wire order, with values as hex. Where the
+//! schema explains a value, `name` and `data` follow, and text shows only those.
+
+use anyhow::{Context, Result, ensure};
+use scene_sync::wire::{Packet, Record, Update};
+use scene_sync::{ClientId, DisconnectReason, EntityId};
+
+use super::names::{Named, Names};
+use super::shape::Allowance;
+use super::{MAX_MESSAGE_LEN, type_name};
+use crate::capture::Side;
+use crate::protocol::Message;
+use crate::value::{Fields, Value};
+
+/// Text gives only the length of longer bytes.
+const MAX_BYTES_SHOWN: usize = 32;
+
+impl Names {
+    /// Reads the connection's next message.
+    pub(crate) fn decode(&mut self, from: Side, bytes: &[u8]) -> Result<Message> {
+        ensure!(bytes.len() <= MAX_MESSAGE_LEN, "a message is at most {MAX_MESSAGE_LEN} bytes");
+        let packet = Packet::decode(bytes)?;
+        self.follow_request(from, &packet);
+        let kind = type_name(&packet);
+        let form = Form::default().with("type", json_only(Value::word(kind)));
+        let form = self.packet(form, from, packet, &mut Allowance::for_message(bytes.len()));
+        Ok(Message { kind: kind.into(), value: form.context(kind)?.into() })
+    }
+
+    fn packet(
+        &mut self,
+        form: Form,
+        from: Side,
+        packet: Packet<'_>,
+        left: &mut Allowance,
+    ) -> Result<Form> {
+        Ok(match packet {
+            Packet::Hello { version, schema, data } => form
+                .with("version", version)
+                .with("schema", Value::word(format_args!("{schema:016x}")))
+                .with("credentials", Value::Secret(Value::word(hex::encode(data)).into())),
+            Packet::Welcome { client, tick_interval, time } => {
+                form.with("client", client).with("tick_interval", tick_interval).with("time", time)
+            }
+            Packet::Goodbye { code, text } => {
+                let reason = DisconnectReason::from_goodbye(code, "").to_string();
+                let code =
+                    Value::Coded(code.into(), reason.trim_end_matches(": ").to_owned().into());
+                form.with("code", code).with("text", Value::Text(text.into()))
+            }
+            Packet::Ping { number } => form.with("number", number),
+            Packet::Pong { number, time } => form.with("number", number).with("time", time),
+            Packet::Message { number, value } => {
+                let named = self.message(number, value, left);
+                form.index("number", number, &named).value("value", value, named)
+            }
+            Packet::Stream { tick, updates } => {
+                form.with("tick", tick).with("updates", self.updates(Side::Server, updates, left)?)
+            }
+            Packet::Changes { tick, mut records } => {
+                let mut list = Vec::new();
+                while !records.is_empty() {
+                    let record = Record::decode(&mut records)
+                        .with_context(|| format!("records[{}]", list.len()))?;
+                    self.follow_record(&record);
+                    list.push(self.record(record, left).into());
+                }
+                form.with("tick", tick).with("records", Value::List(list))
+            }
+            Packet::OwnerStream { stamp, updates } => form
+                .with("stamp", stamp)
+                .with("updates", self.updates(Side::Client, updates, left)?),
+            Packet::OwnerChanges { stamp, updates } => form
+                .with("stamp", stamp)
+                .with("updates", self.updates(Side::Client, updates, left)?),
+            Packet::Spawn { request, kind, parent, values } => {
+                let named = self.spawn(kind, values, left);
+                let form = form.with("request", request).index("kind", kind, &named);
+                form.optional("parent", parent).value("values", values, named)
+            }
+            Packet::Despawn { entity } => form.with("entity", entity),
+            Packet::Request { request, entity, rpc, arguments } => {
+                let named = self.call(entity, rpc, arguments, left);
+                let form = form.with("request", request).with("entity", entity);
+                form.index("rpc", rpc, &named).value("arguments", arguments, named)
+            }
+            Packet::Reply { request, value } => {
+                let named = self.reply(from, request, value, left);
+                form.with("request", request).value("value", value, named)
+            }
+            Packet::Failure { request, code, text } => form
+                .with("request", request)
+                .with("code", code)
+                .with("text", Value::Text(text.into())),
+            Packet::Call { entity, rpc, to, arguments } => {
+                let named = self.call(entity, rpc, arguments, left);
+                let form = form.with("entity", entity).index("rpc", rpc, &named);
+                form.optional("to", to).value("arguments", arguments, named)
+            }
+            Packet::Called { entity, rpc, caller, arguments } => {
+                let named = self.call(entity, rpc, arguments, left);
+                let form = form.with("entity", entity).index("rpc", rpc, &named);
+                form.with("caller", caller).value("arguments", arguments, named)
+            }
+            _ => form,
+        })
+    }
+
+    fn record(&self, record: Record<'_>, left: &mut Allowance) -> Form {
+        let form = |name| Form::default().with("type", Value::word(name));
+        match record {
+            Record::Spawn { entity, kind, owner, parent, values } => {
+                let named = self.spawn(kind, values, left);
+                let form = form("SPAWN").with("entity", entity).index("kind", kind, &named);
+                form.with("owner", owner).optional("parent", parent).value("values", values, named)
+            }
+            Record::Despawn(entity) => form("DESPAWN").with("entity", entity),
+            Record::Owner(entity, owner) => {
+                form("OWNER").with("entity", entity).with("owner", owner)
+            }
+            Record::Update(update) => self.update_form(form("UPDATE"), Side::Server, update, left),
+            Record::Reset { update, is_held } => {
+                let form = form(if is_held { "GRANT" } else { "REVOKE" });
+                self.update_form(form, Side::Server, update, left)
+            }
+            _ => Form::default(),
+        }
+    }
+
+    fn updates(&self, from: Side, mut bytes: &[u8], left: &mut Allowance) -> Result<Value> {
+        let mut list = Vec::new();
+        while !bytes.is_empty() {
+            let update =
+                Update::decode(&mut bytes).with_context(|| format!("updates[{}]", list.len()))?;
+            list.push(self.update_form(Form::default(), from, update, left).into());
+        }
+        Ok(Value::List(list))
+    }
+
+    fn update_form(
+        &self,
+        form: Form,
+        from: Side,
+        update: Update<'_>,
+        left: &mut Allowance,
+    ) -> Form {
+        let named = self.update(from, &update, left);
+        form.with("entity", update.entity)
+            .index("property", update.property, &named)
+            .optional("note", Some(update.note).filter(|&note| note != 0))
+            .value("value", update.value, named)
+    }
+}
+
+#[derive(Default)]
+struct Form(Fields);
+
+impl Form {
+    fn with(mut self, key: &'static str, value: impl Into<Value>) -> Self {
+        self.0.push((key.into(), value.into()));
+        self
+    }
+
+    fn optional(self, key: &'static str, value: Option<impl Into<Value>>) -> Self {
+        value.into_iter().fold(self, |form, value| form.with(key, value))
+    }
+
+    /// A place in the schema, which text leaves out if it has the name.
+    fn index(self, key: &'static str, number: impl Into<Value>, named: &Named) -> Self {
+        self.with(key, if named.is_some() { json_only(number.into()) } else { number.into() })
+    }
+
+    fn value(self, key: &'static str, bytes: &[u8], named: Named) -> Self {
+        let form = self.with(key, json_only(Value::Text(hex::encode(bytes))));
+        let text = match named {
+            Some((name, data)) => return form.with("name", Value::word(name)).with("data", data),
+            None if bytes.len() > MAX_BYTES_SHOWN => format!("({} bytes)", bytes.len()),
+            None => format!("0x{}", hex::encode(bytes)),
+        };
+        form.with(key, Value::TextOnly(Value::word(text).into()))
+    }
+}
+
+impl From<Form> for Value {
+    fn from(form: Form) -> Self {
+        Self::Object(form.0)
+    }
+}
+
+impl From<EntityId> for Value {
+    fn from(id: EntityId) -> Self {
+        id.number().into()
+    }
+}
+
+impl From<ClientId> for Value {
+    fn from(id: ClientId) -> Self {
+        id.number().into()
+    }
+}
+
+fn json_only(value: Value) -> Value {
+    Value::JsonOnly(value.into())
+}

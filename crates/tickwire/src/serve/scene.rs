@@ -1,0 +1,18 @@
+use anyhow::Result;
+use scene_sync::ServerConfig;
+use tickwire_core::Instant;
+use tickwire_games::scene::World;
+
+use super::host::{host, log_events};
+use super::{Args, quic, with_limits, world_seed};
+use crate::output::Output;
+use crate::protocol::scene;
+use crate::recording::Labels;
+
+pub(super) async fn serve(args: &Args, out: &Output) -> Result<()> {
+    let config = with_limits!(args, ServerConfig::default());
+    let world = World::new(Instant::ZERO, world_seed()?, config);
+    let (driver, _) = quic::listen(args, "tickwire-scene/1", world, out).await?;
+    let labels = Labels::new(args.protocol).with("schema", scene::label());
+    host(args, driver, labels, log_events, out).await
+}
