@@ -4,8 +4,14 @@
 
 #[path = "../examples/blocking_client.rs"]
 mod blocking_client;
+#[path = "../examples/game_loop_client.rs"]
+mod game_loop_client;
+#[path = "../examples/mio_client.rs"]
+mod mio_client;
 #[path = "../examples/mio_server.rs"]
 mod mio_server;
+#[path = "../examples/tokio_client.rs"]
+mod tokio_client;
 #[path = "../../tickwire-sim/tests/it/toys.rs"]
 mod toys;
 
@@ -29,11 +35,21 @@ fn start<M: Machine + Send + 'static>(
 }
 
 #[test]
-fn the_blocking_client_logs_in_to_the_mio_server() {
+fn the_same_client_logs_in_from_every_runtime() {
     let zone = start(mio_server::world(), drop);
-    assert_eq!(blocking_client::characters(zone, "7").unwrap().master[0].name, "Player7");
-    let refusal = blocking_client::characters(zone, "no number").unwrap_err().to_string();
-    assert!(refusal.contains("AUTH_FAILED"), "{refusal}");
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let hosts: [&dyn Fn(&str) -> _; 4] = [
+        &|token| blocking_client::characters(zone, token),
+        &|token| mio_client::characters(zone, token),
+        &|token| runtime.block_on(tokio_client::characters(zone, token)),
+        &|token| game_loop_client::characters(zone, token),
+    ];
+    for (account, characters) in (7..).zip(hosts) {
+        let found = characters(&format!("{account}")).unwrap();
+        assert_eq!(found.master[0].name, format!("Player{account}"));
+        let refusal = characters("no number").unwrap_err().to_string();
+        assert!(refusal.contains("AUTH_FAILED"), "{refusal}");
+    }
 }
 
 #[test]
