@@ -6,8 +6,8 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use ronin_session::{ClientConfig, Credentials, Participant, ServerConfig};
-use tickwire_core::Solo;
-use tickwire_games::ronin::{Bot, World};
+use tickwire_core::{CloseCause, Solo};
+use tickwire_games::ronin::{Bot, FlakyBot, World};
 use tickwire_games::{Player, PlayerEvent, Server, ServerEvent};
 use tickwire_sim::{Conditions, Host, Sim};
 
@@ -83,6 +83,28 @@ fn fifty_players_converge_while_some_crash_leave_and_come_back() {
         assert!(game.difference().is_some(), "the comparison sees battles in progress");
         let counts = game.settle();
         assert!(counts[0] >= 50 && counts[1] >= 25, "{counts:?}");
+    }
+}
+
+#[test]
+fn flaky_players_log_in_again_and_converge() {
+    let mut sim = Sim::new(1, Conditions::default().latency(SECOND / 50));
+    let world = sim.listen(LOBBY, World::new(1, ServerConfig::new([7; 32])));
+    let bots: Vec<_> = (0..12u8)
+        .map(|index| {
+            let credentials = Credentials::new(index.to_string(), "open sesame").register(true);
+            let bot = FlakyBot::new(sim.now(), index.into(), LOBBY, credentials);
+            sim.add([198, 18, 0, index].into(), bot)
+        })
+        .collect();
+    sim.run_for(200 * SECOND);
+    bots.iter().for_each(|&bot| sim[bot].freeze());
+    sim.run_for(30 * SECOND);
+    assert!(bots.iter().all(|&bot| sim[bot].difference_from(&sim[world]).is_none()));
+    assert_eq!(sim.violations(), []);
+    let endings = format!("{:?}", sim.take_events(world));
+    for way in ["said: left", "timed out", &CloseCause::Finished.to_string()] {
+        assert!(endings.contains(way), "nobody's session ended with: {way}");
     }
 }
 

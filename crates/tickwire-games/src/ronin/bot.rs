@@ -31,10 +31,7 @@ pub struct Bot {
     duel: Option<Duel>,
     /// The battle as its host plays it.
     referee: Option<Duel>,
-    last_confirmed_death: Option<CharacterId>,
     is_frozen: bool,
-    leaves_silently: bool,
-    is_silent: bool,
     messages_received: u64,
     events: VecDeque<PlayerEvent>,
 }
@@ -67,29 +64,10 @@ impl Bot {
             view: View::default(),
             duel: None,
             referee: None,
-            last_confirmed_death: None,
             is_frozen: false,
-            leaves_silently: false,
-            is_silent: false,
             messages_received: 0,
             events: VecDeque::new(),
         }
-    }
-
-    /// Whether, when told to leave, it falls silent as if its cable were pulled.
-    #[must_use]
-    pub fn leaves_silently(self, leaves_silently: bool) -> Self {
-        Self { leaves_silently, ..self }
-    }
-
-    /// The latest death that it reported as host and that the lobby confirmed.
-    pub fn last_confirmed_death(&self) -> Option<CharacterId> {
-        self.last_confirmed_death
-    }
-
-    /// Whether the lobby has put it in a battle.
-    pub fn is_in_battle(&self) -> bool {
-        self.duel.is_some()
     }
 
     // A call that fails below has crossed the end of its invitation, battle or session, and the
@@ -146,7 +124,6 @@ impl Bot {
                 (self.duel, self.referee) = (None, None);
                 self.stop_battle_timers();
             }
-            ClientEvent::StatusStored(id) => self.last_confirmed_death = Some(id),
             ClientEvent::RoundTrip(time) => self.events.push_back(PlayerEvent::RoundTrip(time)),
             ClientEvent::Disconnected { reason } => {
                 self.timers = Timers::default();
@@ -217,19 +194,12 @@ impl Bot {
     fn violation(&mut self, what: &str) {
         self.events.push_back(PlayerEvent::Violation(what.into()));
     }
-
-    fn live_node(&mut self) -> Option<&mut Participant> {
-        (!self.is_silent).then_some(&mut self.node)
-    }
 }
 
 impl Node for Bot {
     type Event = PlayerEvent;
 
     fn handle(&mut self, now: Instant, input: NodeInput<'_>) {
-        if self.is_silent {
-            return;
-        }
         self.now = self.now.max(now);
         self.messages_received +=
             u64::from(matches!(input, NodeInput::Endpoint(_, Input::Data(..))));
@@ -242,11 +212,11 @@ impl Node for Bot {
     }
 
     fn poll_request(&mut self) -> Option<Request> {
-        self.live_node()?.poll_request()
+        self.node.poll_request()
     }
 
     fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<(Endpoint, Transmit)> {
-        self.live_node()?.poll_transmit(now, buf)
+        self.node.poll_transmit(now, buf)
     }
 
     fn poll_event(&mut self) -> Option<PlayerEvent> {
@@ -255,7 +225,7 @@ impl Node for Bot {
 
     fn poll_timeout(&self) -> Option<Instant> {
         let work = Instant::earliest([self.node.poll_timeout(), self.timers.earliest()]);
-        (!self.events.is_empty()).then_some(Instant::ZERO).or(work.filter(|_| !self.is_silent))
+        (!self.events.is_empty()).then_some(Instant::ZERO).or(work)
     }
 }
 
@@ -269,7 +239,6 @@ impl Player for Bot {
     fn leave(&mut self, _: Instant) {
         self.node.lobby_mut().disconnect();
         self.take_events();
-        self.is_silent = self.leaves_silently;
     }
 
     fn messages_received(&self) -> u64 {

@@ -3,9 +3,11 @@
 
 mod bot;
 mod duel;
+mod flaky;
 mod store;
 mod world;
 
 pub use self::bot::Bot;
+pub use self::flaky::FlakyBot;
 pub use self::store::recruits;
 pub use self::world::World;

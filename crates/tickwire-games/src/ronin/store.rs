@@ -7,8 +7,9 @@ use super::duel::FULL_HEALTH;
 const RECRUITS: [&str; 8] = ["Aki", "Botan", "Chiyo", "Daigo", "Emi", "Fumio", "Goro", "Hana"];
 
 /// The names and health of those who join a player at checkout, so that eight are alive.
-pub fn recruits(living: usize) -> impl Iterator<Item = (&'static str, u32)> {
-    RECRUITS.into_iter().skip(living).map(|name| (name, FULL_HEALTH))
+pub fn recruits(living: &[Character]) -> Vec<(&'static str, u32)> {
+    let free = RECRUITS.into_iter().filter(|&name| living.iter().all(|it| it.name != name));
+    free.take(RECRUITS.len().saturating_sub(living.len())).map(|name| (name, FULL_HEALTH)).collect()
 }
 
 /// A store for the simulator, whose passwords are no secret.
@@ -26,7 +27,7 @@ impl Memory {
             Query::CheckOut(player) => {
                 let (name, characters) = self.records.entry(player).or_default();
                 characters.retain(|it| !it.is_dead());
-                for (name, health) in recruits(characters.len()) {
+                for (name, health) in recruits(characters) {
                     self.last_character += 1;
                     characters.push(Character::new(CharacterId(self.last_character), name, health));
                 }

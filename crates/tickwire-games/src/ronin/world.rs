@@ -34,7 +34,10 @@ pub struct World {
     /// The time that all players but one have spent in the lobby, until it froze.
     player_time: Duration,
     is_frozen: bool,
+    is_shut_down: bool,
     battles: u64,
+    role_swaps: u64,
+    called_off: u64,
     totals: Totals,
     events: VecDeque<ServerEvent>,
 }
@@ -77,6 +80,11 @@ impl World {
         self.take_events();
     }
 
+    /// Whether it has shut down and still awaits answers. Give them before you exit.
+    pub fn is_writing_back(&self) -> bool {
+        self.is_shut_down && self.lobby.open_requests() > 0
+    }
+
     fn with(config: ServerConfig, store: Store) -> Self {
         Self {
             lobby: Lobby::new(config),
@@ -88,7 +96,10 @@ impl World {
             dead: BTreeSet::new(),
             player_time: Duration::ZERO,
             is_frozen: false,
+            is_shut_down: false,
             battles: 0,
+            role_swaps: 0,
+            called_off: 0,
             totals: Totals::default(),
             events: VecDeque::new(),
         }
@@ -116,6 +127,7 @@ impl World {
                 }
                 LobbyEvent::BattleBegan { battle, host, guest } => {
                     let is_swap = self.fighting.insert(battle, [host, guest]).is_some();
+                    self.role_swaps += u64::from(is_swap);
                     if !is_swap && !(self.busy.insert(host) & self.busy.insert(guest)) {
                         self.events
                             .push_back(ServerEvent::Violation("a player is in two battles".into()));
@@ -128,6 +140,7 @@ impl World {
                         .flatten()
                         .for_each(|it| _ = self.busy.remove(it));
                     self.battles += u64::from(reason == Reason::Finished);
+                    self.called_off += u64::from(reason == Reason::Unreachable);
                 }
                 LobbyEvent::CharacterDied { character, .. } if !self.dead.insert(character) => {
                     self.events.push_back(ServerEvent::Violation("a character died twice".into()));
@@ -176,6 +189,7 @@ impl Server for World {
 
     fn shut_down(&mut self, now: Instant) {
         self.pass_time(now);
+        self.is_shut_down = true;
         self.lobby.shut_down();
         self.take_events();
     }
@@ -193,6 +207,8 @@ impl Server for World {
                 count: self.dead.len() as u64,
                 least: least / BATTLES_FOR_A_DEATH,
             },
+            Activity { name: "role swaps", count: self.role_swaps, least: 0 },
+            Activity { name: "called off", count: self.called_off, least: 0 },
         ]
     }
 }

@@ -42,8 +42,9 @@ impl Accounts {
 
 /// The dead keep their rows and are left out, and recruits take their places.
 fn check_out(file: &Connection, account: i64) -> Result<Answer> {
-    let name = file.query_one("SELECT name FROM accounts WHERE id = ?", [account], |it| it.get(0))?;
-    for (name, health) in recruits(living(file, account)?.len()) {
+    let name =
+        file.query_one("SELECT name FROM accounts WHERE id = ?", [account], |it| it.get(0))?;
+    for (name, health) in recruits(&living(file, account)?) {
         let sql = "INSERT INTO characters (account_id, name, health) VALUES (?, ?, ?)";
         file.prepare_cached(sql)?.execute((account, name, health))?;
     }
@@ -69,7 +70,11 @@ fn write(file: &Connection, account: i64, changed: &[Character]) -> Result<Answe
         WHERE id = ? AND account_id = ?";
     for it in changed {
         let values = (it.health, it.experience, it.id.0.cast_signed(), account);
-        ensure!(file.prepare_cached(sql)?.execute(values)? == 1, "character {} has no row", it.id.0);
+        ensure!(
+            file.prepare_cached(sql)?.execute(values)? == 1,
+            "character {} has no row",
+            it.id.0
+        );
     }
     Ok(Answer::Written)
 }

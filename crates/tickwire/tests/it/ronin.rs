@@ -165,7 +165,9 @@ async fn after_sigkill_in_mid_battle_every_confirmed_death_is_stored_and_everyon
         for host in (0..PLAYERS).step_by(2) {
             doomed.extend(party.fight(host).await.into_iter().map(|it| (host, it)));
         }
-        assert!(doomed.len() == 8 * PLAYERS && doomed.iter().all(|it| !confirmed.contains(&it.1.id)));
+        assert!(
+            doomed.len() == 8 * PLAYERS && doomed.iter().all(|it| !confirmed.contains(&it.1.id))
+        );
         doomed.iter().for_each(|(host, character)| party.report(*host, character, 0));
         let enough = confirmed.len() + confirmations;
         while confirmed.len() < enough {
@@ -196,7 +198,10 @@ async fn a_write_that_the_file_refuses_is_told_and_nothing_is_confirmed() {
         );
         file(&folder).execute_batch(&trigger).unwrap();
         party.report(0, &victim, 0);
-        assert_eq!(party.result(0).await, ClientEvent::StatusRefused(victim.id, Reason::StoreFailed));
+        assert_eq!(
+            party.result(0).await,
+            ClientEvent::StatusRefused(victim.id, Reason::StoreFailed)
+        );
         assert_eq!(stored_with_health(&folder, 0), []);
         assert!(party.lobby(1).characters().contains(&victim));
         file(&folder).execute_batch("DROP TRIGGER no").unwrap();
@@ -280,14 +285,14 @@ async fn logins_are_checked_and_limited_and_no_password_is_kept_or_logged() {
 
 #[tokio::test]
 async fn accounts_files_of_formats_1_and_2_keep_opening() {
-    for (version, healths) in [(1, [100; 8]), (2, [100; 8])] {
+    for (version, first) in [(1, ("Aki", 0)), (2, ("Botan", 2))] {
         let folder = tempdir().unwrap();
         let bytes = testdata(&format!("formats/accounts-{version}.db"));
         std::fs::write(folder.path().join("a.db"), bytes).unwrap();
         let (server, mut party) = (serve(&folder), Party::default());
         assert_eq!(party.log_in(&server, named("mira")).await, Ok(()));
-        let found: Vec<_> = party.lobby(0).characters().iter().map(|it| it.health).collect();
-        assert_eq!(found, healths);
+        let found = party.lobby(0).characters();
+        assert_eq!((found.len(), (&*found[0].name, found[0].experience)), (8, first));
     }
 }
 

@@ -119,7 +119,9 @@ impl Replay for Player {
                 }
             }
             // A goodbye is the same from either side, and the machine reads its reason.
-            (Side::Server, _) | (_, "disconnect") => self.play(now, from, Input::data(LOBBY, bytes)),
+            (Side::Server, _) | (_, "disconnect") => {
+                self.play(now, from, Input::data(LOBBY, bytes))
+            }
             (Side::Client, _) => {}
         }
         true
