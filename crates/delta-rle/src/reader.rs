@@ -12,6 +12,12 @@ impl<'a> Reader<'a> {
         Self { rest: input, len: input.len() }
     }
 
+    /// Goes on with the `rest` of an input of `len` bytes.
+    #[inline]
+    pub(crate) fn resume(rest: &'a [u8], len: usize) -> Self {
+        Self { rest, len }
+    }
+
     #[inline]
     pub(crate) fn offset(&self) -> usize {
         self.len - self.rest.len()

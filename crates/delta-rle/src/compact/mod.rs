@@ -38,7 +38,7 @@ mod masks;
 use alloc::vec::Vec;
 
 use self::masks::Form;
-use crate::blocks::{BLOCK, Block, Comparison, PAGE, chunk_at, padded, set_bits, word_at};
+use crate::blocks::{BLOCK, Block, Comparison, PAGE, chunk_at, padded, set_bits};
 use crate::lanes::{Lanes, with_best_lanes};
 use crate::reader::Reader;
 use crate::{DecodeError, DecodeErrorKind};
@@ -71,15 +71,12 @@ pub(crate) fn encode_with(lanes: impl Lanes, baseline: &[u8], new: &[u8], out: &
     put_varint(out, new.len());
     let mut changes = [0; PAGE / BLOCK];
     let mut skip = 0;
-    for page in (0..new.len()).step_by(PAGE) {
-        let blocks = comparison.changed_blocks(page);
+    for (page, blocks) in comparison.pages() {
         if blocks == 0 {
             skip += 1;
             continue;
         }
-        for index in set_bits(blocks) {
-            changes[index] = comparison.changed_bytes(page + index * BLOCK);
-        }
+        comparison.for_each_block(page, blocks, |index, changed| changes[index] = changed);
         let (form, cost) = cheaper_form(blocks, &changes, new.len() - page);
         put_varint(out, 2 * core::mem::take(&mut skip) + form as usize);
         // Whole words are written and then overlapped, which needs some room past the end.
@@ -180,24 +177,15 @@ fn patch_block(
             &near_end
         }
     };
-    let mut used = 0;
-    for (word, mask) in block.as_chunks_mut().0.iter_mut().zip(changed.to_le_bytes()) {
-        *word = lanes.scatter(word_at(packed, used), mask, *word);
-        used += mask.count_ones() as usize;
-    }
+    lanes.scatter_block(packed, changed, block);
     Ok(())
 }
 
 /// Writes the changed bytes at the front of `room`, and gives their count.
 #[inline(always)]
 fn gather_block(lanes: impl Lanes, block: &Block, changed: u64, room: &mut [u8]) -> usize {
-    let room = &mut room[..BLOCK];
-    let mut used = 0;
-    for (&word, mask) in block.as_chunks().0.iter().zip(changed.to_le_bytes()) {
-        room[used..used + 8].copy_from_slice(&lanes.gather(word, mask));
-        used += mask.count_ones() as usize;
-    }
-    used
+    lanes.gather_block(block, changed, room.first_chunk_mut().expect("there is a block to spare"));
+    changed.count_ones() as usize
 }
 
 #[inline(always)]
