@@ -5,6 +5,7 @@ mod address;
 mod bot;
 mod capture;
 mod chart;
+mod completions;
 mod convert;
 mod delta;
 mod demo;
@@ -45,6 +46,7 @@ enum Command {
     Sim(sim::Args),
     Discover(discover::Args),
     Account(account::Args),
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -60,6 +62,7 @@ fn main() -> ExitCode {
         Command::Sim(args) => args.run(&out),
         Command::Discover(args) => args.run(&out),
         Command::Account(args) => args.run(&out),
+        Command::Completions(args) => args.run(&out),
     };
     exit::conclude(result, &out)
 }

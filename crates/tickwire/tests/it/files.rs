@@ -228,8 +228,18 @@ fn a_wrong_call_exits_with_2() {
 }
 
 #[test]
+fn completions_name_the_commands_and_their_flags() {
+    for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+        let script = tickwire(&format!("completions {shell}"), "").clean().stdout;
+        assert!(script.contains("discover") && script.contains("fingerprint"), "{shell}");
+    }
+}
+
+#[test]
 fn every_help_has_an_example() {
-    for command in ["", "inspect", "decode", "encode", "delta", "delta diff", "delta apply"] {
+    let commands =
+        ",inspect,decode,encode,delta,delta diff,delta apply,demo,serve,bot,sim,discover";
+    for command in commands.split(',').chain(["account", "account add", "completions"]) {
         assert!(tickwire(&format!("{command} --help"), "").clean().stdout.contains("Example"));
     }
 }
