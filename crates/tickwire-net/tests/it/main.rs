@@ -6,6 +6,8 @@ mod quic;
 mod recording;
 #[cfg(feature = "quic")]
 mod relay;
+#[cfg(feature = "quic")]
+mod shared_socket;
 mod tcp;
 #[expect(dead_code, reason = "shared with the simulator's tests")]
 #[path = "../../../tickwire-sim/tests/it/toys.rs"]

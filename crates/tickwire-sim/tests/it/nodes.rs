@@ -2,11 +2,11 @@
 
 use std::net::SocketAddr;
 
-use tickwire_core::{CloseCause, Transport};
+use tickwire_core::{CloseCause, Request, Transport};
 use tickwire_sim::Sim;
 
 use crate::links::{bad_link, ms, server_address};
-use crate::toys::{Funnel, Probe, Seen, pieces};
+use crate::toys::{Caller, Funnel, Probe, Seen, pieces};
 
 #[test]
 fn a_node_listens_on_two_endpoints_and_dials_a_third() {
@@ -32,6 +32,24 @@ fn a_node_listens_on_two_endpoints_and_dials_a_third() {
     sim.run_for(ms(1000));
     assert_eq!(pieces(&sim.take_events(upstream)).concat(), b"one two");
     assert_eq!(sim.take_events(by_stream), [Seen::Closed(peer, CloseCause::Finished)]);
+    assert_eq!(sim.violations(), []);
+}
+
+#[test]
+fn a_dial_from_a_listener_has_its_address_and_needs_it_open() {
+    let mut sim = Sim::new(1, bad_link().loss(0.0));
+    let local = SocketAddr::from(([192, 0, 2, 9], 80));
+    let server = sim.listen(server_address(), Probe::new(Transport::Messages));
+    let caller = sim.add(local.ip(), Caller::new(local));
+    sim[caller].dial(server_address(), None);
+    sim.run_for(ms(2000));
+    assert!(matches!(sim.take_events(server)[0], Seen::Opened(_, from) if from == local));
+
+    sim[caller].requests.push_back(Request::Close(Caller::LISTENER));
+    sim[caller].dial(server_address(), None);
+    sim.run_for(ms(2000));
+    let refused = Err(CloseCause::AddressUnavailable);
+    assert_eq!(sim.take_events(caller), [Ok(local), Ok(server_address()), refused]);
     assert_eq!(sim.violations(), []);
 }
 

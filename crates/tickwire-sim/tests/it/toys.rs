@@ -197,6 +197,66 @@ impl Node for Funnel {
     }
 }
 
+/// Listens for messages and dials from that socket. Its events are where it is bound, whom it has
+/// reached, and why either failed.
+#[derive(Debug)]
+pub(crate) struct Caller {
+    pub(crate) requests: VecDeque<Request>,
+    events: VecDeque<Result<SocketAddr, CloseCause>>,
+    greetings: Vec<Peer>,
+}
+
+impl Caller {
+    pub(crate) const LISTENER: Endpoint = Endpoint(0);
+    pub(crate) const DIALLER: Endpoint = Endpoint(1);
+
+    pub(crate) fn new(local: SocketAddr) -> Self {
+        let requests = [Request::Listen(Self::LISTENER, Transport::Messages, local)].into();
+        Self { requests, events: VecDeque::new(), greetings: Vec::new() }
+    }
+
+    pub(crate) fn dial(&mut self, address: SocketAddr, fingerprint: Option<[u8; 32]>) {
+        let (endpoint, listener) = (Self::DIALLER, Self::LISTENER);
+        self.requests.push_back(Request::DialFrom { endpoint, listener, address, fingerprint });
+    }
+}
+
+impl Node for Caller {
+    type Event = Result<SocketAddr, CloseCause>;
+
+    fn handle(&mut self, _: Instant, input: NodeInput<'_>) {
+        self.events.push_back(match input {
+            NodeInput::Bound(_, result) => result,
+            NodeInput::Endpoint(Self::DIALLER, Input::Opened(peer, link)) => {
+                self.greetings.push(peer);
+                Ok(link.address())
+            }
+            NodeInput::Endpoint(Self::DIALLER, Input::Closed(_, cause)) => Err(cause),
+            _ => return,
+        });
+    }
+
+    fn poll_request(&mut self) -> Option<Request> {
+        self.requests.pop_front()
+    }
+
+    fn poll_transmit(&mut self, _: Instant, _: &mut BytesMut) -> Option<(Endpoint, Transmit)> {
+        let hello =
+            Transmit::send_shared(self.greetings.pop()?, Delivery::Reliable, "hello".into());
+        Some((Self::DIALLER, hello))
+    }
+
+    fn poll_event(&mut self) -> Option<Self::Event> {
+        self.events.pop_front()
+    }
+
+    fn poll_timeout(&self) -> Option<Instant> {
+        let is_idle =
+            self.requests.is_empty() && self.events.is_empty() && self.greetings.is_empty();
+        (!is_idle).then_some(Instant::ZERO)
+    }
+}
+
 /// Each piece of data among some events.
 pub(crate) fn pieces(events: &[Seen]) -> Vec<Bytes> {
     let data = events.iter().filter_map(|seen| match seen {
