@@ -92,6 +92,9 @@ pub use schema::Schema;
 pub use server::{Server, ServerConfig, ServerEvent};
 pub use value::{Codec, MAX_VALUE_LEN, Value};
 
+/// The protocol's name in a QUIC handshake.
+pub const ALPN: &str = "tickwire-scene/1";
+
 /// The most entities in a scene.
 pub const MAX_ENTITIES: usize = 1 << 18;
 

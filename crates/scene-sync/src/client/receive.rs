@@ -28,7 +28,9 @@ impl Client {
                 self.on_welcome(client, tick_interval, time)?;
             }
             // These are unreliable, or can be, and so may overtake the welcome.
-            (Packet::Stream { .. } | Packet::Called { .. }, None) => return Ok(()),
+            (Packet::Stream { .. } | Packet::Called { .. } | Packet::Pong { .. }, None) => {
+                return Ok(());
+            }
             (_, None) => return Err(DecodeError::Unexpected.into()),
             (packet, Some(own)) => self.on_packet(own, packet)?,
         }

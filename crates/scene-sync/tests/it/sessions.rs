@@ -2,8 +2,8 @@
 
 use scene_sync::wire::Packet;
 use scene_sync::{
-    ClientEvent, ClientState, DisconnectReason as Reason, Kind, Rpc, SceneError, Schema,
-    ServerConfig, ServerEvent,
+    ClientEvent, ClientId, ClientState, DisconnectReason as Reason, EntityId, Kind, Rpc,
+    SceneError, Schema, ServerConfig, ServerEvent,
 };
 use tickwire_core::{Action, CloseCause, Delivery, Input, Machine};
 
@@ -191,4 +191,21 @@ fn a_blocked_client_refuses_to_queue_without_end() {
     table.client(0).handle(now, Input::Blocked(peer(0)));
     let outcomes: Vec<_> = (0..19).map(|_| table.client(0).send(&chat)).collect();
     assert_eq!(outcomes[17..], [Ok(()), Err(SceneError::Full)]);
+}
+
+#[test]
+fn any_unreliable_message_may_overtake_the_welcome() {
+    let mut table = Table::new(0);
+    let (index, now, entity) = (table.dial(schema(), ""), table.now, EntityId::new(1).unwrap());
+    for early in [
+        Packet::Pong { number: 1, time: 0 },
+        Packet::Stream { tick: 1, updates: &[] },
+        Packet::Called { entity, rpc: 5, caller: ClientId::SERVER, arguments: &[] },
+    ] {
+        let mut bytes = Vec::new();
+        early.encode(&mut bytes);
+        table.client(index).handle(now, Input::data(peer(index), &bytes));
+    }
+    table.flush();
+    assert_eq!(table.story(index), ["Connected(client 1)"]);
 }

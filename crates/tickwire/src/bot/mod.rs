@@ -95,7 +95,7 @@ impl Args {
             }
             Protocol::Ronin => ronin::play(self, crowd, server, out).await,
             Protocol::Scene => {
-                let quic = quic::config(self, "tickwire-scene/1")?;
+                let quic = quic::config(self, scene_sync::ALPN)?;
                 let join = async |member: Member| {
                     let config = scene_sync::ClientConfig::default();
                     let bot = scene::Bot::new(Instant::ZERO, member.seed, config, &name(member));

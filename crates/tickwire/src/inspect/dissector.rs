@@ -13,6 +13,7 @@ use super::summary::{Summary, Tally};
 use super::view::{Content, Entry, View};
 use crate::capture::{self, Closure, Ends, Event, Observer, Report, Side, Time, Transport};
 use crate::output::Output;
+use crate::protocol::scene;
 
 /// A capture with a short snap length has a gap in every packet.
 const MAX_WARNINGS: u64 = 20;
@@ -40,6 +41,8 @@ struct Talk {
     /// `None` for a raw stream.
     ends: Option<Ends>,
     service: Service,
+    /// Decodes in place of the codec, where a scene's schema is known.
+    names: Option<scene::Names>,
     tally: Option<Tally>,
     time: Time,
 }
@@ -140,8 +143,10 @@ impl<'a> Dissector<'a> {
     }
 
     fn connect(&self, ends: Option<Ends>, service: Service) -> Connection {
-        let tally = self.summaries.is_some().then(|| Tally::new(service.codec.clone().replay()));
-        let talk = Talk { ends, service, tally, time: Time::default() };
+        let names = || service.schema.clone().map(scene::Names::new);
+        let replay = || names().map_or_else(|| service.codec.clone().replay(), scene::replay);
+        let (names, tally) = (names(), self.summaries.is_some().then(|| Tally::new(replay())));
+        let talk = Talk { ends, service, names, tally, time: Time::default() };
         Connection { frames: [Frames::new(), Frames::new()], talk }
     }
 
@@ -173,7 +178,11 @@ impl<'a> Dissector<'a> {
         if self.views.is_empty() {
             return Ok(());
         }
-        match talk.service.codec.decode(bytes) {
+        let decoded = match &mut talk.names {
+            Some(names) => names.decode(from, bytes),
+            None => talk.service.codec.decode(bytes),
+        };
+        match decoded {
             Ok(message) => self.show(talk, from, size, Content::Message(&message)),
             Err(error) => {
                 let (cause, may_be_secret) =
@@ -233,7 +242,7 @@ impl Observer for Dissector<'_> {
     type Error = Error;
 
     fn comment(&mut self, text: &str) -> Result<()> {
-        self.services.comment(text)
+        self.services.comment(text, self.out)
     }
 
     fn serves(&self, transport: Transport, port: u16) -> bool {
@@ -308,6 +317,7 @@ impl Observer for Dissector<'_> {
 
     fn weight(Connection { frames, talk }: &Connection) -> usize {
         frames.iter().map(Frames::weight).sum::<usize>()
+            + talk.names.as_ref().map_or(0, scene::Names::weight)
             + talk.tally.as_ref().map_or(0, |tally| tally.replay.weight())
     }
 

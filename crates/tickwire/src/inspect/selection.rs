@@ -9,7 +9,8 @@ use rtype_packets::Dialect;
 
 use crate::capture::Transport;
 use crate::exit::Usage;
-use crate::protocol::{Codec, Protocol, WireArgs};
+use crate::output::Output;
+use crate::protocol::{Codec, Protocol, WireArgs, scene};
 
 /// The newest version of the recording comment that this program reads.
 const RECORDING_VERSION: u32 = 1;
@@ -43,6 +44,8 @@ impl Selection {
 pub(super) struct Service {
     pub(super) protocol: Protocol,
     pub(super) codec: Rc<dyn Codec>,
+    /// What a scene's recording says of its game.
+    pub(super) schema: Option<Rc<scene::Schema>>,
 }
 
 pub(super) struct Services {
@@ -58,7 +61,7 @@ impl Services {
         let protocols = flags.protocol.map_or(vec![Protocol::Bnet, Protocol::Rtype], |it| vec![it]);
         let mut services =
             Self { flags, by_port: BTreeMap::new(), codecs: HashMap::new(), is_recording: false };
-        protocols.into_iter().try_for_each(|protocol| services.add(protocol, None, None))?;
+        protocols.into_iter().try_for_each(|protocol| services.add(protocol, None, None, None))?;
         Ok(services)
     }
 
@@ -71,7 +74,7 @@ impl Services {
     }
 
     /// Obeys a comment such as `tickwire/1 protocol=rtype port=48102`, and ignores any other.
-    pub(super) fn comment(&mut self, text: &str) -> Result<()> {
+    pub(super) fn comment(&mut self, text: &str, out: &Output) -> Result<()> {
         let mut words = text.split_whitespace();
         let version =
             words.next().and_then(|word| word.strip_prefix("tickwire/")?.parse::<u32>().ok());
@@ -94,10 +97,18 @@ impl Services {
         let dialect = settings.get("dialect").filter(|_| self.flags.wire.dialect.given.is_none());
         let dialect = dialect.map(|name| name.parse()).transpose();
         let dialect = dialect.context("its comment has a bad dialect; give --dialect")?;
+        let schema = settings.get("schema").filter(|_| protocol == Protocol::Scene);
+        let schema = schema.map(|text| scene::Schema::parse(text)).transpose();
+        let schema = schema.unwrap_or_else(|cause| {
+            out.remark(format_args!(
+                "warning: values are shown as hex, since the recording's schema is bad: {cause}"
+            ));
+            None
+        });
         if !std::mem::replace(&mut self.is_recording, true) {
             self.by_port.clear();
         }
-        self.add(protocol, port, dialect)
+        self.add(protocol, port, dialect, schema.map(Rc::new))
     }
 
     fn add(
@@ -105,6 +116,7 @@ impl Services {
         protocol: Protocol,
         port: Option<u16>,
         dialect: Option<Dialect>,
+        schema: Option<Rc<scene::Schema>>,
     ) -> Result<()> {
         let mut wire = self.flags.wire.clone();
         wire.dialect.given = wire.dialect.given.or(dialect);
@@ -112,7 +124,7 @@ impl Services {
         let codec = self.codecs.get(&key).cloned().map_or_else(|| protocol.codec(&wire), Ok)?;
         self.codecs.insert(key, codec.clone());
         let port = self.flags.port.or(port).unwrap_or(protocol.default_port());
-        self.by_port.insert((protocol.transport(), port), Service { protocol, codec });
+        self.by_port.insert((protocol.transport(), port), Service { protocol, codec, schema });
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use crate::recording::Labels;
 pub(super) async fn serve(args: &Args, out: &Output) -> Result<()> {
     let config = with_limits!(args, ServerConfig::default());
     let world = World::new(Instant::ZERO, world_seed()?, config);
-    let (driver, _) = quic::listen(args, "tickwire-scene/1", world, out).await?;
+    let (driver, _) = quic::listen(args, scene_sync::ALPN, world, out).await?;
     let labels = Labels::new(args.protocol).with("schema", scene::label());
     host(args, driver, labels, log_events, out).await
 }
