@@ -1,15 +1,17 @@
 //! Times two contenders in alternation, so that a noisy machine slows both alike.
 
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Serialize;
 
 use crate::allocations;
 
-const ROUNDS: usize = 21;
-/// Far above the clock's cost, and short enough that most turns are not interrupted.
-const TURN: Duration = Duration::from_millis(2);
+/// Far above the clock's cost and step, and short enough that both sides meet the same noise.
+const TURN: Duration = Duration::from_millis(1);
+/// The time for one comparison, unless its fewest rounds take longer.
+const BUDGET: Duration = Duration::from_millis(300);
+const MIN_ROUNDS: usize = 11;
 
 /// A named workload. It builds its inputs only if it is chosen.
 pub struct Case {
@@ -54,21 +56,25 @@ impl Outcome {
     }
 }
 
-/// Gives each side's median time. One call of `ours` or `theirs` is a pass over all the inputs,
-/// which is `operations` operations.
+/// Gives each side's time when least disturbed: the first decile of its turns. One call of `ours`
+/// or `theirs` is a pass over all the inputs, which is `operations` operations.
 pub fn compare<A, B>(
     peer: &'static str,
     operations: usize,
     mut ours: impl FnMut() -> A,
     mut theirs: impl FnMut() -> B,
 ) -> Outcome {
-    let (our_passes, their_passes) = (passes_per_turn(&mut ours), passes_per_turn(&mut theirs));
+    let (our_pass, their_pass) = (warm_up(&mut ours), warm_up(&mut theirs));
     let allocations = allocations::count(|| drop(black_box(ours())));
-    let (our_times, their_times) = (0..ROUNDS)
+    // Turns of one length, or the side with the shorter would slip between more disturbances.
+    let turn = our_pass.max(their_pass).max(TURN.as_nanos() as f64);
+    let [our_passes, their_passes] = [our_pass, their_pass].map(|ns| (turn / ns).round() as u32);
+    let rounds = MIN_ROUNDS.max((BUDGET.as_nanos() as f64 / (2.0 * turn)) as usize);
+    let (our_times, their_times) = (0..rounds)
         .map(|_| (time_pass(&mut ours, our_passes), time_pass(&mut theirs, their_passes)))
         .unzip();
     let operations = operations as f64;
-    let (ours_ns, peer_ns) = (median(our_times) / operations, median(their_times) / operations);
+    let [ours_ns, peer_ns] = [our_times, their_times].map(|times| first_decile(times) / operations);
     Outcome {
         peer,
         ours_ns,
@@ -80,28 +86,55 @@ pub fn compare<A, B>(
     }
 }
 
-/// Also brings the contender's buffers to their steady size.
-fn passes_per_turn<T>(pass: &mut impl FnMut() -> T) -> u32 {
-    let fastest = (0..3).map(|_| time_pass(pass, 1)).fold(f64::INFINITY, f64::min);
-    (TURN.as_nanos() as f64 / fastest.max(1.0)).ceil() as u32
+/// Brings the contender's buffers to their steady size, and gives the rough nanoseconds of a pass.
+fn warm_up<T>(pass: &mut impl FnMut() -> T) -> f64 {
+    time_pass(pass, 3);
+    let fills_a_turn = |passes: u32| {
+        let ns = time_pass(pass, passes);
+        (ns * f64::from(passes) >= TURN.as_nanos() as f64).then_some(ns)
+    };
+    (0..20).map(|power| 1 << power).find_map(fills_a_turn).unwrap_or(1.0)
 }
 
 /// The mean nanoseconds of a pass.
 fn time_pass<T>(pass: &mut impl FnMut() -> T, passes: u32) -> f64 {
-    let start = Instant::now();
+    let start = clock();
     for _ in 0..passes {
         black_box(pass());
     }
-    start.elapsed().as_nanos() as f64 / f64::from(passes)
+    (clock() - start).as_nanos() as f64 / f64::from(passes)
 }
 
-fn median(mut times: Vec<f64>) -> f64 {
+/// The processor time used so far. A wall clock would also count other programs' time slices,
+/// which fall most often on the side with the longer pass: the peer.
+#[cfg(unix)]
+fn clock() -> Duration {
+    // SAFETY: C's `clock` takes nothing and touches no memory of ours. POSIX has it in microseconds.
+    unsafe extern "C" {
+        safe fn clock() -> std::ffi::c_long;
+    }
+    Duration::from_micros(clock().try_into().expect("the system counts processor time"))
+}
+
+#[cfg(not(unix))]
+fn clock() -> Duration {
+    static START: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
+    START.get_or_init(std::time::Instant::now).elapsed()
+}
+
+fn first_decile(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
+    times[times.len() / 10]
 }
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn neither_disturbed_turns_nor_a_freak_one_decide_the_time() {
+        let times = [vec![50.0; 14], vec![10.0; 5], vec![1.0]].concat();
+        assert_eq!(super::first_decile(times), 10.0);
+    }
+
     #[test]
     fn counts_our_allocations_for_one_operation() {
         let boxes = || [Box::new(1), Box::new(2), Box::new(3)];

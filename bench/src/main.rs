@@ -6,6 +6,8 @@ mod delta;
 mod frame;
 mod harness;
 mod report;
+#[cfg(feature = "replicon")]
+mod scene;
 mod snapshots;
 mod tick;
 
@@ -31,6 +33,8 @@ fn main() -> ExitCode {
     let args = Args::parse();
     let prefix = args.prefix.unwrap_or_default();
     let all = [frame::cases(), batch::cases(), delta::cases(), tick::cases()].into_iter().flatten();
+    #[cfg(feature = "replicon")]
+    let all = all.chain(scene::cases());
     let (chosen, others): (Vec<_>, Vec<_>) = all.partition(|case| case.name().starts_with(&prefix));
     if chosen.is_empty() {
         let names: Vec<_> = others.iter().map(Case::name).collect();
