@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::pin::pin;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
@@ -12,6 +13,7 @@ use tickwire_core::Node;
 use tickwire_games::{Player, PlayerEvent};
 use tickwire_net::Driver;
 use tokio::sync::{Semaphore, watch};
+use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{interval, sleep, timeout};
 
 use super::report::Report;
@@ -25,9 +27,9 @@ const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
 const REDRAW: Duration = Duration::from_millis(100);
 
 /// A player that a driver can run.
-pub(super) trait Bot: Player + Node<Event = PlayerEvent> {}
+pub(super) trait Bot: Player + Node<Event = PlayerEvent> + 'static {}
 
-impl<P: Player + Node<Event = PlayerEvent>> Bot for P {}
+impl<P: Player + Node<Event = PlayerEvent> + 'static> Bot for P {}
 
 pub(super) struct Crowd {
     clients: u32,
@@ -65,26 +67,25 @@ impl Crowd {
         self,
         connect: impl AsyncFn(Member) -> Result<Driver<P>>,
     ) -> Result<Report> {
-        let interruption = interruption()?;
-        {
-            let members = (0..self.clients as usize).map(|index| Member {
-                index,
-                seed: self.seed.wrapping_add(index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15),
-            });
-            let clients: FuturesUnordered<_> =
-                members.map(|member| self.client(connect(member))).collect();
+        let (crowd, interruption) = (Rc::new(self), interruption()?);
+        let members = (0..crowd.clients as usize).map(|index| Member {
+            index,
+            seed: crowd.seed.wrapping_add(index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15),
+        });
+        let clients: FuturesUnordered<_> =
+            members.map(|member| crowd.clone().client(connect(member))).collect();
+        let play = async {
             let mut all_done = pin!(clients.collect::<()>());
-            let is_done = tokio::select! {
-                () = &mut all_done => true,
-                () = self.keep_time() => false,
-                () = interruption => false,
-            };
-            if !is_done {
-                self.is_over.send_replace(true);
-                all_done.await;
+            tokio::select! {
+                () = &mut all_done => return,
+                () = crowd.keep_time() => {}
+                () = interruption => {}
             }
-        }
-        Ok(self.report.into_inner())
+            crowd.is_over.send_replace(true);
+            all_done.await;
+        };
+        LocalSet::new().run_until(play).await;
+        Ok(Rc::into_inner(crowd).expect("every client has ended").report.into_inner())
     }
 
     async fn keep_time(&self) {
@@ -112,10 +113,16 @@ impl Crowd {
         }
     }
 
-    async fn client<P: Bot>(&self, connect: impl Future<Output = Result<Driver<P>>>) {
+    async fn client<P: Bot>(self: Rc<Self>, connect: impl Future<Output = Result<Driver<P>>>) {
         let mut driver = None;
         let joined = self.until_over(self.join(connect, &mut driver)).await;
         self.settled.send_modify(|settled| *settled += 1);
+        // Players who shared a task would share its budget, and on a busy thread some would starve.
+        let task = spawn_local(async move { self.finish(joined, driver).await });
+        task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+    }
+
+    async fn finish<P: Bot>(&self, joined: Option<Result<()>>, mut driver: Option<Driver<P>>) {
         let outcome = match (joined, &mut driver) {
             (Some(Ok(())), Some(driver)) => self.stay(driver).await,
             (joined, _) => joined.unwrap_or_else(|| Err(anyhow!("interrupted before it got in"))),
