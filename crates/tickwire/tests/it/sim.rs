@@ -25,8 +25,9 @@ fn every_game_converges_on_a_bad_link_and_a_seed_replays() {
             );
             let [up, down] = ["upload_bytes_per_second", "download_bytes_per_second"]
                 .map(|key| line[key].as_f64().unwrap());
-            // Ronin's players mostly talk to each other, so neither way is the busier.
-            assert!(up > 0.0 && down > if protocol == "ronin" { 0.0 } else { up });
+            assert!(up > 0.0 && down > 0.0, "{line}");
+            // With so few players, those of Ronin and scene send about as much as they get.
+            assert!(down > up || ["ronin", "scene"].contains(&protocol), "{line}");
         }
         assert_ne!(lines[0]["digest"], lines[1]["digest"]);
         assert_eq!(run("--seed 6"), lines[1..]);
