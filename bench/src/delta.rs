@@ -54,7 +54,7 @@ fn apply<Ours: Codec>(workload: Workload) -> Vec<Outcome> {
 }
 
 fn has_memory_limit(workload: Workload) -> bool {
-    matches!(workload, Workload::Standard { entities: 1_000, .. })
+    matches!(workload, Workload::Standard { entities: 1_000.., .. })
 }
 
 /// A codec with its own deltas of a workload.

@@ -26,6 +26,8 @@ pub(super) struct Connection {
     /// None of its events is waiting once the server has handed over this many.
     pub(super) polled_after: u64,
     pub(super) is_awake: bool,
+    /// Whether it is in the server's list of that name.
+    pub(super) is_unanswered: bool,
 }
 
 #[derive(Debug)]
@@ -61,6 +63,7 @@ impl Connection {
             unpolled: 0,
             polled_after: 0,
             is_awake: false,
+            is_unanswered: false,
         }
     }
 

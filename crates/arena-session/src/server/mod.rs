@@ -59,6 +59,8 @@ pub struct Server {
     /// Whether this match has had a snapshot. The sender still holds those of the last.
     is_streaming: bool,
     resend_at: Option<Instant>,
+    /// Those whose feeds wait for an answer, to be polled at `resend_at`.
+    unanswered: Vec<Key>,
     is_recording: bool,
     is_shut_down: bool,
     /// The bytes of voice and game events are cut from this, which reuses what they release.
@@ -87,6 +89,7 @@ impl Server {
             newest_tick: None,
             is_streaming: false,
             resend_at: None,
+            unanswered: Vec::new(),
             is_recording: false,
             is_shut_down: false,
             pool: BytesMut::new(),
@@ -188,8 +191,13 @@ impl Server {
         }
         self.room.handle_timeout(now);
         self.announce();
-        if self.resend_at.is_some_and(|at| at <= now) {
-            self.wake_players();
+        if self.resend_at.take_if(|at| *at <= now).is_some() {
+            for key in self.unanswered.drain(..) {
+                if let Some(connection) = self.connections.get_mut(key) {
+                    connection.is_unanswered = false;
+                    connection.wake(key, &mut self.awake);
+                }
+            }
         }
     }
 
@@ -208,8 +216,10 @@ impl Server {
                 buf.extend_from_slice(packet);
                 return Some(Transmit::send(peer, Delivery::Unreliable));
             }
-            if self.resend_at.is_none() && seat.play.feed.poll_timeout().is_some() {
-                self.resend_at = Some(self.now + RESEND_CHECK);
+            if !connection.is_unanswered && seat.play.feed.poll_timeout().is_some() {
+                connection.is_unanswered = true;
+                self.unanswered.push(key);
+                self.resend_at.get_or_insert(self.now + RESEND_CHECK);
             }
         }
         connection.is_awake = false;
@@ -223,7 +233,9 @@ impl Server {
 
     fn wake_players(&mut self) {
         self.resend_at = None;
+        self.unanswered.clear();
         for (key, connection) in &mut self.connections {
+            connection.is_unanswered = false;
             if connection.seat.is_some() {
                 connection.wake(key, &mut self.awake);
             }

@@ -96,6 +96,12 @@ impl Entity {
         self.viewers.binary_search(&seat).is_ok()
     }
 
+    pub(super) fn remove_viewer(&mut self, seat: SeatId) {
+        if let Ok(place) = self.viewers.binary_search(&seat) {
+            self.viewers.remove(place);
+        }
+    }
+
     /// Stores a value that the next tick will send, and gives the old one.
     pub(super) fn store(
         &mut self,

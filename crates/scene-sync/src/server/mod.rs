@@ -13,7 +13,7 @@ mod spawner;
 mod tick;
 mod views;
 
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
 use core::mem;
 
@@ -55,6 +55,8 @@ pub struct Server {
     requests: Requests,
 
     entities: BTreeMap<EntityId, Entity>,
+    /// Those with no parent that are visible by default, so that a join need not look at the rest.
+    public_roots: BTreeSet<EntityId>,
     entity_numbers: Numbers,
     /// The sum of the entities' sizes.
     scene_size: usize,
@@ -85,6 +87,7 @@ impl Server {
             inbox: Inbox::default(),
             requests: Requests::default(),
             entities: BTreeMap::new(),
+            public_roots: BTreeSet::new(),
             entity_numbers: Numbers::new(EntityId::BITS),
             scene_size: 0,
             reviews: VecDeque::new(),

@@ -91,6 +91,8 @@ impl Server {
         let id = EntityId::new(self.entity_numbers.take(is_used)).expect("`is_used` checked it");
         if let Some(parent) = entity.parent {
             self.entity_mut(parent)?.children.insert(id);
+        } else if entity.is_public {
+            self.public_roots.insert(id);
         }
         if let Some(seat) = owner_seat {
             self.seats[seat].owned.insert(id);
@@ -108,6 +110,7 @@ impl Server {
         let family = self.family(root, |_| true);
         let remove_one = |id| {
             let entity = self.entities.remove(&id).expect("the family is alive");
+            self.public_roots.remove(&id);
             if let Some(parent) = entity.parent.and_then(|parent| self.entities.get_mut(&parent)) {
                 parent.children.remove(&id);
             }

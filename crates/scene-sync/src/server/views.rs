@@ -56,7 +56,12 @@ impl Server {
         entity: EntityId,
         is_visible: bool,
     ) -> Result<(), SceneError> {
-        let found = self.entity_mut(entity)?;
+        let found = self.entities.get_mut(&entity).ok_or(SceneError::NoSuchEntity)?;
+        if is_visible && found.parent.is_none() {
+            self.public_roots.insert(entity);
+        } else {
+            self.public_roots.remove(&entity);
+        }
         match (mem::replace(&mut found.is_public, is_visible), is_visible) {
             (false, true) => self.reviews.push_back(Review::Entity(entity)),
             (true, false) => {
@@ -98,8 +103,8 @@ impl Server {
                 _ => {}
             },
             Review::Seat(seat) => {
-                let roots = self.entities.iter().filter(|(_, entity)| entity.parent.is_none());
-                for id in roots.map(|(&id, _)| id).collect::<Vec<_>>() {
+                let candidates = self.public_roots.union(&self.seats[seat].exceptions);
+                for id in candidates.copied().collect::<Vec<_>>() {
                     self.show(id, vec![seat]);
                 }
             }
@@ -151,7 +156,7 @@ impl Server {
     fn hide(&mut self, root: EntityId, seat: SeatId) {
         for id in self.family(root, |id| self.seats[seat].known.contains_key(&id)) {
             let entity = self.entities.get_mut(&id).expect("the family is alive");
-            entity.viewers.retain(|&viewer| viewer != seat);
+            entity.remove_viewer(seat);
             if entity.owner_seat == Some(seat) {
                 for index in entity.indexes() {
                     if entity.listens_to_owner(index) {
@@ -191,7 +196,7 @@ impl Server {
 
     pub(super) fn forget_views(&mut self, seat: SeatId) {
         for id in mem::take(&mut self.seats[seat].known).into_keys() {
-            self.entities.entry(id).and_modify(|it| it.viewers.retain(|&viewer| viewer != seat));
+            self.entities.entry(id).and_modify(|it| it.remove_viewer(seat));
         }
     }
 }
