@@ -127,7 +127,8 @@ impl Server {
     fn receive(&mut self, now: Instant, from: SocketAddr, message: Message<'_>) {
         match (message, self.seats.get_mut(&from)) {
             (Message::Wish { frame, name, .. }, None) => {
-                if self.room.join(now, from, name, ()).is_ok() {
+                let joined = self.room.join(now, from, name, ());
+                if joined.is_ok() {
                     let config = FeedConfig::default().mode(Mode::Acknowledged);
                     let feed = Feed::new(config.format(Format::Compact).max_payload(1_200));
                     self.seats.insert(from, Seat { feed, frame, heard_at: now });

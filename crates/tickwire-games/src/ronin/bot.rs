@@ -94,7 +94,8 @@ impl Bot {
             ClientEvent::PlayerJoined(id, name) => _ = self.view.players.insert(id, name),
             ClientEvent::PlayerLeft(id) => _ = self.view.players.remove(&id),
             ClientEvent::Character(it) => {
-                if self.view.characters.insert(it.id, it).is_some_and(|before| before.is_dead()) {
+                let before = self.view.characters.insert(it.id, it);
+                if before.is_some_and(|before| before.is_dead()) {
                     self.violation("a dead character changed");
                 }
             }
