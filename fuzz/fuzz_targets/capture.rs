@@ -76,7 +76,7 @@ impl Observer for Log {
     }
 
     fn serves(&self, _: Transport, port: u16) -> bool {
-        port % 2 == 0
+        port.is_multiple_of(2)
     }
 
     fn open(&mut self, ends: Ends) -> [bool; 2] {

@@ -30,7 +30,7 @@ enum Step {
     /// Only at one value, since little happens afterwards.
     ShutDown(u8),
     Wait(u16),
-    StepClockBack(u16),
+    ClockBack(u16),
     Drain,
 }
 
@@ -107,7 +107,7 @@ impl Run {
                 self.harness.advance(Duration::from_micros(u64::from(time) * 200));
                 self.harness.handle(Input::Timeout);
             }
-            Step::StepClockBack(millis) => {
+            Step::ClockBack(millis) => {
                 let now = self.harness.now();
                 self.harness.set_now(Instant::ZERO + (now - Instant::from_millis(millis.into())));
                 self.harness.handle(Input::Timeout);

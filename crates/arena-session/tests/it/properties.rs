@@ -18,7 +18,7 @@ enum Step {
     Close(u16),
     Call(u8),
     Wait(u64),
-    StepBack,
+    ClockBack,
     Drain,
 }
 
@@ -35,7 +35,7 @@ fn step() -> impl Strategy<Value = Step> {
         1 => (1..8u16).prop_map(Step::Close),
         6 => any::<u8>().prop_map(Step::Call),
         6 => (0..2_000u64).prop_map(Step::Wait),
-        1 => Just(Step::StepBack),
+        1 => Just(Step::ClockBack),
         8 => Just(Step::Drain),
     ]
 }
@@ -56,7 +56,7 @@ fn run<M: Machine<Event: std::fmt::Debug>>(
                 harness.advance(ms(millis));
                 harness.handle(Input::Timeout);
             }
-            Step::StepBack => harness.set_now(Instant::ZERO),
+            Step::ClockBack => harness.set_now(Instant::ZERO),
             Step::Drain => {
                 harness.drain().transmits.iter().for_each(|it| _ = describe(it.1, &it.2));
             }

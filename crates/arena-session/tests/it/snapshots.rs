@@ -11,7 +11,7 @@ use tickwire_sim::{Conditions, RecordKind, Sim};
 use crate::support::*;
 
 fn world(tick: u32) -> Vec<u8> {
-    let mut bytes: Vec<_> = (0..64_000u32).map(|index| (index * 31 >> 3) as u8).collect();
+    let mut bytes: Vec<_> = (0..64_000u32).map(|index| ((index * 31) >> 3) as u8).collect();
     for place in (tick as usize % 10 * 64..bytes.len()).step_by(640) {
         bytes[place..place + 4].copy_from_slice(&tick.to_le_bytes());
     }
