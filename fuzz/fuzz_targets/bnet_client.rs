@@ -42,7 +42,7 @@ enum Op<'a> {
 }
 
 fuzz_target!(|ops: Vec<Op<'_>>| {
-    let config = ClientConfig::default().max_unsent(200).max_unread(8_192).max_frame_len(2_000);
+    let config = ClientConfig::default().max_backlog(200).max_unread(8_192).max_frame_len(2_000);
     let mut client =
         Harness::new(|| Client::new(config.clone())).with_lifecycle(|event| match event {
             ClientEvent::Connecting => Lifecycle::Began(SESSION),

@@ -15,7 +15,7 @@ use tickwire_core::{CloseCause, Input, Instant, Link, Peer, Rate};
 use tickwire_sim::contract::{Harness, Lifecycle};
 
 const MAX_CLIENTS: usize = 2;
-const MAX_UNSENT: usize = 400;
+const MAX_BACKLOG: usize = 400;
 
 #[derive(Arbitrary, Debug)]
 enum Op<'a> {
@@ -55,7 +55,7 @@ fuzz_target!(|ops: Vec<(u8, Op<'_>)>| {
         .max_frame_len(300)
         .max_inbox(4)
         .message_rate(Rate::new(Duration::from_millis(20), 8))
-        .max_unsent(MAX_UNSENT)
+        .max_backlog(MAX_BACKLOG)
         .slow_reader(100, Duration::from_secs(10));
     let mut zone = Harness::new(|| Zone::new(config.clone())).with_lifecycle(lifecycle);
     let (mut accounts, mut newest) = (BTreeMap::new(), 0u64);
@@ -88,7 +88,7 @@ fuzz_target!(|ops: Vec<(u8, Op<'_>)>| {
             Op::Send(len) => {
                 let is_in = zone.machine().account_id(peer).is_some();
                 let sent = zone.call(|zone, _| zone.send_raw(peer, &vec![0; len.into()]));
-                assert!(sent.is_err() || (is_in && zone.machine().unsent(peer) <= MAX_UNSENT));
+                assert!(sent.is_err() || (is_in && zone.machine().backlog(peer) <= MAX_BACKLOG));
             }
             Op::Kick => _ = zone.call(|zone, now| zone.disconnect(now, peer, Reason::GmKick)),
             Op::Blocked => _ = zone.handle(Input::Blocked(peer)),

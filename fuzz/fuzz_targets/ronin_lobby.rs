@@ -240,7 +240,7 @@ impl Run {
     fn compare_views(&mut self) {
         (0..self.clients.len()).for_each(|index| self.act(index, Step::Block(false)));
         let lobby = self.lobby.machine();
-        let online = self.clients.iter().filter_map(|client| Some((client, client.me()?)));
+        let online = self.clients.iter().filter_map(|client| Some((client, client.id()?)));
         assert_eq!(online.clone().count(), lobby.players().count());
         for (client, me) in online {
             let open: BTreeSet<_> = lobby.invitations(me).map(|it| it.id).collect();

@@ -58,7 +58,7 @@ struct View {
 
 fuzz_target!(|case: (u8, Vec<Step>)| {
     let (interval, steps) = case;
-    let make = || Client::connect(Instant::ZERO, schema(), ClientConfig::default(), "Ada").unwrap();
+    let make = || Client::new(Instant::ZERO, schema(), ClientConfig::default(), "Ada").unwrap();
     let mut game = Harness::new(make).with_lifecycle(|event| match event {
         ClientEvent::Disconnected { .. } => Lifecycle::Ended(SERVER),
         _ => Lifecycle::During(SERVER),

@@ -246,7 +246,7 @@ fn peer(index: usize) -> Peer {
 }
 
 fn listener(index: usize, link: Link) -> Client {
-    let mut client = Client::connect(Instant::ZERO, schema(), ClientConfig::default(), "").unwrap();
+    let mut client = Client::new(Instant::ZERO, schema(), ClientConfig::default(), "").unwrap();
     client.handle(Instant::ZERO, Input::Opened(peer(index), link));
     client
 }

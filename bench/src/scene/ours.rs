@@ -73,7 +73,7 @@ impl<P: Player> Ours<P> {
             server.spawn(Spawn::new(P::default()).owner(client)).unwrap()
         };
         let players = (0..players as u64).map(Peer::connection).map(join).collect();
-        let mut client = Client::connect(now, schema, ClientConfig::default(), "").unwrap();
+        let mut client = Client::new(now, schema, ClientConfig::default(), "").unwrap();
         client.handle(now, Input::Opened(FIRST, link));
         let _hello = client.poll_transmit(now, &mut BytesMut::new());
         let buf = BytesMut::new();

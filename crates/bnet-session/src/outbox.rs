@@ -72,11 +72,11 @@ impl Outbox {
         self.unsent.len()
     }
 
-    /// Queues a frame, unless that would leave more than `max_unsent` bytes waiting.
+    /// Queues a frame, unless that would leave more than `max_backlog` bytes waiting.
     pub(crate) fn push(
         &mut self,
         envelope: Outgoing<'_>,
-        max_unsent: usize,
+        max_backlog: usize,
     ) -> Result<(), SendError> {
         let len = match envelope {
             Outgoing::Message(message) => message.encoded_len(),
@@ -84,7 +84,7 @@ impl Outbox {
         };
         let mut prefix = [0; PREFIX_LEN];
         self.writer.write_prefix(len, &mut &mut prefix[..])?;
-        if PREFIX_LEN + len > max_unsent.saturating_sub(self.unsent.len()) {
+        if PREFIX_LEN + len > max_backlog.saturating_sub(self.unsent.len()) {
             return Err(SendError::QueueFull);
         }
         self.unsent.reserve(PREFIX_LEN + len);

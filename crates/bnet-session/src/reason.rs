@@ -25,7 +25,7 @@ pub enum DisconnectReason {
     Framing(FrameError),
     /// The client heard nothing from the zone for its idle timeout.
     #[error("the zone fell silent")]
-    TimedOut,
+    IdleTimeout,
     /// Too much waited to be read: by the client (at the zone), or by the application (at the client).
     #[error("too much was left unread")]
     Backlog,

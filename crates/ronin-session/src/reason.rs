@@ -117,7 +117,7 @@ pub enum SendError {
     NotHost,
     /// The bytes are over [`MAX_PAYLOAD_LEN`](crate::MAX_PAYLOAD_LEN).
     #[error("the payload is too long")]
-    TooLong,
+    TooLarge,
     /// Too much is waiting to be sent.
     #[error("the send queue is full")]
     QueueFull,

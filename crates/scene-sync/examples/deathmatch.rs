@@ -156,7 +156,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut clients = Vec::new();
     for number in 0..20 {
         let name = format!("player {number}");
-        let client = Client::connect(sim.now(), schema(), ClientConfig::default(), name)?;
+        let client = Client::new(sim.now(), schema(), ClientConfig::default(), name)?;
         clients.push(sim.dial(address, client));
     }
 

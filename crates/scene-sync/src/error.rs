@@ -86,10 +86,10 @@ pub enum DisconnectReason {
     ServerFull,
     /// The two sides speak different versions of the wire format.
     #[error("client and server speak different versions of the protocol")]
-    VersionMismatch,
+    WrongVersion,
     /// The two sides declare different kinds, properties, RPCs or messages.
     #[error("client and server have different schemas")]
-    SchemaMismatch,
+    WrongSchema,
     /// The client was not accepted in time.
     #[error("the handshake timed out")]
     HandshakeTimeout,
@@ -101,7 +101,7 @@ pub enum DisconnectReason {
     Backlog,
     /// The client sent more than the server allows.
     #[error("the client sent too much")]
-    Flood,
+    Flooding,
     /// A message broke the protocol, in the way that the text says.
     #[error("protocol error: {0}")]
     Protocol(String),

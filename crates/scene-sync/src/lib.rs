@@ -24,7 +24,7 @@
 //! let schema = Schema::default().kind::<Player>();
 //! let (mut sim, address) = (Sim::new(1, Conditions::default()), "192.0.2.1:7000".parse()?);
 //! let server = sim.listen(address, Server::new(schema.clone(), ServerConfig::default()));
-//! let client = Client::connect(sim.now(), schema, ClientConfig::default(), "Ada")?;
+//! let client = Client::new(sim.now(), schema, ClientConfig::default(), "Ada")?;
 //! let client = sim.dial(address, client);
 //!
 //! while sim.step(Instant::from_secs(1)) {

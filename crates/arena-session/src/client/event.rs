@@ -105,7 +105,7 @@ pub enum ClientDisconnectReason {
     },
     /// The dial failed, or the connection ended with no reason given.
     #[error(transparent)]
-    Closed(CloseCause),
+    Transport(CloseCause),
     /// The join was not answered in time.
     #[error("no answer to the join")]
     HandshakeTimeout,

@@ -177,7 +177,7 @@ impl Machine for Client {
             // A dial that fails names a peer that was never opened.
             Input::Closed(peer, cause) if server.is_none_or(|server| server == peer) => {
                 self.server = None;
-                self.end(ClientDisconnectReason::Closed(cause));
+                self.end(ClientDisconnectReason::Transport(cause));
             }
             _ if self.is_observer => {}
             Input::Opened(peer, link) if server.is_none() => {

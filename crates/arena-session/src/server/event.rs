@@ -88,7 +88,7 @@ pub enum ServerEvent {
 pub enum ServerDisconnectReason {
     /// The client left, or the transport failed.
     #[error(transparent)]
-    Closed(CloseCause),
+    Transport(CloseCause),
     /// The room refused the player.
     #[error("refused: {0}")]
     Refused(room::JoinError),
@@ -106,7 +106,7 @@ pub enum ServerDisconnectReason {
     IdleTimeout,
     /// It did not take its reliable messages, and their queue filled.
     #[error("too slow to take its messages")]
-    TooSlow,
+    Backlog,
     /// It sent a reliable message while too many of its events were waiting to be polled.
     #[error("sent too much at once")]
     Flooding,
@@ -131,7 +131,7 @@ impl ServerDisconnectReason {
             Self::Flooding => Reason::FLOODING,
             Self::Kicked => Reason::KICKED,
             Self::ShutDown => Reason::SHUT_DOWN,
-            Self::Closed(_) | Self::HandshakeTimeout | Self::TooSlow => return None,
+            Self::Transport(_) | Self::HandshakeTimeout | Self::Backlog => return None,
         })
     }
 }

@@ -117,7 +117,7 @@ impl Machine for Server {
             Input::Writable(peer) => self.adjust(peer, |it| it.outbox.set_blocked(false)),
             Input::Closed(peer, cause) => {
                 if let Some(&key) = self.by_peer.get(&peer) {
-                    self.end(key, ServerDisconnectReason::Closed(cause));
+                    self.end(key, ServerDisconnectReason::Transport(cause));
                     self.forget(key);
                 }
             }
@@ -280,7 +280,7 @@ impl Server {
     #[inline]
     fn end_overflowed(&mut self) {
         while let Some(key) = self.overflowed.pop() {
-            self.end(key, ServerDisconnectReason::TooSlow);
+            self.end(key, ServerDisconnectReason::Backlog);
         }
     }
 

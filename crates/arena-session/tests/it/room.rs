@@ -225,7 +225,7 @@ fn a_full_queue_refuses_a_direct_send_and_a_broadcast_ends_only_that_player() {
         || table.server.call(|it, _| it.send_game(ClientId(2), Delivery::Reliable, kind, &body));
     assert_eq!((0..20).find_map(|_| send().err()), Some(SendError::QueueFull));
     table.server.call(|it, _| it.broadcast_game(Delivery::Reliable, kind, &body)).unwrap();
-    assert_eq!((endings(&mut table), table.heard(1).len()), (vec![Why::TooSlow], 2));
+    assert_eq!((endings(&mut table), table.heard(1).len()), (vec![Why::Backlog], 2));
     table.finish();
 }
 

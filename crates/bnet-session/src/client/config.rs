@@ -12,7 +12,7 @@ pub struct ClientConfig {
     pub(super) ping_interval: Duration,
     pub(super) idle_timeout: Option<Duration>,
     pub(super) max_frame_len: usize,
-    pub(super) max_unsent: usize,
+    pub(super) max_backlog: usize,
     pub(super) max_unread: usize,
 }
 
@@ -44,8 +44,8 @@ impl ClientConfig {
     }
 
     /// The most bytes that may wait to be sent; then sends are refused. The default is 2 MiB.
-    pub fn max_unsent(self, max_unsent: usize) -> Self {
-        Self { max_unsent, ..self }
+    pub fn max_backlog(self, max_backlog: usize) -> Self {
+        Self { max_backlog, ..self }
     }
 
     /// The most bytes of events that may wait to be polled; then the connection ends. An event
@@ -63,7 +63,7 @@ impl Default for ClientConfig {
             ping_interval: Duration::from_secs(10),
             idle_timeout: Some(Duration::from_secs(30)),
             max_frame_len: bnet_frame::DEFAULT_LIMIT,
-            max_unsent: 2 << 20,
+            max_backlog: 2 << 20,
             max_unread: 64 << 20,
         }
     }

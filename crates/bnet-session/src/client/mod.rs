@@ -149,7 +149,7 @@ impl Client {
     }
 
     /// The smoothed round trip, once a ping has been answered.
-    pub fn rtt(&self) -> Option<Duration> {
+    pub fn round_trip(&self) -> Option<Duration> {
         self.rtt.smoothed()
     }
 
@@ -220,7 +220,7 @@ impl Client {
             outbox.abort();
         }
         if self.idle_deadline().is_some_and(|deadline| deadline <= now) {
-            self.end(DisconnectReason::TimedOut);
+            self.end(DisconnectReason::IdleTimeout);
         }
         let next_ping = now + self.config.ping_interval;
         if let Some(connection) = self.connection()

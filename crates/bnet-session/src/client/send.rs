@@ -117,10 +117,10 @@ impl Client {
         case: Option<Case>,
         timed_from: Option<Instant>,
     ) -> Result<(), SendError> {
-        let max_unsent = self.config.max_unsent;
+        let max_backlog = self.config.max_backlog;
         let connection = self.connection().filter(|connection| connection.next_ping.is_some());
         let connection = connection.ok_or(SendError::NotAuthenticated)?;
-        connection.outbox.push(envelope, max_unsent)?;
+        connection.outbox.push(envelope, max_backlog)?;
         match case {
             Some(Case::Ping) => connection.pings.sent(timed_from),
             Some(Case::RequestLogout) => connection.is_logging_out = true,

@@ -21,7 +21,7 @@ pub struct ZoneConfig {
     pub(super) max_frame_len: usize,
     pub(super) message_rate: Rate,
     pub(super) max_inbox: usize,
-    pub(super) max_unsent: usize,
+    pub(super) max_backlog: usize,
     pub(super) slow_unsent: usize,
     pub(super) slow_timeout: Duration,
     pub(super) accept_unknown_cases: bool,
@@ -92,8 +92,8 @@ impl ZoneConfig {
     }
 
     /// A client is dropped rather than have more bytes than this unsent. The default is 4 MiB.
-    pub fn max_unsent(self, max_unsent: usize) -> Self {
-        Self { max_unsent, ..self }
+    pub fn max_backlog(self, max_backlog: usize) -> Self {
+        Self { max_backlog, ..self }
     }
 
     /// A client is dropped once it has had over `unsent` bytes unsent for `timeout`. The default
@@ -123,7 +123,7 @@ impl Default for ZoneConfig {
             max_frame_len: 65_532,
             message_rate: Rate::new(Duration::from_millis(20), 200),
             max_inbox: 256,
-            max_unsent: 4 << 20,
+            max_backlog: 4 << 20,
             slow_unsent: 256 << 10,
             slow_timeout: Duration::from_secs(10),
             accept_unknown_cases: false,

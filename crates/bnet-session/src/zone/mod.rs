@@ -164,7 +164,7 @@ impl Zone {
     }
 
     /// The bytes that the host has yet to take for a peer. Pace bulk data, such as chunks, by it.
-    pub fn unsent(&self, peer: Peer) -> usize {
+    pub fn backlog(&self, peer: Peer) -> usize {
         self.connections.get(&peer).map_or(0, |connection| connection.outbox.unsent())
     }
 
@@ -216,7 +216,7 @@ impl Zone {
         let Phase::Authenticated { .. } = connection.phase else {
             return Err(SendError::NotAuthenticated);
         };
-        let result = connection.outbox.push(envelope, self.config.max_unsent);
+        let result = connection.outbox.push(envelope, self.config.max_backlog);
         match result {
             Ok(()) => connection.join(&mut self.line),
             Err(SendError::QueueFull) => self.end(peer, DisconnectReason::Backlog),

@@ -138,7 +138,7 @@ fn it_pings_every_ten_seconds_and_matches_pongs_in_order() {
     let pong = frame(v2::Pong {});
     assert_eq!(feed(&mut client, &pong), []);
     assert_eq!(feed(&mut client, &pong.repeat(3)), [ClientEvent::RoundTrip(secs(11))]);
-    assert_eq!(client.machine().rtt(), Some(secs(11)));
+    assert_eq!(client.machine().round_trip(), Some(secs(11)));
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn b08_messages_keep_a_client_alive_while_the_pong_waits() {
             [ClientEvent::Weather(_)]
         ));
     }
-    while client.wake().unwrap().events != [ended(DisconnectReason::TimedOut)] {}
+    while client.wake().unwrap().events != [ended(DisconnectReason::IdleTimeout)] {}
     assert_eq!(client.now(), Instant::from_secs(120));
 }
 
@@ -177,7 +177,8 @@ fn leaving_flushes_first_and_a_late_dial_is_closed() {
 
 #[test]
 fn its_queues_are_bounded() {
-    let mut client = authenticated_client(ClientConfig::default().max_unsent(20).max_unread(4_096));
+    let mut client =
+        authenticated_client(ClientConfig::default().max_backlog(20).max_unread(4_096));
     client.handle(Input::Blocked(PEER));
     assert_eq!(client.call(|client, _| client.send_raw(&[0; 16])), Ok(()));
     assert_eq!(client.call(|client, _| client.stop()), Err(SendError::QueueFull));

@@ -210,7 +210,7 @@ fn host_step<M: Machine<Event: Debug>>(machine: &mut Harness<M>, peer: Peer, ste
 proptest! {
     #[test]
     fn a_zone_keeps_the_contract(steps in vec((1..4u64, 0..16u8), 0..60)) {
-        let mut zone = open_zone(ZoneConfig::default().max_clients(2).max_unsent(90).slow_reader(30, secs(3)));
+        let mut zone = open_zone(ZoneConfig::default().max_clients(2).max_backlog(90).slow_reader(30, secs(3)));
         for (number, step) in steps {
             let peer = Peer::connection(number);
             match step {

@@ -15,5 +15,5 @@ const PING_INTERVAL: Duration = Duration::from_secs(2);
 const MAX_EVENTS: usize = 4096;
 
 fn check_len(data: &[u8]) -> Result<(), SendError> {
-    (data.len() <= MAX_PAYLOAD_LEN).then_some(()).ok_or(SendError::TooLong)
+    (data.len() <= MAX_PAYLOAD_LEN).then_some(()).ok_or(SendError::TooLarge)
 }

@@ -71,7 +71,7 @@ impl Client {
     }
 
     /// This player, while it is logged in.
-    pub fn me(&self) -> Option<PlayerId> {
+    pub fn id(&self) -> Option<PlayerId> {
         self.view.me
     }
 

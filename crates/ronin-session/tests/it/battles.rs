@@ -85,7 +85,7 @@ fn both_see_every_event_in_order_before_the_end() {
         assert_eq!(pair.player(1).broadcast("no".into()), Err(SendError::NoBattle));
         assert_eq!(
             pair.player(0).broadcast(vec![0; MAX_PAYLOAD_LEN + 1].into()),
-            Err(SendError::TooLong)
+            Err(SendError::TooLarge)
         );
 
         (0..50).for_each(|number| pair.player(0).broadcast(vec![number].into()).unwrap());

@@ -55,7 +55,7 @@ impl Model for ThreePlayers {
         }
         steps.extend(has_timers(&state.lobby).then_some(Step::Expire));
         for (me, end) in
-            state.lobby.ends.iter().enumerate().filter(|(_, end)| end.client.me().is_some())
+            state.lobby.ends.iter().enumerate().filter(|(_, end)| end.client.id().is_some())
         {
             steps.extend(
                 (0..PLAYERS).filter(|&other| other != me).map(|other| Step::Invite(me, other)),
@@ -149,7 +149,7 @@ fn views_agree(lobby: &mut Lobby) -> bool {
     let server = &lobby.server;
     lobby.ends.iter().enumerate().all(|(index, end)| {
         let (client, me) = (&end.client, player(index));
-        if client.me().is_none() {
+        if client.id().is_none() {
             let left = ClientEvent::Disconnected { reason: DisconnectReason::Local(Reason::Left) };
             return end.events.last() == Some(&left) && server.players().all(|(id, _)| id != me);
         }
@@ -179,7 +179,7 @@ fn all_come_free(lobby: &mut Lobby) -> bool {
             lobby.wake();
         }
     }
-    let online: Vec<_> = (0..PLAYERS).filter(|&it| lobby.ends[it].client.me().is_some()).collect();
+    let online: Vec<_> = (0..PLAYERS).filter(|&it| lobby.ends[it].client.id().is_some()).collect();
     !has_timers(lobby)
         && online.windows(2).all(|pair| {
             lobby.act(pair[0], |it| it.invite(player(pair[1]))).is_ok()
@@ -192,7 +192,7 @@ impl Hash for State {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.steps.hash(hasher);
         for end in &self.lobby.ends {
-            (end.client.me(), &end.unread, end.events.len()).hash(hasher);
+            (end.client.id(), &end.unread, end.events.len()).hash(hasher);
             end.client.players().for_each(|it| it.hash(hasher));
             end.client.invitations().for_each(|it| (it.id, it.inviter, it.invitee).hash(hasher));
             end.client.battle().map(|it| (it.id, it.attempt, it.role, it.opponent)).hash(hasher);

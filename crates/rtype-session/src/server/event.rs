@@ -76,7 +76,7 @@ pub enum ServerDisconnectReason {
     Kicked,
     /// The application called [`Server::shut_down`](crate::Server::shut_down).
     #[error("the server shut down")]
-    Shutdown,
+    ShutDown,
 }
 
 /// Why a call to a server did nothing.
@@ -85,7 +85,7 @@ pub enum ServerDisconnectReason {
 pub enum ServerError {
     /// No seat has this player id. The player may have just left.
     #[error("no player has id {0}")]
-    NoSuchPlayer(u32),
+    UnknownPlayer(u32),
     /// No live entity has this id.
     #[error("no entity has id {0}")]
     NoSuchEntity(u32),

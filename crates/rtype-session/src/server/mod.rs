@@ -87,7 +87,7 @@ impl Server {
     pub fn spawn_ship(&mut self, player_id: u32, x: f32, y: f32) -> Result<(), ServerError> {
         check_finite(x, y)?;
         if !self.players.contains_key(&player_id) {
-            return Err(ServerError::NoSuchPlayer(player_id));
+            return Err(ServerError::UnknownPlayer(player_id));
         }
         if self.game.entities.contains_key(&player_id) {
             return Err(ServerError::HasShip(player_id));
@@ -145,7 +145,7 @@ impl Server {
     /// The protocol has no goodbye. The client is sent, once, the death of its ship and (in the
     /// released dialect) LOGIN_REJECTED with reason 255, which [`Client`](crate::Client) takes as one.
     pub fn kick(&mut self, player_id: u32) -> Result<(), ServerError> {
-        let &peer = self.players.get(&player_id).ok_or(ServerError::NoSuchPlayer(player_id))?;
+        let &peer = self.players.get(&player_id).ok_or(ServerError::UnknownPlayer(player_id))?;
         self.end_sessions([peer], ServerDisconnectReason::Kicked);
         Ok(())
     }
@@ -154,7 +154,7 @@ impl Server {
     pub fn shut_down(&mut self) {
         self.is_shut_down = true;
         let peers: alloc::vec::Vec<Peer> = self.players.values().copied().collect();
-        self.end_sessions(peers, ServerDisconnectReason::Shutdown);
+        self.end_sessions(peers, ServerDisconnectReason::ShutDown);
     }
 
     /// The dialect that it speaks.

@@ -222,7 +222,7 @@ fn b06_one_event_ends_the_session_whatever_the_order_of_causes() {
     type Cause = (Reason, fn(&mut Rig<Server>));
     let causes: [Cause; 4] = [
         (Reason::Kicked, |rig| _ = rig.call(|server, _| server.kick(1))),
-        (Reason::Shutdown, |rig| rig.call(|server, _| server.shut_down())),
+        (Reason::ShutDown, |rig| rig.call(|server, _| server.shut_down())),
         (Reason::Left, |rig| rig.hear(peer(1), 2, Message::Disconnect)),
         (Reason::IdleTimeout, |rig| rig.wait(ms(30_000))),
     ];
@@ -262,8 +262,8 @@ fn wrong_calls_are_refused_and_change_nothing() {
     assert_eq!(server.move_to(id, 5.0, f32::NAN), Err(ServerError::NotFinite));
     assert_eq!(server.move_to(7, 0.0, 0.0), Err(ServerError::NoSuchEntity(7)));
     assert_eq!(server.kill(7), Err(ServerError::NoSuchEntity(7)));
-    assert_eq!(server.spawn_ship(7, 0.0, 0.0), Err(ServerError::NoSuchPlayer(7)));
-    assert_eq!(server.kick(7), Err(ServerError::NoSuchPlayer(7)));
+    assert_eq!(server.spawn_ship(7, 0.0, 0.0), Err(ServerError::UnknownPlayer(7)));
+    assert_eq!(server.kick(7), Err(ServerError::UnknownPlayer(7)));
     assert_eq!(server.broadcast(dead(id)), Err(ServerError::NotBroadcast(Op::EntityDead)));
     assert!(matches!(server.broadcast(Message::Map), Err(ServerError::Encode(_))));
     assert!(server.entities().map(|entity| (entity.id, entity.x)).eq([(id, 1.0)]));

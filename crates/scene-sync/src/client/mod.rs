@@ -75,7 +75,7 @@ impl Client {
     /// A client that says hello as soon as its host opens the connection.
     ///
     /// `data` is the game's own, such as a name or a token, for the server's game to judge.
-    pub fn connect(
+    pub fn new(
         now: Instant,
         schema: Schema,
         config: ClientConfig,

@@ -63,7 +63,7 @@ impl Server {
             (Stage::Playing, _) => {
                 let (limiter, rate) = (&mut self.seats[id].call_limiter, self.config.call_rate);
                 if !(0..weight(bytes.len())).all(|_| limiter.allow(self.now, rate)) {
-                    return Err(DisconnectReason::Flood);
+                    return Err(DisconnectReason::Flooding);
                 }
                 let item = self.on_command(id, packet)?;
                 item.map_or(Ok(()), |item| self.queue(id, bytes.len(), item))
@@ -74,9 +74,9 @@ impl Server {
 
     fn on_hello(&mut self, id: SeatId, version: u8, schema: u64, data: &[u8]) -> Outcome {
         if version != VERSION {
-            return Err(DisconnectReason::VersionMismatch);
+            return Err(DisconnectReason::WrongVersion);
         } else if schema != self.fingerprint {
-            return Err(DisconnectReason::SchemaMismatch);
+            return Err(DisconnectReason::WrongSchema);
         } else if data.len() > MAX_VALUE_LEN {
             return Err(DecodeError::TooLarge.into());
         }
@@ -203,7 +203,7 @@ impl Server {
     #[inline]
     fn queue(&mut self, id: SeatId, len: usize, item: Item) -> Outcome {
         if self.seats[id].unread >= MAX_UNREAD {
-            return Err(DisconnectReason::Flood);
+            return Err(DisconnectReason::Flooding);
         }
         self.inbox.push(&mut self.seats, id, weight(len), item);
         Ok(())

@@ -130,7 +130,7 @@ proptest! {
     #[test]
     fn the_client_keeps_the_contract(steps in steps(), opens_at in 0..3usize) {
         let [_, messages] = recording();
-        let make = || Client::connect(Instant::ZERO, schema(), ClientConfig::default(), "").unwrap();
+        let make = || Client::new(Instant::ZERO, schema(), ClientConfig::default(), "").unwrap();
         let mut harness = Harness::new(make).with_lifecycle(|event| match event {
             ClientEvent::Disconnected { .. } => Lifecycle::Ended(peer(0)),
             _ => Lifecycle::During(peer(0)),

@@ -23,7 +23,7 @@ impl Net {
     }
 
     fn dial(&mut self) -> Host<Solo<Client>> {
-        let client = Client::connect(self.sim.now(), schema(), ClientConfig::default(), "");
+        let client = Client::new(self.sim.now(), schema(), ClientConfig::default(), "");
         self.sim.dial(link().address(), client.unwrap())
     }
 
@@ -128,7 +128,7 @@ fn others_move_smoothly_under_jitter_and_loss() {
 fn the_clock_estimate_is_close_and_never_steps_back() {
     // The client's clock starts an hour behind the server's.
     let (mut server, hour) = (Server::new(schema(), ServerConfig::default()), 3_600 * SECOND);
-    let mut client = Client::connect(Instant::ZERO, schema(), ClientConfig::default(), "").unwrap();
+    let mut client = Client::new(Instant::ZERO, schema(), ClientConfig::default(), "").unwrap();
     let (mut buf, mut flight) = (bytes::BytesMut::new(), Vec::new());
     client.handle(Instant::ZERO, Input::Opened(peer(0), link()));
     server.handle(Instant::ZERO + hour, Input::Opened(peer(0), link()));

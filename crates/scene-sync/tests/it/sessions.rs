@@ -133,7 +133,7 @@ fn b24_a_peer_with_an_extra_rpc_is_refused_at_the_handshake() {
     let mut table = Table::new(0);
     table.dial(other, "");
     table.flush();
-    assert_eq!(table.reasons(0), both(Reason::SchemaMismatch));
+    assert_eq!(table.reasons(0), both(Reason::WrongSchema));
     assert_eq!((table.events.len(), table.ends[0].events.len()), (1, 1));
 }
 
@@ -147,7 +147,7 @@ fn a_full_server_and_another_version_say_so() {
     table.dial(schema(), "");
     table.ends[2].up.hold(true);
     table.forge(2, Packet::Hello { version: 2, schema: 0, data: &[] });
-    assert_eq!(table.reasons(2), both(Reason::VersionMismatch));
+    assert_eq!(table.reasons(2), both(Reason::WrongVersion));
 }
 
 #[test]
@@ -180,7 +180,7 @@ fn a_client_that_floods_is_dropped() {
     let id = table.give(0, Player::default());
     (0..3_000).for_each(|_| table.client(0).call(id, Wave(1)).unwrap());
     table.flush();
-    assert_eq!(table.reasons(0), both(Reason::Flood));
+    assert_eq!(table.reasons(0), both(Reason::Flooding));
     assert_eq!(table.client_calls(1).len(), 2_000);
 }
 

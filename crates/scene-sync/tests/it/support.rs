@@ -172,7 +172,7 @@ impl Table {
 
     pub(crate) fn dial(&mut self, schema: Schema, data: &str) -> usize {
         let config = ClientConfig::default().send_interval(STEP);
-        let mut client = Client::connect(self.now, schema, config, data).unwrap();
+        let mut client = Client::new(self.now, schema, config, data).unwrap();
         let index = self.ends.len();
         client.handle(self.now, Input::Opened(peer(index), link()));
         self.server.handle(self.now, Input::Opened(peer(index), link()));

@@ -48,7 +48,7 @@ impl Bot {
     /// If `name` is over 64 KiB. The server refuses one of over 32 bytes.
     pub fn new(now: Instant, seed: u64, config: ClientConfig, name: &str) -> Self {
         Self {
-            session: Client::connect(now, schema(), config, name).expect("the name fits a hello"),
+            session: Client::new(now, schema(), config, name).expect("the name fits a hello"),
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             gait: Gait::default(),
             ticker: Ticker::new(now, TICK),

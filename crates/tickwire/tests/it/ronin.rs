@@ -97,7 +97,7 @@ impl Party {
     }
 
     async fn agree(&mut self, inviter: usize, invitee: usize) {
-        let id = self.lobby(invitee).me().unwrap();
+        let id = self.lobby(invitee).id().unwrap();
         self.lobby(inviter).invite(id).unwrap();
         let invitation = self.until(invitee, |event| match event {
             Lobby(ClientEvent::Invited(it)) => Some(it.id),

@@ -156,7 +156,7 @@ fn record_a_game(label: &str) -> TempDir {
     let server = sim.listen(address(), Server::new(schema(), ServerConfig::default()));
     sim.capture(server);
     let [client, _] = [schema(), Schema::default()].map(|schema| {
-        let client = Client::connect(Instant::ZERO, schema, ClientConfig::default(), "hunter2");
+        let client = Client::new(Instant::ZERO, schema, ClientConfig::default(), "hunter2");
         sim.dial(address(), client.unwrap())
     });
     sim.run_for(step);

@@ -109,7 +109,7 @@ impl World {
     fn send_chunks(&mut self, seat: Seat) {
         for _ in 0..CHUNKS_PER_TICK {
             if self.seats.avatar(seat).is_none()
-                || self.zone.unsent(self.seats[seat].peer) > CHUNK_BACKLOG
+                || self.zone.backlog(self.seats[seat].peer) > CHUNK_BACKLOG
             {
                 return;
             }

@@ -120,7 +120,9 @@ impl Replay for Player {
         facts.extend(self.round_trips.facts());
         facts.push(("types".into(), ranking(self.types)));
         let ended = self.ending.map(|reason| match reason {
-            ClientDisconnectReason::Closed(CloseCause::Finished) => "closed by the server".into(),
+            ClientDisconnectReason::Transport(CloseCause::Finished) => {
+                "closed by the server".into()
+            }
             reason => reason.to_string(),
         });
         Outcome { login, ended, facts }
