@@ -4,11 +4,9 @@ use std::path::Path;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
-use argon2::Argon2;
-use argon2::password_hash::phc::PasswordHash;
-use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior};
 
+use super::passwords::{self, hash};
 use crate::output;
 
 pub(crate) const MAX_NAME_LEN: usize = 32;
@@ -93,9 +91,9 @@ impl Accounts {
         let sql = "SELECT id, name, password_hash FROM accounts WHERE name = ?";
         let found: Option<(i64, String, String)> =
             self.connection().query_one(sql, [name], |row| row.try_into()).optional()?;
-        let stored = PasswordHash::new(found.as_ref().map_or(&*DECOY_HASH, |row| &row.2));
-        let stored = stored.context("a stored password hash is damaged")?;
-        let is_right = Argon2::default().verify_password(password.as_bytes(), &stored).is_ok();
+        let stored = found.as_ref().map_or(&*DECOY_HASH, |row| &row.2);
+        let is_right =
+            passwords::matches(password, stored).context("a stored password hash is damaged")?;
         Ok(found.filter(|_| is_right).map(|(id, name, _)| Account { id: id.cast_unsigned(), name }))
     }
 
@@ -120,10 +118,6 @@ pub(crate) fn valid_name(name: &str) -> Result<String> {
         "a name has no colon or control character"
     );
     Ok(name.into())
-}
-
-fn hash(password: &str) -> Result<String> {
-    Ok(Argon2::default().hash_password(password.as_bytes())?.to_string())
 }
 
 /// Brings an empty or older file up to date in one transaction, and refuses any other.

@@ -3,6 +3,7 @@
 pub(crate) mod accounts;
 pub(crate) mod characters;
 pub(crate) mod client;
+mod passwords;
 pub(crate) mod server;
 pub(crate) mod throttle;
 pub(crate) mod token;
