@@ -156,6 +156,9 @@ impl Sim {
     }
 
     /// Takes the events that a node has raised. They pile up until taken.
+    ///
+    /// The node has already moved past them. To answer in time, as under a driver, take them after
+    /// each [`step`](Self::step) and not after a [`run_for`](Self::run_for).
     pub fn take_events<N: Node + 'static>(&mut self, host: Host<N>) -> Vec<N::Event> {
         mem::take(&mut self.running_mut(host).events)
     }

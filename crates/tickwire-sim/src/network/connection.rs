@@ -1,5 +1,6 @@
 //! Stream and message connections, over links that lose packets.
 
+use std::mem;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
@@ -40,6 +41,9 @@ impl Side {
 pub(super) struct Connection {
     transport: Transport,
     ends: [End; 2],
+    /// On QUIC the dialler opens the one reliable stream by writing to it. Until then, or until a
+    /// close, the listener's reliable messages wait.
+    awaits_stream: bool,
 }
 
 struct End {
@@ -78,7 +82,8 @@ impl Network {
             large_messages: 0,
         });
         let side = Side { connection: self.dialled, index: 0 };
-        self.connections.insert(side.connection, Connection { transport, ends });
+        let awaits_stream = transport == Transport::Messages;
+        self.connections.insert(side.connection, Connection { transport, ends, awaits_stream });
         self.sides.insert((owner, side.peer()), side);
         self.send(side, Segment::Dial);
     }
@@ -127,7 +132,16 @@ impl Network {
                 self.fail(side.other(), CloseCause::Reset);
             }
             ConnectionEvent::Arrive { number, segment } => {
+                let opens_stream = match segment {
+                    Segment::Data { .. } => side.index == 0,
+                    _ => matches!(segment, Segment::End(_)),
+                };
+                let connection = self.connections.get_mut(&side.connection).expect("checked above");
+                let releases = opens_stream && mem::take(&mut connection.awaits_stream);
                 self.end(side).outgoing.arrive(number, segment);
+                if releases {
+                    self.deliver_in_order(side.other());
+                }
                 self.deliver_in_order(side);
             }
             ConnectionEvent::Unreliable { bytes, large } => {
@@ -196,7 +210,10 @@ impl Network {
 
     fn deliver_in_order(&mut self, side: Side) {
         let is_stream = self.transport(side) == Transport::Stream;
-        while let Some(segment) = self.end(side).outgoing.next_in_order() {
+        let is_held = self.connections[&side.connection].awaits_stream;
+        while !(is_held && self.end(side).outgoing.data_is_next())
+            && let Some(segment) = self.end(side).outgoing.next_in_order()
+        {
             match segment {
                 Segment::Dial => self.accept(side.other()),
                 Segment::Accept => self.open(side.other()),

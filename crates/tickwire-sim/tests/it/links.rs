@@ -134,6 +134,21 @@ fn reliable_messages_keep_their_bounds_and_order() {
 }
 
 #[test]
+fn as_on_quic_a_listeners_reliable_messages_wait_for_the_diallers_first() {
+    let mut sim = Sim::new(7, bad_link());
+    let server = sim.listen(server_address(), Probe::new(Transport::Messages));
+    let client = sim.dial(server_address(), Probe::new(Transport::Messages));
+    sim.run_for(ms(10_000));
+    for (speaker, client_has) in [(server, 0), (client, 5)] {
+        let [Seen::Opened(peer, _)] = sim.take_events(speaker)[..] else { panic!("not open") };
+        sim[speaker].send(peer, b"hello");
+        sim.run_for(ms(10_000));
+        assert_eq!(sim.traffic(client).received, client_has);
+    }
+    assert_eq!(pieces(&sim.take_events(client)), ["hello"]);
+}
+
+#[test]
 fn large_unreliable_messages_survive_loss_but_few_are_in_flight() {
     let mut pair = Pair::new(Transport::Messages, bad_link());
     for _ in 0..2 {
