@@ -161,7 +161,7 @@ impl Server {
         let one = only.and_then(|client| self.seats.find(client).ok());
         let one = one.filter(|&seat| entity.is_seen_by(seat));
         let packet = Packet::Called { entity: id, rpc: number, caller, arguments: &call.arguments };
-        for &seat in if only.is_some() { one.as_slice() } else { &entity.viewers } {
+        for &seat in if only.is_some() { one.as_slice() } else { &*entity.viewers } {
             match rpc.is_reliable {
                 _ if !rpc.reaches(self.seats[seat].client, caller, entity.owner) => {}
                 true => self.seats.send(seat, &packet),

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use core::mem;
 
 use super::seats::SeatId;
+use super::viewers::Viewers;
 use crate::flow::Flow;
 use crate::info::PropertyInfo;
 use crate::inputs::Inputs;
@@ -26,8 +27,8 @@ pub(super) struct Entity {
     /// Whether the seats that are not in `exceptions` may see it.
     pub(super) is_public: bool,
     pub(super) exceptions: BTreeMap<SeatId, bool>,
-    /// The seats that have been sent its spawn, sorted.
-    pub(super) viewers: Vec<SeatId>,
+    /// The seats that have been sent its spawn.
+    pub(super) viewers: Viewers,
     /// About the bytes of its spawn, when it was made.
     pub(super) size: usize,
 }
@@ -61,7 +62,7 @@ impl Entity {
             priority: 1,
             is_public: true,
             exceptions: BTreeMap::new(),
-            viewers: Vec::new(),
+            viewers: Viewers::default(),
             size: values.len() + 16,
         })
     }
@@ -93,13 +94,7 @@ impl Entity {
     }
 
     pub(super) fn is_seen_by(&self, seat: SeatId) -> bool {
-        self.viewers.binary_search(&seat).is_ok()
-    }
-
-    pub(super) fn remove_viewer(&mut self, seat: SeatId) {
-        if let Ok(place) = self.viewers.binary_search(&seat) {
-            self.viewers.remove(place);
-        }
+        self.viewers.has(seat)
     }
 
     /// Stores a value that the next tick will send, and gives the old one.

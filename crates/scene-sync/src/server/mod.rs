@@ -11,6 +11,7 @@ mod receive;
 mod seats;
 mod spawner;
 mod tick;
+mod viewers;
 mod views;
 
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -38,7 +39,7 @@ use crate::{ClientId, DisconnectReason, EntityId, SceneError, Schema};
 ///
 /// A [`ClientId`] is valid from its [`Hello`](ServerEvent::Hello) until the events of its departure
 /// are polled, even if the connection ended sooner. So a game need not expect errors while it
-/// handles a client's events.
+/// handles a client's events, as long as it handles each before it polls the next.
 #[derive(Debug)]
 pub struct Server {
     config: ServerConfig,

@@ -65,7 +65,7 @@ impl Server {
         match (mem::replace(&mut found.is_public, is_visible), is_visible) {
             (false, true) => self.reviews.push_back(Review::Entity(entity)),
             (true, false) => {
-                let mut losers = found.viewers.clone();
+                let mut losers = found.viewers.to_vec();
                 losers.retain(|seat| !found.exceptions.contains_key(seat));
                 losers.into_iter().for_each(|seat| self.hide(entity, seat));
             }
@@ -147,7 +147,7 @@ impl Server {
             for &viewer in &seats {
                 let seat = &mut self.seats[viewer];
                 seat.known.insert(id, seat.reliable.sent + seat.reliable.len() as u64);
-                entity.viewers.insert(entity.viewers.partition_point(|&it| it < viewer), viewer);
+                entity.viewers.add(viewer);
             }
             stack.extend(entity.children.iter().rev().map(|&child| (child, seats.clone())));
         }
@@ -156,7 +156,7 @@ impl Server {
     fn hide(&mut self, root: EntityId, seat: SeatId) {
         for id in self.family(root, |id| self.seats[seat].known.contains_key(&id)) {
             let entity = self.entities.get_mut(&id).expect("the family is alive");
-            entity.remove_viewer(seat);
+            entity.viewers.remove(seat);
             if entity.owner_seat == Some(seat) {
                 for index in entity.indexes() {
                     if entity.listens_to_owner(index) {
@@ -196,7 +196,7 @@ impl Server {
 
     pub(super) fn forget_views(&mut self, seat: SeatId) {
         for id in mem::take(&mut self.seats[seat].known).into_keys() {
-            self.entities.entry(id).and_modify(|it| it.remove_viewer(seat));
+            self.entities.entry(id).and_modify(|it| it.viewers.remove(seat));
         }
     }
 }
