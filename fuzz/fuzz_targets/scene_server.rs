@@ -174,7 +174,9 @@ impl Forgery {
         let mut updates = Vec::new();
         encode(match self {
             Self::Bytes(bytes) => return bytes,
-            Self::Hello => Packet::Hello { version: VERSION, schema: *FINGERPRINT, data: b"Ada" },
+            Self::Hello => {
+                Packet::Hello { version: VERSION, schema: *FINGERPRINT, credentials: b"Ada" }
+            }
             Self::Stream(stamp, write) => {
                 write.with(true, |update| update.encode(&mut updates));
                 Packet::OwnerStream { stamp: number(stamp) as u16, updates: &updates }

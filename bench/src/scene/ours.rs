@@ -61,7 +61,7 @@ impl<P: Player> Ours<P> {
         let (schema, now) = (Schema::default().kind::<P>(), Instant::ZERO);
         let link = Link::new(([192, 0, 2, 1], 7440).into()).with_max_unreliable(MAX_DATAGRAM);
         let [mut hello, mut ping] = [Vec::new(), Vec::new()];
-        Packet::Hello { version: VERSION, schema: schema.fingerprint(), data: &[] }
+        Packet::Hello { version: VERSION, schema: schema.fingerprint(), credentials: &[] }
             .encode(&mut hello);
         Packet::Ping { number: 0 }.encode(&mut ping);
         let mut server = Server::new(schema.clone(), ServerConfig::default().send_interval(TICK));

@@ -1,7 +1,7 @@
 //! Twenty players meet in a room, and then fight each other and four bots, on one connection each.
 //!
 //! It runs in the simulator, over a bad link. For real sockets, give the same `Server` and `Client`
-//! to `tickwire_net::Polled`, and call `host` and `play` once a frame.
+//! to `tickwire_net::Polled`, call `on_server_event` inside its `poll`, and `host` and `play` once a frame.
 
 use std::error::Error;
 use std::time::Duration;
@@ -52,35 +52,37 @@ fn schema() -> Schema {
     Schema::default().kind::<Player>().message::<Ready>()
 }
 
-/// One frame of the server.
-fn host(
+/// Handle each event as it comes. In a batch, a later one may have removed what an earlier one names.
+fn on_server_event(
     now: Instant,
     server: &mut Server,
     room: &mut Room<ClientId>,
-    events: Vec<ServerEvent>,
+    event: ServerEvent,
 ) -> Result<(), SceneError> {
-    for event in events {
-        match event {
-            ServerEvent::Hello { client, data } => {
-                match room.join(now, client, &String::from_utf8_lossy(&data), ()) {
-                    Ok(()) => server.accept(client)?,
-                    Err(reason) => server.kick(client, &reason.to_string())?,
-                }
+    match event {
+        ServerEvent::Hello { client, credentials } => {
+            match room.join(now, client, &String::from_utf8_lossy(&credentials), ()) {
+                Ok(()) => server.accept(client)?,
+                Err(reason) => server.kick(client, &reason.to_string())?,
             }
-            ServerEvent::Message { client, message } if message.get::<Ready>().is_some() => {
-                _ = room.set_ready(now, client, true);
-            }
-            ServerEvent::Disconnected { client, .. } => _ = room.leave(now, client),
-            // A bot's shot arrives here just as a player's does.
-            ServerEvent::Call(call) => {
-                if let Some(Shoot { target }) = call.get() {
-                    shoot(server, call.entity(), target)?;
-                }
-            }
-            _ => {}
         }
+        ServerEvent::Message { client, message } if message.get::<Ready>().is_some() => {
+            _ = room.set_ready(now, client, true);
+        }
+        ServerEvent::Disconnected { client, .. } => _ = room.leave(now, client),
+        // A bot's shot arrives here just as a player's does.
+        ServerEvent::Call(call) => {
+            if let Some(Shoot { target }) = call.get() {
+                shoot(server, call.entity(), target)?;
+            }
+        }
+        _ => {}
     }
+    Ok(())
+}
 
+/// One frame of the server.
+fn host(now: Instant, server: &mut Server, room: &mut Room<ClientId>) -> Result<(), SceneError> {
     room.handle_timeout(now);
     while let Some(event) = room.poll_event() {
         if event == room::Event::Phase(Phase::Playing) {
@@ -122,9 +124,9 @@ fn play(now: Instant, client: &mut Client, events: Vec<ClientEvent>) -> Result<(
     if events.iter().any(|event| matches!(event, ClientEvent::Connected(_))) {
         client.send(&Ready)?;
     }
-    let players = client.entities::<Player>();
-    if let Some(&(me, _)) = players.iter().find(|(id, _)| client.owner(*id) == client.id()) {
-        let (pose, weapon, shot) = decide(now, me, &players);
+    let me = client.owned::<Player>().next();
+    if let Some(me) = me {
+        let (pose, weapon, shot) = decide(now, me, &client.entities());
         client.set(me, Player::POSE, pose)?;
         client.set(me, Player::WEAPON, weapon)?;
         shot.map_or(Ok(()), |shot| client.call(me, shot))?;
@@ -161,9 +163,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
 
     while room.view().phase() != Phase::Playing || sim[server].entities::<Player>().len() > 1 {
-        sim.run_for(Duration::from_millis(20));
-        let (now, events) = (sim.now(), sim.take_events(server));
-        host(now, &mut sim[server], &mut room, events)?;
+        let now = sim.now() + Duration::from_millis(20);
+        while sim.step(now) {
+            for event in sim.take_events(server) {
+                on_server_event(sim.now(), &mut sim[server], &mut room, event)?;
+            }
+        }
+        host(now, &mut sim[server], &mut room)?;
         for &client in &clients {
             let events = sim.take_events(client);
             play(now, &mut sim[client], events)?;

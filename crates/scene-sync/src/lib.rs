@@ -87,7 +87,12 @@ pub use data::{Call, Change, Message, Reply, Snapshot, Spawn};
 pub use declare::{Authority, Kind, NoInput, Property, Request, Rpc};
 pub use error::{DecodeError, DisconnectReason, RequestError, SceneError};
 pub use id::{ClientId, EntityId, RequestId};
-pub use scene_sync_derive::{Kind, Rpc, Value};
+/// Its attributes are listed on [the trait](trait@Kind).
+pub use scene_sync_derive::Kind;
+/// Its attributes are listed on [the trait](trait@Rpc).
+pub use scene_sync_derive::Rpc;
+/// Its attributes are listed on [the trait](trait@Value).
+pub use scene_sync_derive::Value;
 pub use schema::Schema;
 pub use server::{Server, ServerConfig, ServerEvent};
 pub use value::{Codec, MAX_VALUE_LEN, Value};

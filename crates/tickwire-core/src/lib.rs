@@ -23,7 +23,7 @@
 //! }
 //! ```
 //!
-//! A program with several sockets is a [`Node`]. The remaining items are parts that machines are
+//! `tickwire-net`'s example `own_protocol` writes a machine. A program with several sockets is a [`Node`]. The remaining items are parts that machines are
 //! built from: [`Timers`], [`BoundedQueue`], [`RateLimiter`], [`RttEstimator`] and [`Seq`].
 
 #![no_std]
@@ -45,6 +45,7 @@ mod time;
 mod timers;
 mod transmit;
 
+pub use bytes;
 pub use input::{CloseCause, Input, Payload};
 pub use machine::{Machine, Transport};
 pub use node::{Endpoint, Node, NodeInput, Request, Solo};

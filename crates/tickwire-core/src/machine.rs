@@ -57,5 +57,8 @@ pub enum Transport {
     /// Unreliable packets to and from addresses, with no connections: UDP.
     Datagrams,
     /// Connections that carry whole messages, each reliable or not: QUIC, ENet, WebTransport.
+    ///
+    /// The side that dials speaks first. On QUIC, and so in the simulator, the listener's reliable
+    /// messages wait until it has had a reliable one.
     Messages,
 }

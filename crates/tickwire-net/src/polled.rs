@@ -1,12 +1,13 @@
 use std::future::poll_fn;
 use std::io;
 use std::task::Poll;
+use std::time::Duration;
 
 use tickwire_core::{Instant, Node};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::{coop, yield_now};
 
-use crate::Driver;
+use crate::{Driver, Recorder};
 
 /// How many times one frame's poll goes back to the sockets. Each round handles up to some dozens
 /// of packets; the limit keeps a flood from holding up the frame.
@@ -69,6 +70,21 @@ impl<N: Node> Polled<N> {
             }
             yield_now().await;
         });
+    }
+
+    /// The driver, as for its [`local_addr`](Driver::local_addr).
+    pub fn driver(&self) -> &Driver<N> {
+        &self.driver
+    }
+
+    /// As [`Driver::record`].
+    pub fn record(&mut self, recorder: Recorder) {
+        self.driver.record(recorder);
+    }
+
+    /// As [`Driver::set_stall_timeout`].
+    pub fn set_stall_timeout(&mut self, timeout: Duration) {
+        self.driver.set_stall_timeout(timeout);
     }
 
     /// As [`Driver::now`].

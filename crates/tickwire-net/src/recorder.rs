@@ -42,7 +42,7 @@ enum Flag {
 
 impl Recorder {
     /// Starts a file. `labels` go into its comment: with `protocol=bnet port=8090`, `tickwire
-    /// inspect` reads it with no flag.
+    /// inspect` reads it with no flag. For scene, add `schema={schema}` to see its values by name.
     pub fn new(writer: impl Write + Send + 'static, labels: &str) -> io::Result<Self> {
         let comment = CommonOption::Comment(format!("{FORMAT} {labels}").into());
         let section = SectionHeaderBlock {

@@ -52,7 +52,7 @@ impl Subject for Server {
         static FINGERPRINT: std::sync::LazyLock<u64> =
             std::sync::LazyLock::new(|| schema().fingerprint());
         host.give(opened(number));
-        let hello = Packet::Hello { version: VERSION, schema: *FINGERPRINT, data: &[] };
+        let hello = Packet::Hello { version: VERSION, schema: *FINGERPRINT, credentials: &[] };
         host.hear(number, &encode(hello));
     }
 

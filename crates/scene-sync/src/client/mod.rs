@@ -74,19 +74,24 @@ struct Session {
 impl Client {
     /// A client that says hello as soon as its host opens the connection.
     ///
-    /// `data` is the game's own, such as a name or a token, for the server's game to judge.
+    /// `credentials` are the game's own, such as a name or a token, for the server's game to judge.
+    /// `now` starts the handshake's timeout. For a driver yet to be made, it is [`Instant::ZERO`].
     pub fn new(
         now: Instant,
         schema: Schema,
         config: ClientConfig,
-        data: impl AsRef<[u8]>,
+        credentials: impl AsRef<[u8]>,
     ) -> Result<Self, SceneError> {
-        let data = data.as_ref();
-        if data.len() > MAX_VALUE_LEN {
+        let credentials = credentials.as_ref();
+        if credentials.len() > MAX_VALUE_LEN {
             return Err(SceneError::TooLarge);
         }
         let mut reliable = Outbox::default();
-        reliable.push(&Packet::Hello { version: VERSION, schema: schema.fingerprint(), data });
+        reliable.push(&Packet::Hello {
+            version: VERSION,
+            schema: schema.fingerprint(),
+            credentials,
+        });
         Ok(Self {
             schema,
             now,

@@ -22,6 +22,12 @@ impl Client {
         found.filter_map(|(&id, replica)| Some((id, replica.snapshot(id).get()?))).collect()
     }
 
+    /// The entities of the kind `K` that this client owns and sees, in order of id.
+    pub fn owned<K: Kind>(&self) -> impl Iterator<Item = EntityId> {
+        let is_mine = |it: &Replica| it.kind.is::<K>() && Some(it.owner) == self.id();
+        self.entities.iter().filter_map(move |(&id, replica)| is_mine(replica).then_some(id))
+    }
+
     /// An entity's owner.
     pub fn owner(&self, entity: EntityId) -> Option<ClientId> {
         Some(self.entities.get(&entity)?.owner)

@@ -18,7 +18,7 @@ pub enum ServerEvent {
         /// Its id from now on.
         client: ClientId,
         /// The game's own bytes, such as a name or a token.
-        data: Bytes,
+        credentials: Bytes,
     },
     /// A client wrote a property over which it has authority. Nobody else hears of it before the
     /// next send, so there is time to [`correct`](super::Server::correct) it.

@@ -38,8 +38,8 @@ impl Server {
                 self.end(id, reason, false);
                 Ok(())
             }
-            (Stage::AwaitingHello, Packet::Hello { version, schema, data }) => {
-                self.on_hello(id, version, schema, data)
+            (Stage::AwaitingHello, Packet::Hello { version, schema, credentials }) => {
+                self.on_hello(id, version, schema, credentials)
             }
             (Stage::Playing, Packet::OwnerStream { stamp, updates }) => {
                 let newest = self.seats[id].newest_stamp;
@@ -72,17 +72,17 @@ impl Server {
         }
     }
 
-    fn on_hello(&mut self, id: SeatId, version: u8, schema: u64, data: &[u8]) -> Outcome {
+    fn on_hello(&mut self, id: SeatId, version: u8, schema: u64, credentials: &[u8]) -> Outcome {
         if version != VERSION {
             return Err(DisconnectReason::WrongVersion);
         } else if schema != self.fingerprint {
             return Err(DisconnectReason::WrongSchema);
-        } else if data.len() > MAX_VALUE_LEN {
+        } else if credentials.len() > MAX_VALUE_LEN {
             return Err(DecodeError::TooLarge.into());
         }
         self.seats[id].stage = Stage::AwaitingVerdict;
-        let (client, data) = (self.seats[id].client, Bytes::copy_from_slice(data));
-        self.inbox.push_event(ServerEvent::Hello { client, data });
+        let (client, credentials) = (self.seats[id].client, Bytes::copy_from_slice(credentials));
+        self.inbox.push_event(ServerEvent::Hello { client, credentials });
         Ok(())
     }
 

@@ -38,7 +38,7 @@ const RPC: u8 = 0x3f;
 #[allow(missing_docs, reason = "the page on the format describes the fields")]
 pub enum Packet<'a> {
     /// A client's first message.
-    Hello { version: u8, schema: u64, data: &'a [u8] },
+    Hello { version: u8, schema: u64, credentials: &'a [u8] },
     /// The server accepts the client.
     Welcome { client: ClientId, tick_interval: u64, time: u64 },
     /// Either side's last message.
@@ -82,7 +82,7 @@ impl<'a> Packet<'a> {
         let packet = match tag {
             HELLO => {
                 let (version, schema) = (b.byte()?, u64::from_le_bytes(b.array()?));
-                Self::Hello { version, schema, data: b.rest() }
+                Self::Hello { version, schema, credentials: b.rest() }
             }
             WELCOME => {
                 Self::Welcome { client: b.client()?, tick_interval: b.varint()?, time: b.varint()? }
@@ -143,10 +143,10 @@ impl<'a> Packet<'a> {
         };
         let id = |entity: EntityId| u64::from(entity.number());
         let rest: &[u8] = match *self {
-            Self::Hello { version, schema, data } => {
+            Self::Hello { version, schema, credentials } => {
                 out.put_slice(&[HELLO, version]);
                 out.put_u64_le(schema);
-                data
+                credentials
             }
             Self::Welcome { client, tick_interval, time } => {
                 return start(WELCOME, &[client.number().into(), tick_interval, time]);

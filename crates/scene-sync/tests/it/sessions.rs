@@ -17,8 +17,8 @@ fn both(reason: Reason) -> [Option<Reason>; 2] {
 fn b05_the_reason_precedes_the_close() {
     let mut table = Table::new(1);
     table.game = |server, event| {
-        if let ServerEvent::Hello { client, data } = event {
-            server.kick(*client, &format!("no {}", str::from_utf8(data).unwrap())).unwrap();
+        if let ServerEvent::Hello { client, credentials } = event {
+            server.kick(*client, &format!("no {}", str::from_utf8(credentials).unwrap())).unwrap();
         }
     };
     table.dial(schema(), "Eve");
@@ -146,7 +146,7 @@ fn a_full_server_and_another_version_say_so() {
     table.flush();
     table.dial(schema(), "");
     table.ends[2].up.hold(true);
-    table.forge(2, Packet::Hello { version: 2, schema: 0, data: &[] });
+    table.forge(2, Packet::Hello { version: 2, schema: 0, credentials: &[] });
     assert_eq!(table.reasons(2), both(Reason::WrongVersion));
 }
 

@@ -65,7 +65,9 @@ impl World {
     fn on_session_event(&mut self, event: SessionEvent) -> Result<(), SceneError> {
         let (scene, field) = (&mut self.session, &mut self.field);
         match event {
-            SessionEvent::Hello { client, data } => return self.on_hello(client, &data),
+            SessionEvent::Hello { client, credentials } => {
+                return self.on_hello(client, &credentials);
+            }
             SessionEvent::Changed { change, .. } => field.on_change(scene, &change)?,
             SessionEvent::Spawned(shield) => field.on_spawn(scene, &shield)?,
             SessionEvent::Call(call) if call.caller() == ClientId::SERVER => {

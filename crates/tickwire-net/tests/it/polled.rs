@@ -10,16 +10,11 @@ use crate::toys::{Probe, Seen};
 #[test]
 fn a_game_loop_runs_both_ends_with_no_async_code() {
     for transport in [Transport::Stream, Transport::Datagrams] {
-        let mut address = None;
-        let mut server = Polled::new(async {
-            let driver = Driver::listen("127.0.0.1:0", Probe::echoing(transport)).await?;
-            address = driver.local_addr();
-            Ok(driver)
-        })
-        .unwrap();
-        let mut client =
-            Polled::new(Driver::connect(address.unwrap(), Probe::new(transport))).unwrap();
-        let mut peer = (transport == Transport::Datagrams).then(|| address.unwrap().into());
+        let mut server =
+            Polled::new(Driver::listen("127.0.0.1:0", Probe::echoing(transport))).unwrap();
+        let address = server.driver().local_addr().unwrap();
+        let mut client = Polled::new(Driver::connect(address, Probe::new(transport))).unwrap();
+        let mut peer = (transport == Transport::Datagrams).then(|| address.into());
         client.node_mut().alarm = Some(client.now() + Duration::from_millis(20));
 
         let (mut echoed, mut has_rung, start) = (0, false, Instant::now());
@@ -43,15 +38,11 @@ fn a_game_loop_runs_both_ends_with_no_async_code() {
 
 #[test]
 fn one_poll_takes_more_than_one_round_of_the_runtimes_budget() {
-    let mut address = None;
-    let mut server = Polled::new(async {
-        let driver = Driver::listen("127.0.0.1:0", Probe::new(Transport::Datagrams)).await?;
-        address = driver.local_addr();
-        Ok(driver)
-    })
-    .unwrap();
+    let mut server =
+        Polled::new(Driver::listen("127.0.0.1:0", Probe::new(Transport::Datagrams))).unwrap();
+    let address = server.driver().local_addr().unwrap();
     let client = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
-    (0..200).for_each(|_| _ = client.send_to(b"x", address.unwrap()).unwrap());
+    (0..200).for_each(|_| _ = client.send_to(b"x", address).unwrap());
     std::thread::sleep(Duration::from_millis(100));
     let mut received = 0;
     server.poll(|_, _| received += 1);

@@ -65,7 +65,7 @@ impl Args {
         self.quic.check(self.protocol)?;
         let has_credentials = [("--credentials", self.credentials.is_some())];
         self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_credentials)?;
-        runtime::run(self.play(out))?.conclude(self.json, out)
+        runtime::run(self.play(out))?.conclude(self.json, out).map_err(|it| self.quic.advise(it))
     }
 
     async fn play(&self, out: &Output) -> Result<Report> {

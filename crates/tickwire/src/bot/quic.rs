@@ -1,6 +1,7 @@
 //! How a player on QUIC knows its server.
 
-use anyhow::Result;
+use anyhow::{Error, Result, anyhow};
+use tickwire_core::CloseCause;
 use tickwire_net::quic::{ClientConfig, Fingerprint};
 
 use crate::address;
@@ -19,6 +20,15 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn check(&self, protocol: Protocol) -> Result<(), Usage> {
         protocol.check_flags(&Protocol::ON_QUIC, &[("--fingerprint", self.fingerprint.is_some())])
+    }
+
+    /// Names the flag, if the lack of it may be why the clients failed.
+    pub(super) fn advise(&self, error: Error) -> Error {
+        let is_untrusted = error.to_string().contains(&CloseCause::Untrusted.to_string());
+        if is_untrusted && self.fingerprint.is_none() {
+            return anyhow!("{error}; pass the --fingerprint that the server printed");
+        }
+        error
     }
 }
 

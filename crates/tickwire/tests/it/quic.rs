@@ -15,6 +15,7 @@ fn a_wrong_or_missing_fingerprint_is_refused_and_named() {
     for trust in [format!("--fingerprint {}", "ab".repeat(32)), String::new()] {
         let run = tickwire(&format!("bot arena {} {trust} --json", server.said("listening")), "");
         run.fails(1, "wrong fingerprint, or is not trusted");
+        assert_eq!(run.stderr.contains("pass the --fingerprint"), trust.is_empty());
         assert_eq!(run.json()[0]["connected"], 0);
     }
     assert_eq!(total(&server.stop("INT"), "joined"), 0);

@@ -19,7 +19,7 @@ pub(super) fn message(json: &Json<'_>) -> Result<Vec<u8>> {
         "HELLO" => put(Packet::Hello {
             version: it.integer("version")?,
             schema: it.fingerprint("schema")?,
-            data: &it.hex("credentials")?,
+            credentials: &it.hex("credentials")?,
         }),
         "WELCOME" => put(Packet::Welcome {
             client: it.client("client")?,

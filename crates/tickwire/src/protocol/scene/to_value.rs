@@ -35,10 +35,10 @@ impl Names {
         left: &mut Allowance,
     ) -> Result<Form> {
         Ok(match packet {
-            Packet::Hello { version, schema, data } => form
+            Packet::Hello { version, schema, credentials } => form
                 .with("version", version)
                 .with("schema", Value::word(format_args!("{schema:016x}")))
-                .with("credentials", Value::Secret(Value::word(hex::encode(data)).into())),
+                .with("credentials", Value::Secret(Value::word(hex::encode(credentials)).into())),
             Packet::Welcome { client, tick_interval, time } => {
                 form.with("client", client).with("tick_interval", tick_interval).with("time", time)
             }
