@@ -241,3 +241,46 @@ proptest! {
         assert_all_read(&stream(&payloads).chunks(size).collect::<Vec<_>>(), 600, &payloads);
     }
 }
+
+#[test]
+fn capacity_counts_an_unfinished_frame() {
+    for mut way in ways(DEFAULT_LIMIT) {
+        way.feed(&stream(&[vec![1; 50_000]])[..40_000], &mut Vec::new()).unwrap();
+        assert!((40_000..=100_000).contains(&way.capacity()), "{}", way.capacity());
+    }
+}
+
+#[test]
+fn a_new_limit_holds_for_the_frames_not_yet_handed_out() {
+    let stream = stream(&[vec![1; 3], vec![2; 9], vec![3; 9]]);
+    let (mut splitter, mut rest) = (FrameSplitter::new(3), &stream[..]);
+    assert_eq!(splitter.next_frame(&mut rest), Ok(Some(&[1; 3][..])));
+    splitter.set_limit(9);
+    assert_eq!(splitter.next_frame(&mut rest), Ok(Some(&[2; 9][..])));
+    splitter.set_limit(8);
+    assert_eq!(splitter.next_frame(&mut rest), Err(FrameError::TooLarge { len: 9, limit: 8 }));
+}
+
+#[test]
+fn borrowed_and_owned_frames_mix_in_one_reader() {
+    let mut reader = FrameReader::default();
+    reader.extend_from_slice(&stream(&[b"a".to_vec(), b"bc".to_vec(), b"def".to_vec()]));
+    assert_eq!(reader.next_frame(), Ok(Some(&b"a"[..])));
+    assert_eq!(reader.next_bytes(), Ok(Some("bc".into())));
+    assert_eq!(reader.next_frame(), Ok(Some(&b"def"[..])));
+    assert_eq!((reader.next_bytes(), reader.finish()), (Ok(None), Ok(())));
+}
+
+#[test]
+fn a_busy_reader_keeps_its_buffer_and_an_idle_one_shrinks() {
+    let capacity_after = |last_read: usize| {
+        let mut reader = FrameReader::default();
+        for read in stream(&[vec![1; 3 * 4096 + last_read - 4]]).chunks(4096) {
+            reader.space(4096)[..read.len()].copy_from_slice(read);
+            reader.filled(read.len());
+            while reader.next_frame().unwrap().is_some() {}
+        }
+        reader.capacity()
+    };
+    assert!(capacity_after(4096) >= 4 * 4096 && capacity_after(4095) <= 2 * 4096);
+}

@@ -218,3 +218,31 @@ fn from_json(json: &Value) -> Packet {
     };
     Packet::new(int("seq"), message)
 }
+
+#[test]
+fn clients_send_five_kinds() {
+    let sent = Op::ALL.iter().filter(|op| op.is_from_client()).map(|op| op.name());
+    assert_eq!(Vec::from_iter(sent), ["LOGIN", "START_GAME", "DISCONNECT", "ACK", "INPUT"]);
+}
+
+#[test]
+fn keys_combine_as_sets() {
+    let (left, right) = (InputMask(0b0011), InputMask(0b0110));
+    assert_eq!((left | right, left & right), (InputMask(0b0111), InputMask(0b0010)));
+}
+
+#[test]
+fn each_dialect_names_its_own_entity_types() {
+    let released = Vec::from_iter([1..=2, 4..=25, 30..=32, 34..=35].into_iter().flatten());
+    for (dialect, named, explosions) in
+        [(Released, released, vec![7]), (Documented, vec![1, 2, 3], vec![])]
+    {
+        let those = |has: &dyn Fn(EntityType) -> bool| {
+            Vec::from_iter((0..=255).filter(|&number| has(EntityType(number))))
+        };
+        assert_eq!(those(&|it| it.name(dialect).is_some()), named);
+        assert_eq!(those(&|it| it.is_explosion(dialect)), explosions);
+    }
+    assert_eq!(EntityType::missile(Documented).name(Documented), Some("missile"));
+    assert_eq!(EntityType::missile(Released).name(Released), Some("player_missile"));
+}

@@ -96,6 +96,28 @@ fn an_unknown_component_keeps_its_number_and_bytes() {
 }
 
 #[test]
+fn an_unknown_component_is_its_last_message_rather_than_a_stray_number() {
+    let component = [field(99, b"x"), vec![0xe0, 0x03, 1]].concat();
+    let (_, changes) = walked(&field(3, &field(2, &field(2, &component)))).unwrap().unwrap();
+    assert!(matches!(&changes[..], [(_, Change::Unknown(unknown))] if unknown.number == 99));
+}
+
+#[test]
+fn a_list_knows_its_length() {
+    for count in 0..3 {
+        let bytes = field(3, &field(2, &field(2, &field(19, &field(2, &[]).repeat(count)))));
+        let mut lengths = None;
+        let visit = |_, change: &ChangeView<'_>| {
+            let ChangeView::Component(ComponentView::SkillList(it)) = change else { panic!() };
+            lengths =
+                Some((it.skills.len(), it.skills.is_empty(), it.skills.into_iter().size_hint()));
+        };
+        Batch::from_envelope(&bytes).unwrap().unwrap().walk(visit).unwrap();
+        assert_eq!(lengths, Some((count, count == 0, (count, Some(count)))));
+    }
+}
+
+#[test]
 fn it_agrees_on_how_deep_groups_may_nest() {
     let routes: [&[u32]; 7] =
         [&[], &[3], &[3, 2], &[3, 2, 3], &[3, 2, 2], &[3, 2, 2, 10, 2], &[3, 2, 2, 2, 5, 1]];

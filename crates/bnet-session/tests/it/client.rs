@@ -235,3 +235,83 @@ fn the_entity_table_replaces_removes_and_is_bounded() {
     entities.apply(&event(1, dead(true))).unwrap();
     assert!(entities.is_empty());
 }
+
+#[test]
+fn an_entity_is_where_it_was_last_placed_and_is_forgotten_on_a_new_connection() {
+    let tile = |x| Some(Vec3 { x, y: 2, z: 3 });
+    let walk = |stop_position| v2::PathComponentSmsg { stop_position, ..Default::default() };
+    let steps: [(v2::Component, _); 8] = [
+        (v2::CastingComponentSmsg::default().into(), (None, 1)),
+        (v2::CastingComponentSmsg { removed: true, ..Default::default() }.into(), (None, 0)),
+        (v2::ConstructionComponentSmsg { removed: true, ..Default::default() }.into(), (None, 0)),
+        (v2::LogoutIntentSmsg { removed: true, ..Default::default() }.into(), (None, 0)),
+        (v2::PositionComponent { position: tile(1) }.into(), (tile(1), 1)),
+        (walk(None).into(), (tile(1), 2)),
+        (walk(tile(5)).into(), (tile(5), 2)),
+        (v2::PositionComponent { position: tile(6) }.into(), (tile(6), 2)),
+    ];
+    let mut entities = Entities::default();
+    for (component, expected) in steps {
+        let change = Change::Component(component);
+        entities.apply(&ClientEvent::Entity { server_tick: 1, entity_id: 9, change }).unwrap();
+        let entity = entities.get(9).unwrap();
+        assert_eq!((entity.position(), entity.components().len()), expected);
+    }
+    assert_eq!((entities.len(), entities.is_empty()), (1, false));
+    entities.apply(&ClientEvent::Connected).unwrap();
+    assert_eq!(entities.len(), 0);
+}
+
+#[test]
+fn its_timers_and_frame_limit_are_settings() {
+    let config = ClientConfig::default().ping_interval(secs(100)).idle_timeout(None);
+    let mut client = authenticated_client(config.max_frame_len(50));
+    assert_eq!(sent_to(PEER, &client.wake().unwrap()), ["ping"]);
+    assert_eq!(client.now(), Instant::from_secs(100));
+    let too_large = DisconnectReason::Framing(FrameError::TooLarge { len: 51, limit: 50 });
+    assert_eq!(feed(&mut client, &[0, 0, 0, 51]), [ended(too_large)]);
+}
+
+#[test]
+fn news_of_another_connection_changes_nothing() {
+    let mut client = authenticated_client(ClientConfig::default());
+    let tell = |client: &mut Harness<Client>, input: Input<'static>| {
+        client.call(|client, now| client.handle(now, input.clone()));
+    };
+    tell(&mut client, Input::Blocked(OTHER));
+    tell(&mut client, Input::Closed(OTHER, CloseCause::Reset));
+    client.call(|client, _| client.say("still here")).unwrap();
+    assert_eq!(sent_to(PEER, &client.drain()), ["chat_cmsg"]);
+
+    client.call(|client, now| client.disconnect(now));
+    tell(&mut client, Input::Blocked(OTHER));
+    assert_eq!(sent_to(PEER, &client.drain()), ["Close"]);
+}
+
+#[test]
+fn a_reset_inside_a_frame_is_a_lost_connection() {
+    let mut client = authenticated_client(ClientConfig::default());
+    feed(&mut client, &[0, 0]);
+    client.handle(Input::Closed(PEER, CloseCause::Reset));
+    assert_eq!(client.drain().events, [ended(DisconnectReason::Lost(CloseCause::Reset))]);
+}
+
+#[test]
+fn only_a_vanish_as_gone_during_the_countdown_is_a_logout() {
+    let gone = v2::VanishKind::Gone as i32;
+    for (removed, kind, is_logout) in
+        [(false, gone, true), (true, gone, false), (false, gone + 1, false)]
+    {
+        let mut client = authenticated_client(ClientConfig::default());
+        feed(&mut client, &frame(v2::SelfSmsg { master_entity_id: 42, ..Default::default() }));
+        let intent = v2::LogoutIntentSmsg { removed, ..Default::default() };
+        let update = v2::EntityUpdate {
+            entity_id: 42,
+            components: vec![v2::ComponentDelta { component: Some(intent.into()) }],
+            vanish: Some(v2::VanishEntitySmsg { kind }),
+        };
+        let events =
+            feed(&mut client, &frame(v2::StateBatchSmsg { server_tick: 1, updates: vec![update] }));
+        assert_eq!(events.contains(&ended(DisconnectReason::Logout)), is_logout);
+    }
+}

@@ -33,3 +33,10 @@ fn no_secret_is_shown() {
         (Credentials::new("mira", "hunter2"), Response::granted(&"hunter2".into()));
     assert!(!format!("{error} {error:?} {credentials:?} {granted:?}").contains("hunter2"));
 }
+
+#[test]
+fn a_body_may_fill_its_limit_and_a_base_url_may_end_in_a_slash() {
+    let body = format!("{:16384}", Credentials::new("mira", "x").to_json());
+    assert_eq!(Credentials::from_json(body.as_bytes()).unwrap().username(), "mira");
+    assert_eq!(login::url("http://localhost/"), "http://localhost/api/v1/auth/static");
+}

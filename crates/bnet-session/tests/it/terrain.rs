@@ -222,6 +222,84 @@ fn positions_and_memory_are_limited() {
     assert_eq!(terrain.apply(&data(2)), []);
 }
 
+/// A terrain with chunk 1 decoded, and about 10,000 bytes to spare.
+fn with_little_memory() -> Terrain {
+    let mut terrain = Terrain::new(TerrainConfig::default().max_memory(10_100));
+    terrain.apply(&data(1));
+    assert_eq!(terrain.decode(1), [TerrainEvent::Ready(at(1))]);
+    terrain
+}
+
+#[test]
+fn each_kind_of_ground_is_kept_and_counts_towards_the_memory() {
+    let (pos, bytes) = (Some(at(1)), |len| bytes::Bytes::from(vec![1; len]));
+    let ground = |len| {
+        let layers = vec![v2::GroundLayerCells { cells: bytes(len), ..Default::default() }];
+        [
+            ClientEvent::ChunkGroundOverlay(v2::ChunkGroundOverlaySmsg {
+                pos,
+                encoding: 1,
+                burning: bytes(len),
+            }),
+            ClientEvent::ChunkGroundLayers(v2::ChunkGroundLayersSmsg { pos, layers }),
+            ClientEvent::ChunkGroundStamps(v2::ChunkGroundStampsSmsg {
+                pos,
+                encoding: 1,
+                stamps: bytes(len),
+            }),
+        ]
+    };
+    let mut terrain = with_little_memory();
+    for larger in ground(5_000) {
+        for event in ground(3_000).iter().cycle().take(9) {
+            assert_eq!(terrain.apply(event), []);
+        }
+        let column = terrain.column(1, -1).unwrap();
+        assert!(column.overlay.is_some() && column.layers.is_some() && column.stamps.is_some());
+        assert_eq!(terrain.apply(&larger), [TerrainEvent::OverLimit(at(1))]);
+        assert_eq!(terrain.column(1, -1), None);
+    }
+}
+
+#[test]
+fn patches_count_towards_the_memory_only_while_they_wait() {
+    let (mut terrain, mut zone) = (with_little_memory(), rock());
+    let mut next_patch = || ClientEvent::ChunkPatch(zone.remove(at(1), [(0, 0)]).unwrap());
+    for _ in 0..1_000 {
+        assert_eq!((terrain.apply(&next_patch()), terrain.backlog()), (vec![], 1));
+        assert_eq!((terrain.decode(1), terrain.backlog()), (vec![TerrainEvent::Ready(at(1))], 0));
+    }
+    let over =
+        (0..1_000).position(|_| terrain.apply(&next_patch()) == [TerrainEvent::OverLimit(at(1))]);
+    assert!(over.is_some_and(|count| (100..200).contains(&count)), "{over:?}");
+}
+
+#[test]
+fn a_chunk_that_is_small_only_while_compressed_is_over_the_limit() {
+    let stripes = (0..4_096).map(|index| (if index % 2 == 0 { ROCK } else { Voxel::AIR }, 1));
+    let data = Chunk::from_runs(16, 16, stripes).unwrap().encode(at(2));
+    let mut terrain = with_little_memory();
+    assert_eq!(terrain.apply(&ClientEvent::ChunkData(data)), []);
+    assert_eq!(terrain.decode(1), [TerrainEvent::OverLimit(at(2))]);
+}
+
+#[test]
+fn a_bad_chunk_is_not_asked_for_again() {
+    let mut terrain = arrived();
+    terrain.apply(&ClientEvent::ChunkData(ChunkDataSmsg { encoding: 99, ..rock().encode(at(3)) }));
+    terrain.apply(&data(9));
+    assert_eq!(terrain.decode(1), [TerrainEvent::Invalid(at(3), ChunkError::Encoding(99))]);
+    assert_eq!((terrain.poll_request(), terrain.offered().count()), (None, 3));
+}
+
+#[test]
+fn a_voxel_outside_the_chunk_is_none() {
+    let voxels =
+        [(1, 1, 3), (2, 0, 0), (0, 2, 0), (0, 0, 4)].map(|(x, y, z)| rock().voxel(x, y, z));
+    assert_eq!(voxels, [Some(ROCK), None, None, None]);
+    assert_eq!(rock().remove(at(1), [(0, 0), (3, 0)]).unwrap().removal_count, 2);
+}
+
 proptest! {
     #[test]
     fn an_edit_is_the_same_at_both_ends_and_in_a_plain_array(

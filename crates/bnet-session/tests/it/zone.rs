@@ -252,3 +252,52 @@ fn a_goodbye_waits_two_seconds_for_a_blocked_client() {
     assert_eq!(sent_to(PEER, &zone.wake().unwrap()), ["Abort"]);
     assert_eq!(zone.now(), Instant::from_secs(2));
 }
+
+#[test]
+fn a_zone_sends_only_what_is_the_applications_to_send() {
+    let mut zone = blocked_with(3);
+    for message in [Message::from(v2::Pong {}), v2::GetMasterCmsg {}.into()] {
+        let sent = zone.call(|zone, _| zone.send(PEER, message.clone()));
+        assert_eq!(sent, Err(SendError::WrongCase(message.case())));
+    }
+    assert_eq!([PEER, OTHER].map(|peer| zone.machine().backlog(peer)), [3_072, 0]);
+}
+
+#[test]
+fn a_player_frees_its_handshake_and_a_leaver_only_its_own_share_of_an_address() {
+    let config = ZoneConfig::default().max_handshakes(1).max_connections_per_address(2);
+    let mut zone = authenticated_zone(config);
+    open(&mut zone, OTHER);
+    authenticate(&mut zone, OTHER, 8);
+    assert_eq!(zone.machine().client_count(), 2);
+    for peer in [3, 4].map(Peer::connection) {
+        open(&mut zone, peer);
+        assert_eq!(sent_to(peer, &zone.drain()), ["TOO_MANY_CONNECTIONS", "Close"]);
+    }
+}
+
+#[test]
+fn its_timeouts_and_sizes_are_settings() {
+    let config = ZoneConfig::default;
+    for (config, reason, seconds) in [
+        (config().handshake_timeout(secs(2)), "AUTH_FAILED", 2),
+        (config().idle_timeout(secs(3)), "IDLE_TIMEOUT", 3),
+    ] {
+        let mut zone = open_zone(config);
+        assert_eq!(reason_given(&zone.wake().unwrap()), reason);
+        assert_eq!(zone.now(), Instant::from_secs(seconds));
+    }
+    let twice = request().repeat(2);
+    assert_eq!(reason_for(authenticated_zone(config().max_inbox(1)), &twice), "INBOX_OVERFLOW");
+    assert_eq!(reason_for(open_zone(config().protocol_version(3)), &hello()), "PROTOCOL_MISMATCH");
+    let errors = [
+        open_zone(config().max_handshake_frame_len(9)),
+        authenticated_zone(config().max_frame_len(9).seed(1)),
+    ];
+    let [first, later] = errors.map(|zone| reason_for(zone, &[0, 0, 0, 10]));
+    assert!(first.starts_with("INTERNAL") && later.starts_with("INTERNAL") && first != later);
+
+    let mut zone = open_zone(config().server_version("9"));
+    let success = v2::AuthenticationSuccess { server_version: "9".into(), ..Default::default() };
+    assert_eq!(authenticate(&mut zone, PEER, 7).transmits[0].2, frame(success));
+}

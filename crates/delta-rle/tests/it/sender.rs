@@ -221,3 +221,31 @@ fn a_tick_that_comes_round_again_is_not_taken_for_its_namesake() {
     }
     assert_eq!(pair.play(1), None);
 }
+
+#[test]
+fn the_same_payload_again_does_not_restart_a_transfer() {
+    let mut pair = Pair::new(acknowledged().max_payload(200));
+    pair.push(1, &world(1, 500));
+    pair.feed.set_max_payload(200);
+    assert!(pair.drain().is_empty());
+}
+
+#[test]
+fn the_wait_before_a_resend_follows_a_round_trip_that_spans_many_ticks() {
+    let mut pair = Pair::new(acknowledged());
+    let first = pair.tick(0);
+    for tick in 1..=10 {
+        pair.now += Duration::from_millis(20);
+        pair.tick(tick);
+    }
+    pair.deliver([&first]);
+    // One sample of 200 ms, and four deviations of half that.
+    assert_eq!(pair.feed.poll_timeout(), Some(pair.now + Duration::from_millis(600)));
+}
+
+#[test]
+fn no_second_keyframe_crowds_out_one_under_repair() {
+    let mut pair = Pair::new(acknowledged().max_payload(100));
+    assert_eq!(pair.push(1, &world(1, 40_000)).len(), 128);
+    assert!(pair.push(2, &noise(2, 40_000)).is_empty());
+}
