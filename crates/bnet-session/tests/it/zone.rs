@@ -301,3 +301,22 @@ fn its_timeouts_and_sizes_are_settings() {
     let success = v2::AuthenticationSuccess { server_version: "9".into(), ..Default::default() };
     assert_eq!(authenticate(&mut zone, PEER, 7).transmits[0].2, frame(success));
 }
+
+#[test]
+fn what_may_wait_for_a_client_and_from_it_is_a_setting() {
+    let mut zone =
+        authenticated_zone(ZoneConfig::default().max_backlog(100).slow_reader(50, secs(3)));
+    zone.handle(Input::Blocked(PEER));
+    zone.call(|zone, _| zone.send_raw(PEER, &[0; 96])).unwrap();
+    zone.drain();
+    assert_dropped_without_a_reason(&zone.wake().unwrap());
+    assert_eq!(zone.now(), Instant::from_secs(3));
+
+    let mut zone = authenticated_zone(ZoneConfig::default().max_backlog(100));
+    assert_eq!(zone.call(|zone, _| zone.send_raw(PEER, &[0; 97])), Err(SendError::QueueFull));
+
+    let mut zone = open_zone(ZoneConfig::default().max_frame_len(96));
+    zone.handle(Input::data(PEER, &[hello(), vec![0; 100]].concat()));
+    assert_eq!(zone.drain().transmits, []);
+    assert_eq!(reason_for(zone, &[0]), "INBOX_OVERFLOW");
+}

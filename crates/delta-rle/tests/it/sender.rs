@@ -249,3 +249,18 @@ fn no_second_keyframe_crowds_out_one_under_repair() {
     assert_eq!(pair.push(1, &world(1, 40_000)).len(), 128);
     assert!(pair.push(2, &noise(2, 40_000)).is_empty());
 }
+
+#[test]
+fn the_history_stays_as_deep_however_many_bytes_have_passed_through() {
+    let mut pair = Pair::with_config(
+        Config::default().history_bytes(30_000).keyframe_interval(1),
+        acknowledged(),
+    );
+    pair.push(0, &world(0, 29_000));
+    pair.play(1);
+    for tick in (2..1_000).step_by(9) {
+        let confirmed = pair.receiver.latest().unwrap().0;
+        (tick..tick + 8).for_each(|lost| _ = pair.tick(lost));
+        assert_eq!(pair.play(tick + 8), Some(confirmed));
+    }
+}
