@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Starting and stopping real servers. Sourced by .ci/long and .ci/scale.
+# Starting and stopping real servers. Sourced by .ci/long, .ci/scale and .ci/nat.
 tickwire=$PWD/target/release/tickwire
 # shellcheck disable=SC2034
 read -ra protocols <<<"${PROTOCOLS:-bnet rtype arena ronin scene}"
