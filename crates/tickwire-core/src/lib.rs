@@ -23,7 +23,9 @@
 //! }
 //! ```
 //!
-//! `tickwire-net`'s example `own_protocol` writes a machine. A program with several sockets is a [`Node`]. The remaining items are parts that machines are
+//! `tickwire-net`'s example `own_protocol` writes a machine.
+//!
+//! A program with several sockets is a [`Node`]. The remaining items are parts that machines are
 //! built from: [`Timers`], [`BoundedQueue`], [`RateLimiter`], [`RttEstimator`] and [`Seq`].
 
 #![no_std]

@@ -134,7 +134,8 @@ impl Network {
             ConnectionEvent::Arrive { number, segment } => {
                 let opens_stream = match segment {
                     Segment::Data { .. } => side.index == 0,
-                    _ => matches!(segment, Segment::End(_)),
+                    Segment::End(_) => true,
+                    Segment::Dial | Segment::Accept => false,
                 };
                 let connection = self.connections.get_mut(&side.connection).expect("checked above");
                 let releases = opens_stream && mem::take(&mut connection.awaits_stream);
