@@ -90,7 +90,7 @@ fuzz_target!(|ops: Vec<(u8, Op<'_>)>| {
                 let sent = zone.call(|zone, _| zone.send_raw(peer, &vec![0; len.into()]));
                 assert!(sent.is_err() || (is_in && zone.machine().backlog(peer) <= MAX_BACKLOG));
             }
-            Op::Kick => _ = zone.call(|zone, now| zone.disconnect(now, peer, Reason::GmKick)),
+            Op::Kick => _ = zone.call(|zone, now| zone.kick(now, peer, Reason::GmKick)),
             Op::Blocked => _ = zone.handle(Input::Blocked(peer)),
             Op::Writable => _ = zone.handle(Input::Writable(peer)),
             Op::Closed => _ = zone.handle(Input::Closed(peer, CloseCause::Finished)),

@@ -87,7 +87,7 @@ impl Run {
                 self.server.handle(Input::data(peer, &schema::Envelope { body }.encode_to_vec()));
             }
             Step::Bytes(bytes) => _ = self.server.handle(Input::data(peer, &bytes)),
-            Step::Leave => self.ends[index].client.disconnect(),
+            Step::Leave => self.ends[index].client.disconnect(self.server.now()),
             Step::Close => _ = self.server.handle(Input::Closed(peer, CloseCause::Reset)),
             Step::Block(true) => _ = self.server.handle(Input::Blocked(peer)),
             Step::Block(false) => _ = self.server.handle(Input::Writable(peer)),
@@ -98,7 +98,7 @@ impl Run {
                 }
             }
             Step::Finish => _ = self.server.call(|it, now| it.finish(now)),
-            Step::Stop => self.server.call(|it, _| it.stop()),
+            Step::Stop => self.server.call(|it, now| it.stop(now)),
             Step::Wait(millis) => {
                 self.server.advance(Duration::from_millis(u64::from(millis / 4)));
                 self.server.handle(Input::Timeout);

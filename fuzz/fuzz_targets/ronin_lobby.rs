@@ -136,7 +136,7 @@ impl Run {
                 self.lobby.advance(Duration::from_millis(u64::from(millis / 4)));
                 self.lobby.handle(Input::Timeout);
             }
-            Step::ShutDown(77) => self.lobby.call(|it, _| it.shut_down()),
+            Step::ShutDown(77) => self.lobby.call(|it, now| it.shut_down(now)),
             _ => {}
         }
         self.drain();

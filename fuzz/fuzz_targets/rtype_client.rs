@@ -86,7 +86,7 @@ impl Run {
                     self.harness.began(peer(1));
                 }
             }
-            Step::Disconnect => self.harness.call(|client, _| client.disconnect()),
+            Step::Disconnect => self.harness.call(|client, now| client.disconnect(now)),
             Step::SendInput(mask) => {
                 _ = self.harness.call(|client, now| client.send_input(now, InputMask(mask)));
             }

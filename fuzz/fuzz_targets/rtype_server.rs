@@ -101,8 +101,8 @@ impl Run {
                 let message = if is_notice { Message::Map } else { status };
                 _ = self.harness.call(|s, _| s.broadcast(message));
             }
-            Step::Kick(_) => _ = self.harness.call(|s, _| s.kick(id)),
-            Step::ShutDown(77) => self.harness.call(|s, _| s.shut_down()),
+            Step::Kick(_) => _ = self.harness.call(|s, now| s.kick(now, id)),
+            Step::ShutDown(77) => self.harness.call(|s, now| s.shut_down(now)),
             Step::Wait(time) => {
                 self.harness.advance(Duration::from_micros(u64::from(time) * 200));
                 self.harness.handle(Input::Timeout);

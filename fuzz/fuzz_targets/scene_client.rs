@@ -3,6 +3,7 @@
 
 #![no_main]
 
+#[path = "scene_game/mod.rs"]
 mod scene_game;
 
 use std::collections::BTreeMap;
@@ -121,7 +122,7 @@ fuzz_target!(|case: (u8, Vec<Step>)| {
                     from
                 });
             }
-            Step::End(1) => game.call(|it, _| it.disconnect()),
+            Step::End(1) => game.call(|it, now| it.disconnect(now)),
             Step::End(2) => _ = game.handle(Input::Closed(SERVER, CloseCause::Reset)),
             Step::End(_) => {}
             Step::Wait(millis) => {

@@ -3,6 +3,7 @@
 
 #![no_main]
 
+#[path = "scene_game/mod.rs"]
 mod scene_game;
 
 use std::sync::LazyLock;
@@ -237,7 +238,7 @@ impl Move {
                 4 => it.broadcast(&Note::Marks(vec![Some((id, 1.0))])),
                 _ => last_call.map_or(Ok(()), |call| it.reply::<Buy>(call, Ok(1))),
             },
-            Self::End(1) if who != client(1) => it.kick(who, "out"),
+            Self::End(1) if who != client(1) => it.kick(now, who, "out"),
             Self::End(_) => Ok(()),
         };
     }

@@ -60,6 +60,7 @@ async fn play(mut net: Polled<Solo<Client>>) -> Result<()> {
         draw::frame(now, net.node(), &player);
         next_frame().await;
     }
-    net.node_mut().disconnect();
+    let now = net.now();
+    net.node_mut().disconnect(now);
     Ok(net.close()?)
 }

@@ -16,7 +16,7 @@ pub enum DisconnectReason {
     ConnectFailed(CloseCause),
     /// The transport closed with no reason given. At the zone, this is also how a client leaves.
     #[error("{0}")]
-    Lost(CloseCause),
+    Transport(CloseCause),
     /// The zone ended it, and gave this reason. It may hold the zone's own text.
     #[error("disconnected by the zone: {0}")]
     Zone(Reason),
@@ -36,7 +36,7 @@ impl DisconnectReason {
     pub(crate) fn of_close(cause: CloseCause, received: &FrameSplitter) -> Self {
         match received.finish() {
             Err(error) if cause == CloseCause::Finished => Self::Framing(error),
-            _ => Self::Lost(cause),
+            _ => Self::Transport(cause),
         }
     }
 }

@@ -245,7 +245,7 @@ impl Participant {
     fn leave_seat(&mut self) {
         let Some(seat) = self.seat.take() else { return };
         if let Some(own) = seat.own_peer {
-            self.server.stop();
+            self.server.stop(self.now);
             self.server.handle(self.now, Input::Closed(own, CloseCause::Finished));
             while self.server.poll_event().is_some() {}
         } else {

@@ -63,7 +63,7 @@ fn on_server_event(
         ServerEvent::Hello { client, credentials } => {
             match room.join(now, client, &String::from_utf8_lossy(&credentials), ()) {
                 Ok(()) => server.accept(client)?,
-                Err(reason) => server.kick(client, &reason.to_string())?,
+                Err(reason) => server.kick(now, client, &reason.to_string())?,
             }
         }
         ServerEvent::Message { client, message } if message.get::<Ready>().is_some() => {

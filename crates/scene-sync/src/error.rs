@@ -18,7 +18,7 @@ pub enum SceneError {
     AlreadyAccepted,
     /// The entity is gone, or the client in question does not see it.
     #[error("the entity is gone or out of view")]
-    NoSuchEntity,
+    UnknownEntity,
     /// The property belongs to another kind than the entity's.
     #[error("the entity is of another kind")]
     WrongKind,
@@ -59,7 +59,7 @@ pub enum RequestError {
     TimedOut,
     /// The entity was gone, or out of the caller's view, when the request arrived.
     #[error("the entity is gone")]
-    NoSuchEntity,
+    UnknownEntity,
     /// The caller had no right to ask, or was at its limit of entities.
     #[error("the server refused")]
     Refused,

@@ -11,6 +11,7 @@ pub mod rtype;
 pub mod scene;
 
 mod roles;
+mod ticked;
 mod ticker;
 
 pub use roles::{Activity, Player, PlayerEvent, Server, ServerEvent, Totals};

@@ -86,7 +86,7 @@ pub enum ClientEvent {
 pub enum ClientDisconnectReason {
     /// See [`Client::disconnect`](crate::Client::disconnect).
     #[error("left the game")]
-    Local,
+    Left,
     /// The server refused the join.
     #[error("refused: {message}")]
     Refused {

@@ -121,7 +121,7 @@ impl Client {
     pub fn disconnect(&mut self, now: Instant) {
         self.now = self.now.max(now);
         if self.state() != ClientState::Disconnected {
-            self.end(ClientDisconnectReason::Local);
+            self.end(ClientDisconnectReason::Left);
         }
     }
 

@@ -11,7 +11,7 @@ use crate::{DisconnectReason, Secret};
 #[non_exhaustive]
 pub enum ZoneEvent {
     /// Judge this token, and answer with [`accept`](crate::Zone::accept) or
-    /// [`disconnect`](crate::Zone::disconnect). A connection asks once, so its peer names the request.
+    /// [`kick`](crate::Zone::kick). A connection asks once, so its peer names the request.
     TokenPresented {
         /// Who asks.
         peer: Peer,

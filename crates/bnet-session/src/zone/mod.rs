@@ -36,7 +36,7 @@ use crate::{DisconnectReason, Reason, SendError};
 ///         match event {
 ///             ZoneEvent::TokenPresented { peer, token, .. } => match account_of(token.expose()) {
 ///                 Some(account_id) => _ = zone.accept(now, peer, account_id),
-///                 None => _ = zone.disconnect(now, peer, Reason::AuthFailed),
+///                 None => _ = zone.kick(now, peer, Reason::AuthFailed),
 ///             },
 ///             ZoneEvent::Authenticated { peer, .. } => _ = zone.send(peer, v2::WorldInfoSmsg::default()),
 ///             other => println!("{other:?}"),
@@ -116,12 +116,7 @@ impl Zone {
     }
 
     /// Sends a peer this reason and then closes. For a bad token, give [`Reason::AuthFailed`].
-    pub fn disconnect(
-        &mut self,
-        now: Instant,
-        peer: Peer,
-        reason: Reason,
-    ) -> Result<(), UnknownPeer> {
+    pub fn kick(&mut self, now: Instant, peer: Peer, reason: Reason) -> Result<(), UnknownPeer> {
         if let None | Some(Phase::Closing { .. }) = self.phase(peer) {
             return Err(UnknownPeer(peer));
         }

@@ -98,7 +98,7 @@ fn the_ways_to_end_are_told_apart() {
     assert_eq!(client.drain().events, [ended(ConnectFailed(CloseCause::Refused))]);
 
     for (bytes, reason) in [
-        (vec![], Lost(CloseCause::Finished)),
+        (vec![], Transport(CloseCause::Finished)),
         (vec![0, 0], Framing(FrameError::Truncated { received: 2 })),
         (vec![0, 0x10, 0, 1], Framing(FrameError::TooLarge { len: 1_048_577, limit: 1_048_576 })),
         (goodbye("PROTOCOL_MISMATCH"), Zone(Reason::ProtocolMismatch)),
@@ -293,7 +293,7 @@ fn a_reset_inside_a_frame_is_a_lost_connection() {
     let mut client = authenticated_client(ClientConfig::default());
     feed(&mut client, &[0, 0]);
     client.handle(Input::Closed(PEER, CloseCause::Reset));
-    assert_eq!(client.drain().events, [ended(DisconnectReason::Lost(CloseCause::Reset))]);
+    assert_eq!(client.drain().events, [ended(DisconnectReason::Transport(CloseCause::Reset))]);
 }
 
 #[test]

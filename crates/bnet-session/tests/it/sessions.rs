@@ -102,7 +102,7 @@ fn b05_the_reason_precedes_the_close_and_is_what_the_client_reports() {
         if is_in {
             pair.accept();
         }
-        pair.zone.call(|zone, now| zone.disconnect(now, PEER, reason.clone())).unwrap();
+        pair.zone.call(|zone, now| zone.kick(now, PEER, reason.clone())).unwrap();
         pair.settle();
         let reason = DisconnectReason::Zone(reason);
         assert_eq!(pair.client_events.last(), Some(&ClientEvent::Disconnected { reason }));
@@ -150,7 +150,7 @@ fn b06_a_session_ends_once_whatever_the_order() {
     );
     end_in_every_order(
         || authenticated_zone(ZoneConfig::default()),
-        |zone| _ = zone.call(|zone, now| zone.disconnect(now, PEER, Reason::GmKick)),
+        |zone| _ = zone.call(|zone, now| zone.kick(now, PEER, Reason::GmKick)),
         &[goodbye("BYE"), frame(v2::GetSelfCmsg {})].concat(),
     );
 }
@@ -185,7 +185,7 @@ fn b09_every_state_comes_to_rest_with_a_silent_peer() {
         }
         if stage == 3 {
             client.call(|client, now| client.disconnect(now));
-            zone.call(|zone, now| zone.disconnect(now, PEER, Reason::GmKick)).unwrap();
+            zone.call(|zone, now| zone.kick(now, PEER, Reason::GmKick)).unwrap();
         }
         assert_comes_to_rest(client);
         assert_comes_to_rest(zone);
@@ -218,7 +218,7 @@ proptest! {
                 7 | 8 => if zone.handle(opened(peer)) { zone.began(peer) },
                 9 | 10 => _ = zone.handle(Input::data(peer, &hello())),
                 11 | 12 => _ = zone.call(|zone, now| zone.accept(now, peer, number % 2)),
-                13 => _ = zone.call(|zone, now| zone.disconnect(now, peer, Reason::Banned)),
+                13 => _ = zone.call(|zone, now| zone.kick(now, peer, Reason::Banned)),
                 14 => _ = zone.call(|zone, _| zone.send_raw(peer, &[0; 40])),
                 _ => _ = zone.handle(Input::data(peer, &frame(v2::GetSelfCmsg {}))),
             }

@@ -240,7 +240,7 @@ fn a_client_is_dropped_at_once_with_over_4_mib_unsent() {
 fn a_goodbye_waits_two_seconds_for_a_blocked_client() {
     let kicked = || {
         let mut zone = blocked_with(0);
-        zone.call(|zone, now| zone.disconnect(now, PEER, Reason::Banned)).unwrap();
+        zone.call(|zone, now| zone.kick(now, PEER, Reason::Banned)).unwrap();
         assert_eq!(zone.drain().transmits, []);
         zone
     };

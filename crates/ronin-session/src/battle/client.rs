@@ -47,7 +47,8 @@ impl BattleClient {
     }
 
     /// Leaves the battle. Does nothing if it is over.
-    pub fn disconnect(&mut self) {
+    pub fn disconnect(&mut self, now: Instant) {
+        self.link.now = self.link.now.max(now);
         self.close(Reason::Left);
     }
 

@@ -83,8 +83,7 @@ impl BattleServer {
     /// Opens a battle, stopping any other. `own_peer` is the connection on which this player's own
     /// [`BattleClient`](crate::BattleClient) will come. The first other to show the ticket is the guest.
     pub fn host(&mut self, now: Instant, ticket: Ticket, own_peer: Peer) {
-        self.links.now = self.links.now.max(now);
-        self.stop();
+        self.stop(now);
         self.last_ticket = Some(ticket);
         self.bout = Some(Bout { own_peer, seats: Vec::new(), stage: Stage::Gathering });
         for (peer, ticket) in self.waiting.clone() {
@@ -111,7 +110,8 @@ impl BattleServer {
     }
 
     /// Calls the battle off, if there is one.
-    pub fn stop(&mut self) {
+    pub fn stop(&mut self, now: Instant) {
+        self.links.now = self.links.now.max(now);
         self.end(Reason::Abandoned);
         self.bury();
     }

@@ -152,7 +152,8 @@ impl Client {
     }
 
     /// Logs out. Does nothing if the session is over.
-    pub fn disconnect(&mut self) {
+    pub fn disconnect(&mut self, now: Instant) {
+        self.link.now = self.link.now.max(now);
         self.close(Reason::Left);
     }
 

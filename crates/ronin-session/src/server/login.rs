@@ -83,7 +83,7 @@ impl Server {
         let record = self.records.entry(player).or_default();
         let is_loaded = record.is_loaded;
         if let Some(older) = record.holder.replace(peer) {
-            self.disconnect(older, Reason::LoggedInElsewhere);
+            self.kick(self.links.now, older, Reason::LoggedInElsewhere);
         }
         if is_loaded {
             self.log_in(player, peer);

@@ -125,13 +125,15 @@ impl Server {
     }
 
     /// Tells a connection why, and closes it.
-    pub fn disconnect(&mut self, peer: Peer, reason: Reason) {
+    pub fn kick(&mut self, now: Instant, peer: Peer, reason: Reason) {
+        self.links.now = self.links.now.max(now);
         self.links.close(peer, reason);
         self.bury();
     }
 
     /// Closes every connection and admits no more. Answer the write-backs before you exit.
-    pub fn shut_down(&mut self) {
+    pub fn shut_down(&mut self, now: Instant) {
+        self.links.now = self.links.now.max(now);
         self.is_shut_down = true;
         self.connections.keys().for_each(|&peer| self.links.close(peer, Reason::ShuttingDown));
         self.bury();

@@ -94,7 +94,7 @@ impl Model for ThreePlayers {
                 when_possible(me, &|it| it.cancel(id).or_else(|_| it.decline(id)))?
             }
             Step::Abandon(me) => when_possible(me, &|it| it.end_battle(Reason::Abandoned))?,
-            Step::LogOut(me) => lobby.act(me, Client::disconnect),
+            Step::LogOut(me) => lobby.log_out(me),
             Step::Expire => lobby.wake(),
         }
         Some(State { lobby, steps: state.steps + 1 })

@@ -24,9 +24,9 @@ fn b05_a_reason_precedes_the_close() {
     let refused = lobby.connect(3);
     lobby.answer(Answer::Refused(Reason::WrongCredentials));
     assert_eq!(lobby.last_event(refused), disconnected(Reason::WrongCredentials));
-    lobby.server.disconnect(peer(0), Reason::Flooding);
+    lobby.server.kick(lobby.now, peer(0), Reason::Flooding);
     assert_eq!(lobby.last_event(0), disconnected(Reason::Flooding));
-    lobby.server.shut_down();
+    lobby.server.shut_down(lobby.now);
     assert_eq!(lobby.last_event(1), disconnected(Reason::ShuttingDown));
 }
 
@@ -78,7 +78,7 @@ fn a_paged_list_stays_equal_while_players_come_and_go() {
     let reader = log_in(&mut lobby, 400);
     lobby.read_one(reader);
     // The first page is on its way. Change the list on both sides of its end.
-    [5, 290].into_iter().for_each(|index| lobby.act(index, Client::disconnect));
+    [5, 290].into_iter().for_each(|index| lobby.log_out(index));
     [1, 500].into_iter().for_each(|player| _ = log_in(&mut lobby, player));
     lobby.read_one(reader);
     assert_eq!(lobby.ends[reader].client.players().count(), 257);
@@ -93,7 +93,7 @@ fn b18_an_accept_after_the_inviter_moved_on_is_refused() {
         let mut lobby = Lobby::with_players(config(), 4);
         let (to_b, to_c) = (lobby.invite(0, 1), lobby.invite(0, 2));
         if inviter_leaves {
-            lobby.act(0, Client::disconnect);
+            lobby.log_out(0);
         } else {
             lobby.act(2, |it| it.accept(to_c)).unwrap();
         }

@@ -172,8 +172,8 @@ fn lobby_lifecycle(event: &ServerEvent) -> Lifecycle {
 
 fn call_lobby(harness: &mut Harness<Server>, index: usize, number: u8) {
     match number {
-        0..10 => harness.call(|it, _| it.shut_down()),
-        10..50 => harness.call(|it, _| it.disconnect(peer(index), Reason::Flooding)),
+        0..10 => harness.call(|it, now| it.shut_down(now)),
+        10..50 => harness.call(|it, now| it.kick(now, peer(index), Reason::Flooding)),
         _ => {}
     }
 }
@@ -190,8 +190,8 @@ fn client_lifecycle(event: &ClientEvent) -> Lifecycle {
 }
 
 fn call_client(harness: &mut Harness<Client>, _: usize, number: u8) {
-    harness.call(|it, _| match number % 6 {
-        0 => it.disconnect(),
+    harness.call(|it, now| match number % 6 {
+        0 => it.disconnect(now),
         1 | 2 => _ = it.accept(InvitationId(0)),
         _ => _ = it.invite(PlayerId(2)),
     });
@@ -218,7 +218,7 @@ fn to_the_host(_: usize) -> Vec<Body> {
 
 fn call_battle_server(harness: &mut Harness<BattleServer>, index: usize, number: u8) {
     harness.call(|it, now| match number % 12 {
-        0 => it.stop(),
+        0 => it.stop(now),
         1 => it.host(now, Ticket::from_bytes(TICKET), peer(index)),
         2 | 3 => _ = it.finish(now),
         _ => _ = it.broadcast(Bytes::new()),
@@ -239,5 +239,7 @@ fn battle_client_lifecycle(event: &BattleClientEvent) -> Lifecycle {
 }
 
 fn call_battle_client(harness: &mut Harness<BattleClient>, _: usize, number: u8) {
-    harness.call(|it, _| if number < 40 { it.disconnect() } else { _ = it.command(Bytes::new()) });
+    harness.call(
+        |it, now| if number < 40 { it.disconnect(now) } else { _ = it.command(Bytes::new()) },
+    );
 }

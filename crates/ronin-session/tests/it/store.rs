@@ -49,7 +49,7 @@ fn the_rest_is_written_back_at_logout_after_any_death() {
         (ClientEvent::StatusNoted(CharacterId(21)), 0)
     );
     report(&mut lobby, 20, 0);
-    lobby.act(1, Client::disconnect);
+    lobby.log_out(1);
     assert_eq!(lobby.asked.len(), 1);
     lobby.answer(Answer::Written);
     assert_eq!(lobby.last_event(0), ClientEvent::StatusStored(CharacterId(20)));
@@ -61,14 +61,14 @@ fn the_rest_is_written_back_at_logout_after_any_death() {
 fn a_login_during_the_write_back_gets_the_newer_copy_and_a_failed_write_is_tried_again() {
     let mut lobby = Lobby::in_battle();
     report(&mut lobby, 21, 40);
-    lobby.act(1, Client::disconnect);
+    lobby.log_out(1);
     let again = lobby.connect(2);
     lobby.asked.swap(0, 1);
     lobby.answer(Answer::Identified(GUEST));
     lobby.answer(Answer::Refused(Reason::StoreFailed));
     lobby.rest();
     assert_eq!(lobby.ends[again].client.characters()[1], character(21, 40));
-    lobby.act(again, Client::disconnect);
+    lobby.log_out(again);
     assert_eq!(lobby.answer(Answer::Written), Query::Write(GUEST, vec![character(21, 40)]));
 }
 
@@ -92,7 +92,7 @@ fn a_connection_that_closes_while_an_answer_is_due_leaves_nothing_held() {
         let mut lobby = Lobby::new(config().max_clients(1));
         lobby.connect(1);
         (0..answers).for_each(|_| _ = lobby.answer(Answer::Identified(PlayerId(1))));
-        lobby.act(0, Client::disconnect);
+        lobby.log_out(0);
         lobby.serve();
         lobby.connect(2);
         lobby.serve();

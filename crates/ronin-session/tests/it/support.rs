@@ -82,6 +82,11 @@ impl Lobby {
         index
     }
 
+    pub(crate) fn log_out(&mut self, index: usize) {
+        let now = self.now;
+        self.act(index, |client| client.disconnect(now));
+    }
+
     /// What the client sends arrives at once. The server's answers wait to be read.
     pub(crate) fn act<R>(&mut self, index: usize, call: impl FnOnce(&mut Client) -> R) -> R {
         let end = &mut self.ends[index];

@@ -36,7 +36,7 @@ fn a_used_or_foreign_ticket_is_refused_and_the_battle_goes_on() {
     assert_eq!(join(server, 2, 1), Some(BattleClientEvent::Started));
     assert_eq!(join(server, 3, 1), refused);
     assert_eq!(server.broadcast("still on".into()), Ok(()));
-    server.stop();
+    server.stop(NOW);
     assert_eq!(join(server, 4, 1), refused);
     host(server, 5, 2);
     assert_eq!(join(server, 6, 1), refused);

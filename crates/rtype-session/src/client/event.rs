@@ -61,7 +61,7 @@ pub struct Login {
 pub enum ClientDisconnectReason {
     /// The application called [`Client::disconnect`](crate::Client::disconnect).
     #[error("left the game")]
-    Local,
+    Left,
     /// The server refused the login.
     #[error("login rejected: {0}")]
     Rejected(RejectReason),

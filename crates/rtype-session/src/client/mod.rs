@@ -124,8 +124,9 @@ impl Client {
     }
 
     /// Ends the session, if there is one. Poll once more to send the DISCONNECT.
-    pub fn disconnect(&mut self) {
-        self.end(ClientDisconnectReason::Local);
+    pub fn disconnect(&mut self, now: Instant) {
+        self.now = self.now.max(now);
+        self.end(ClientDisconnectReason::Left);
     }
 
     /// Where it is in its session.

@@ -88,7 +88,7 @@ pub enum ServerError {
     UnknownPlayer(u32),
     /// No live entity has this id.
     #[error("no entity has id {0}")]
-    NoSuchEntity(u32),
+    UnknownEntity(u32),
     /// The player's ship is alive.
     #[error("player {0} already has a ship")]
     HasShip(u32),

@@ -100,7 +100,7 @@ impl Server {
     /// Moves an entity. Several moves between two polls cost one datagram a client.
     pub fn move_to(&mut self, id: u32, x: f32, y: f32) -> Result<(), ServerError> {
         check_finite(x, y)?;
-        let entity = self.game.entities.get_mut(&id).ok_or(ServerError::NoSuchEntity(id))?;
+        let entity = self.game.entities.get_mut(&id).ok_or(ServerError::UnknownEntity(id))?;
         if (entity.x, entity.y) != (x, y) {
             (entity.x, entity.y) = (x, y);
             self.publish(Change::Moved(id));
@@ -110,7 +110,7 @@ impl Server {
 
     /// Removes an entity. A player whose ship is killed keeps the seat.
     pub fn kill(&mut self, id: u32) -> Result<(), ServerError> {
-        self.game.entities.remove(&id).ok_or(ServerError::NoSuchEntity(id))?;
+        self.game.entities.remove(&id).ok_or(ServerError::UnknownEntity(id))?;
         self.live_ships -= usize::from(self.players.contains_key(&id));
         self.publish(Change::Killed(id));
         Ok(())
@@ -144,14 +144,16 @@ impl Server {
     ///
     /// The protocol has no goodbye. The client is sent, once, the death of its ship and (in the
     /// released dialect) LOGIN_REJECTED with reason 255, which [`Client`](crate::Client) takes as one.
-    pub fn kick(&mut self, player_id: u32) -> Result<(), ServerError> {
+    pub fn kick(&mut self, now: Instant, player_id: u32) -> Result<(), ServerError> {
+        self.now = self.now.max(now);
         let &peer = self.players.get(&player_id).ok_or(ServerError::UnknownPlayer(player_id))?;
         self.end_sessions([peer], ServerDisconnectReason::Kicked);
         Ok(())
     }
 
     /// Ends every session as [`kick`](Self::kick) does, and refuses all logins from now on.
-    pub fn shut_down(&mut self) {
+    pub fn shut_down(&mut self, now: Instant) {
+        self.now = self.now.max(now);
         self.is_shut_down = true;
         let peers: alloc::vec::Vec<Peer> = self.players.values().copied().collect();
         self.end_sessions(peers, ServerDisconnectReason::ShutDown);

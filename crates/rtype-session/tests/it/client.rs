@@ -60,7 +60,7 @@ fn b08_b09_it_keeps_alive_while_the_server_talks_and_notices_when_it_stops() {
 fn b06_one_event_ends_the_session_whatever_the_order_of_causes() {
     type Cause = (Reason, fn(&mut Rig<Client>));
     let causes: [Cause; 3] = [
-        (Reason::Local, |rig| rig.call(|client, _| client.disconnect())),
+        (Reason::Left, |rig| rig.call(|client, now| client.disconnect(now))),
         (Reason::IdleTimeout, |rig| rig.wait(ms(10_000))),
         (Reason::ClosedByServer, |rig| {
             rig.tell(0, Message::LoginRejected { reason: RejectReason::UNKNOWN });

@@ -36,7 +36,8 @@ fn our_client_costs_the_original_server_one_seat_and_keeps_it() {
     sim[client].send_input(now, InputMask::RIGHT).unwrap();
     sim.run_for(ms(1000));
     assert_eq!(sim[client].entity(1).map(|ship| ship.x), Some(105.0));
-    sim[client].disconnect();
+    let now = sim.now();
+    sim[client].disconnect(now);
     sim.run_for(ms(1000));
     assert_eq!(sim[server].program.seats_taken, 0);
 }

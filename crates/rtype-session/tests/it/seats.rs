@@ -7,7 +7,7 @@ use rtype_packets::{EntityType, InputMask, Message, Op, Packet, RejectReason};
 use rtype_session::ServerDisconnectReason as Reason;
 use rtype_session::ServerEvent::{self, *};
 use rtype_session::{Server, ServerConfig, ServerError};
-use tickwire_core::Machine;
+use tickwire_core::{Instant, Machine};
 
 use crate::support::*;
 
@@ -221,8 +221,8 @@ fn b08_any_sound_datagram_holds_the_seat_and_silence_frees_it() {
 fn b06_one_event_ends_the_session_whatever_the_order_of_causes() {
     type Cause = (Reason, fn(&mut Rig<Server>));
     let causes: [Cause; 4] = [
-        (Reason::Kicked, |rig| _ = rig.call(|server, _| server.kick(1))),
-        (Reason::ShutDown, |rig| rig.call(|server, _| server.shut_down())),
+        (Reason::Kicked, |rig| _ = rig.call(|server, now| server.kick(now, 1))),
+        (Reason::ShutDown, |rig| rig.call(|server, now| server.shut_down(now))),
         (Reason::Left, |rig| rig.hear(peer(1), 2, Message::Disconnect)),
         (Reason::IdleTimeout, |rig| rig.wait(ms(30_000))),
     ];
@@ -244,11 +244,11 @@ fn a_kick_kills_the_ship_for_everyone_and_a_shutdown_admits_no_more() {
     rig.ack_all(peer(1));
     rig.join(peer(2));
     rig.wait(ms(300));
-    rig.call(|server, _| server.kick(1)).unwrap();
+    rig.call(|server, now| server.kick(now, 1)).unwrap();
     assert_eq!(rig.ack_all(peer(1)), [dead(1), goodbye]);
     assert_eq!(rig.ack_all(peer(2)), [dead(1)]);
 
-    rig.call(|server, _| server.shut_down());
+    rig.call(|server, now| server.shut_down(now));
     assert_eq!((rig.ack_all(peer(2)), rig.join(peer(3))), (vec![goodbye], vec![goodbye]));
     assert_eq!(rig.machine().poll_timeout(), None);
     rig.finish();
@@ -260,10 +260,10 @@ fn wrong_calls_are_refused_and_change_nothing() {
     let id = server.spawn(ENEMY, 1.0, 2.0).unwrap();
     assert_eq!(server.spawn(ENEMY, 1.0, 2.0), Err(ServerError::TooManyEntities));
     assert_eq!(server.move_to(id, 5.0, f32::NAN), Err(ServerError::NotFinite));
-    assert_eq!(server.move_to(7, 0.0, 0.0), Err(ServerError::NoSuchEntity(7)));
-    assert_eq!(server.kill(7), Err(ServerError::NoSuchEntity(7)));
+    assert_eq!(server.move_to(7, 0.0, 0.0), Err(ServerError::UnknownEntity(7)));
+    assert_eq!(server.kill(7), Err(ServerError::UnknownEntity(7)));
     assert_eq!(server.spawn_ship(7, 0.0, 0.0), Err(ServerError::UnknownPlayer(7)));
-    assert_eq!(server.kick(7), Err(ServerError::UnknownPlayer(7)));
+    assert_eq!(server.kick(Instant::ZERO, 7), Err(ServerError::UnknownPlayer(7)));
     assert_eq!(server.broadcast(dead(id)), Err(ServerError::NotBroadcast(Op::EntityDead)));
     assert!(matches!(server.broadcast(Message::Map), Err(ServerError::Encode(_))));
     assert!(server.entities().map(|entity| (entity.id, entity.x)).eq([(id, 1.0)]));

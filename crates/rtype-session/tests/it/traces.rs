@@ -45,7 +45,8 @@ fn trace(dialect: Dialect) -> String {
     sim[server].kill(enemy).unwrap();
     sim[server].set_score(100);
     sim.run_for(ms(800));
-    sim[server].shut_down();
+    let now = sim.now();
+    sim[server].shut_down(now);
     sim.run_for(ms(100));
 
     let mut text = String::new();

@@ -124,6 +124,6 @@ impl Client {
     }
 
     fn replica(&self, entity: EntityId) -> Result<&Replica, SceneError> {
-        self.entities.get(&entity).ok_or(SceneError::NoSuchEntity)
+        self.entities.get(&entity).ok_or(SceneError::UnknownEntity)
     }
 }

@@ -120,7 +120,8 @@ impl Client {
     }
 
     /// Leaves, after sending the last values of its properties. Harmless if the session is over.
-    pub fn disconnect(&mut self) {
+    pub fn disconnect(&mut self, now: Instant) {
+        self.now = self.now.max(now);
         self.settle_all();
         self.end(DisconnectReason::Left, true);
     }

@@ -164,7 +164,7 @@ impl Client {
         if self.state != ClientState::Connected {
             return Err(SceneError::NotConnected);
         }
-        let replica = self.entities.get_mut(&entity).ok_or(SceneError::NoSuchEntity)?;
+        let replica = self.entities.get_mut(&entity).ok_or(SceneError::UnknownEntity)?;
         replica.kind.expect::<K>().map(|()| replica)
     }
 }

@@ -142,7 +142,7 @@ impl Server {
             Some(seat) if self.seats[seat].stage == Stage::AwaitingVerdict => {
                 Err(SceneError::NotConnected)
             }
-            Some(_) if !self.is_visible(entity, client) => Err(SceneError::NoSuchEntity),
+            Some(_) if !self.is_visible(entity, client) => Err(SceneError::UnknownEntity),
             seat => Ok(seat),
         }
     }

@@ -92,7 +92,7 @@ impl Server {
                     Some(ServerEvent::Call(call))
                 }
                 (Some(id), Item::Call(call)) => {
-                    self.fail_request(id, call.request, RequestError::NoSuchEntity);
+                    self.fail_request(id, call.request, RequestError::UnknownEntity);
                     None
                 }
                 (Some(id), Item::Write(write)) => self.on_write(id, write),

@@ -119,7 +119,8 @@ impl Server {
 
     /// Refuses or removes a client, and tells it the first 1,024 bytes of `reason`. Its events that
     /// have not been polled are dropped.
-    pub fn kick(&mut self, client: ClientId, reason: &str) -> Result<(), SceneError> {
+    pub fn kick(&mut self, now: Instant, client: ClientId, reason: &str) -> Result<(), SceneError> {
+        self.now = self.now.max(now);
         let id = self.seats.find(client)?;
         self.seats[id].was_kicked = true;
         self.end(id, DisconnectReason::Kicked(shorten(reason).into()), true);
@@ -127,7 +128,8 @@ impl Server {
     }
 
     /// Says goodbye to every client, and admits no more.
-    pub fn shut_down(&mut self) {
+    pub fn shut_down(&mut self, now: Instant) {
+        self.now = self.now.max(now);
         self.is_shut_down = true;
         while let Some((_, &id)) = self.seats.by_peer.first_key_value() {
             self.end(id, DisconnectReason::ShutDown, true);

@@ -172,7 +172,7 @@ impl Server {
     ) -> Result<Option<Item>, DecodeError> {
         let caller = self.seats[id].client;
         let Some(found) = self.entities.get(&entity).filter(|it| it.is_seen_by(id)) else {
-            self.fail_request(id, request, RequestError::NoSuchEntity);
+            self.fail_request(id, request, RequestError::UnknownEntity);
             return Ok(None);
         };
         let rpc = found.kind.info.rpc(number)?;

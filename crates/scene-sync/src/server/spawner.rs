@@ -30,7 +30,7 @@ impl Server {
     /// owner has authority. What the old owner has in flight is void.
     pub fn set_owner(&mut self, entity: EntityId, owner: ClientId) -> Result<(), SceneError> {
         let (id, tick, new_seat) = (entity, self.frame.tick, self.seats.find_owner(owner)?);
-        let entity = self.entities.get_mut(&id).ok_or(SceneError::NoSuchEntity)?;
+        let entity = self.entities.get_mut(&id).ok_or(SceneError::UnknownEntity)?;
         if mem::replace(&mut entity.owner, owner) == owner {
             return Ok(());
         }
@@ -72,7 +72,7 @@ impl Server {
     }
 
     pub(super) fn entity_mut(&mut self, id: EntityId) -> Result<&mut Entity, SceneError> {
-        self.entities.get_mut(&id).ok_or(SceneError::NoSuchEntity)
+        self.entities.get_mut(&id).ok_or(SceneError::UnknownEntity)
     }
 
     pub(super) fn insert(
@@ -82,7 +82,7 @@ impl Server {
     ) -> Result<EntityId, SceneError> {
         let owner_seat = self.seats.find_owner(owner)?;
         if entity.parent.is_some_and(|parent| !self.entities.contains_key(&parent)) {
-            return Err(SceneError::NoSuchEntity);
+            return Err(SceneError::UnknownEntity);
         } else if self.entities.len() >= MAX_ENTITIES {
             return Err(SceneError::Full);
         }

@@ -56,7 +56,7 @@ impl Server {
         entity: EntityId,
         is_visible: bool,
     ) -> Result<(), SceneError> {
-        let found = self.entities.get_mut(&entity).ok_or(SceneError::NoSuchEntity)?;
+        let found = self.entities.get_mut(&entity).ok_or(SceneError::UnknownEntity)?;
         if is_visible && found.parent.is_none() {
             self.public_roots.insert(entity);
         } else {

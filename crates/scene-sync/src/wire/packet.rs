@@ -242,7 +242,7 @@ impl<'a> Packet<'a> {
         let (code, text) = match result {
             Ok(value) => return Self::Reply { request, value },
             Err(RequestError::Failed(text)) => (0, text.as_str()),
-            Err(RequestError::NoSuchEntity) => (1, ""),
+            Err(RequestError::UnknownEntity) => (1, ""),
             Err(_) => (2, ""),
         };
         Self::Failure { request, code, text }
@@ -279,7 +279,7 @@ impl RequestError {
     pub(crate) fn from_failure(code: u8, text: &str) -> Self {
         match code {
             0 => Self::Failed(text.into()),
-            1 => Self::NoSuchEntity,
+            1 => Self::UnknownEntity,
             _ => Self::Refused,
         }
     }

@@ -110,7 +110,7 @@ fn b21_an_rpc_that_crosses_its_despawn_is_dropped() {
     table.run(4 * STEP);
     assert!(table.events.is_empty(), "{:?}", table.events);
     assert_eq!(table.story(1), ["despawned 1", "spawned 2"]);
-    assert_eq!(replies(&table)[0].get::<Buy>(), Some(Err(RequestError::NoSuchEntity)));
+    assert_eq!(replies(&table)[0].get::<Buy>(), Some(Err(RequestError::UnknownEntity)));
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn a_request_ends_once_in_a_value_an_error_a_timeout_or_the_disconnection() {
     table.server.reply::<Buy>(&calls[1], Err("sold out")).unwrap();
     table.run(SECOND);
     table.server.reply::<Buy>(&calls[2], Ok(302)).unwrap();
-    table.server.shut_down();
+    table.server.shut_down(table.now);
     table.flush();
 
     let replies = replies(&table);
@@ -177,7 +177,7 @@ fn the_server_asks_players_and_bots_alike_and_only_the_asked_may_answer() {
     table.client(0).reply::<Confirm>(&to_player[0], Ok(true)).unwrap();
     table.flush();
     table.server.reply::<Confirm>(&to_bot[0], Ok(false)).unwrap();
-    table.client(0).disconnect();
+    table.disconnect(0);
     table.flush();
     table.run(SECOND);
 

@@ -117,9 +117,9 @@ proptest! {
                 21 => _ = harness.call(|server, _| server.set_owner(id, client)),
                 22 => _ = harness.call(|server, _| server.correct(id, Player::POSE, pose(b.into()))),
                 23 => _ = harness.call(|server, now| server.request(now, id, Confirm, STEP * u32::from(b))),
-                24 if b < 40 => _ = harness.call(|server, _| server.kick(client, "out")),
+                24 if b < 40 => _ = harness.call(|server, now| server.kick(now, client, "out")),
                 24 if b < 80 => _ = harness.call(|server, _| server.despawn(id)),
-                24 if b < 90 => harness.call(|server, _| server.shut_down()),
+                24 if b < 90 => harness.call(|server, now| server.shut_down(now)),
                 24 | 25 => _ = harness.call(|server, _| server.call(id, Shout(None))),
                 _ => host(&mut harness, step, peer(index), &messages, &mut next[index]),
             }
@@ -148,7 +148,7 @@ proptest! {
                 21 => _ = harness.call(|client, _| client.send_input(id, Car::DISTANCE, 1)),
                 22 => _ = harness.call(|client, now| client.request(now, id, Buy(b), STEP * u32::from(b))),
                 23 => _ = harness.call(|client, _| client.spawn(Prop::default())),
-                24 if b < 40 => harness.call(|client, _| client.disconnect()),
+                24 if b < 40 => harness.call(|client, now| client.disconnect(now)),
                 24 | 25 => _ = harness.call(|client, _| client.call(id, Shout(None))),
                 _ => host(&mut harness, step, peer(0), &messages, &mut next),
             }

@@ -100,7 +100,7 @@ impl Game {
             }
             (15, _) if present.len() < 5 => present.push(table.join()),
             (16, _) if present.len() > 1 && flag => {
-                table.server.kick(client, "").unwrap();
+                table.server.kick(table.now, client, "").unwrap();
                 table.flush();
                 present.retain(|&other| other != index);
                 model.remove(|_, thing| thing.owner == client);

@@ -5,7 +5,7 @@ use scene_sync::{
     ClientEvent, ClientId, ClientState, DisconnectReason as Reason, EntityId, Kind, Rpc,
     SceneError, Schema, ServerConfig, ServerEvent,
 };
-use tickwire_core::{Action, CloseCause, Delivery, Input, Machine};
+use tickwire_core::{Action, CloseCause, Delivery, Input, Instant, Machine, Transmit};
 
 use crate::support::*;
 
@@ -18,7 +18,13 @@ fn b05_the_reason_precedes_the_close() {
     let mut table = Table::new(1);
     table.game = |server, event| {
         if let ServerEvent::Hello { client, credentials } = event {
-            server.kick(*client, &format!("no {}", str::from_utf8(credentials).unwrap())).unwrap();
+            server
+                .kick(
+                    Instant::ZERO,
+                    *client,
+                    &format!("no {}", str::from_utf8(credentials).unwrap()),
+                )
+                .unwrap();
         }
     };
     table.dial(schema(), "Eve");
@@ -26,7 +32,7 @@ fn b05_the_reason_precedes_the_close() {
     assert_eq!(table.reasons(1), both(Reason::Kicked("no Eve".into())));
 
     table.server.send(table.id(0), &Chat("last words".into())).unwrap();
-    table.server.kick(table.id(0), &"é".repeat(600)).unwrap();
+    table.server.kick(table.now, table.id(0), &"é".repeat(600)).unwrap();
     table.flush();
     assert_eq!(table.reasons(0), both(Reason::Kicked("é".repeat(512))));
     assert!(matches!(table.ends[0].events[0], ClientEvent::Message(_)));
@@ -44,8 +50,8 @@ fn b06_every_order_of_endings_gives_one_event() {
         for ending in order {
             let now = table.now;
             match ending {
-                0 => _ = table.server.kick(id, "out"),
-                1 => table.client(0).disconnect(),
+                0 => _ = table.server.kick(table.now, id, "out"),
+                1 => table.disconnect(0),
                 2 => {
                     table.server.handle(now, Input::Closed(peer(0), CloseCause::Finished));
                     table.client(0).handle(now, Input::Closed(peer(0), CloseCause::Finished));
@@ -66,7 +72,7 @@ fn b06_every_order_of_endings_gives_one_event() {
 }
 
 /// Wakes a machine at its deadlines until it has none, and gives its last action.
-fn wait_out(machine: &mut impl Machine, mut now: tickwire_core::Instant) -> Option<Action> {
+fn wait_out(machine: &mut impl Machine, mut now: Instant) -> Option<Action> {
     let (end, mut last) = (now + 13 * SECOND, None);
     while let Some(deadline) = machine.poll_timeout() {
         now = now.max(deadline);
@@ -78,6 +84,27 @@ fn wait_out(machine: &mut impl Machine, mut now: tickwire_core::Instant) -> Opti
         assert!(now < end && machine.poll_timeout().is_none_or(|next| next > now));
     }
     last
+}
+
+#[test]
+fn a_blocked_peer_has_two_seconds_from_the_call_to_take_its_goodbye() {
+    let mut table = Table::new(2);
+    let (first, later) = (table.id(0), table.now + 3 * SECOND);
+    for index in 0..2 {
+        table.server.handle(table.now, Input::Blocked(peer(index)));
+    }
+    table.ends[0].client.handle(table.now, Input::Blocked(peer(0)));
+    let buf = &mut Default::default();
+
+    table.server.kick(later, first, "out").unwrap();
+    table.server.shut_down(later + SECOND);
+    table.client(0).disconnect(later);
+    assert_eq!(table.server.poll_transmit(later + SECOND, buf), None);
+    assert_eq!(table.client(0).poll_transmit(later + SECOND, buf), None);
+    let abort = Some(Transmit::abort(peer(0)));
+    assert_eq!(table.server.poll_transmit(later + 2 * SECOND, buf), abort);
+    assert_eq!(table.server.poll_transmit(later + 2 * SECOND, buf), None);
+    assert_eq!(table.client(0).poll_transmit(later + 2 * SECOND, buf), abort);
 }
 
 #[test]
@@ -100,8 +127,8 @@ fn b09_every_state_ends_by_itself_with_a_silent_peer() {
             table.client(0).handle(now, Input::Blocked(peer(0)));
         }
         if state == 3 {
-            table.server.shut_down();
-            table.client(0).disconnect();
+            table.server.shut_down(table.now);
+            table.disconnect(0);
         }
         let last = Some(if is_blocked { Action::Abort } else { Action::Close });
         assert_eq!([wait_out(&mut table.server, now), wait_out(table.client(0), now)], [last; 2]);
@@ -142,7 +169,7 @@ fn a_full_server_and_another_version_say_so() {
     let mut table = Table::with(ServerConfig::default().max_clients(1), 1);
     table.join();
     assert_eq!(table.reasons(1), both(Reason::ServerFull));
-    table.client(0).disconnect();
+    table.disconnect(0);
     table.flush();
     table.dial(schema(), "");
     table.ends[2].up.hold(true);

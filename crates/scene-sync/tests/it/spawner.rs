@@ -44,7 +44,7 @@ fn nothing_about_a_hidden_entity_or_its_children_reaches_the_peer() {
     table.server.set(child, Prop::POSITION, [2.0; 3]).unwrap();
     table.server.call(id, Spark).unwrap();
     table.server.set_owner(child, table.id(0)).unwrap();
-    assert_eq!(table.server.call_to(id, table.id(1), Whisper(1)), Err(SceneError::NoSuchEntity));
+    assert_eq!(table.server.call_to(id, table.id(1), Whisper(1)), Err(SceneError::UnknownEntity));
     table.run(24 * STEP);
     assert_eq!(table.ends[1].down.take().len(), 0);
 
@@ -102,7 +102,7 @@ fn an_owners_entities_go_or_pass_to_the_server_as_declared() {
     let mut table = Table::new(2);
     let (player, prop) = (table.give(0, Player::default()), table.give(0, Prop::default()));
     table.client(0).set(player, Player::POSE, pose(4.0)).unwrap();
-    table.client(0).disconnect();
+    table.disconnect(0);
     table.flush();
     let [_, ServerEvent::Despawned(last), ServerEvent::Disconnected { .. }] = &table.events[..]
     else {

@@ -195,6 +195,10 @@ impl Table {
         self.ends[index].client.id().unwrap()
     }
 
+    pub(crate) fn disconnect(&mut self, index: usize) {
+        self.ends[index].client.disconnect(self.now);
+    }
+
     pub(crate) fn client(&mut self, index: usize) -> &mut Client {
         &mut self.ends[index].client
     }

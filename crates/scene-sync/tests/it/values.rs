@@ -129,7 +129,7 @@ fn a_sessions_bytes_are_stable() {
     table.server.apply_input(car, Car::DISTANCE, drive).unwrap();
     table.ends[0].up.holds_unreliable = true;
     table.run(24 * STEP);
-    table.server.kick(table.id(0), "bye").unwrap();
+    table.server.kick(table.now, table.id(0), "bye").unwrap();
     table.flush();
 
     let mut text = String::new();

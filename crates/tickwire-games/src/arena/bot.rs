@@ -5,14 +5,14 @@ use arena_session::{
     Client, ClientConfig, ClientDisconnectReason, ClientEvent, ClientId, ClientState, Clips,
     ConnectError, PeerError, Phase, SendError, room,
 };
-use bytes::BytesMut;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use tickwire_core::{Input, Instant, Machine, Seq, Transmit, Transport};
+use tickwire_core::{Input, Instant, Seq};
 
 use super::World;
 use super::history::History;
 use super::layout::{Controls, Point, TICK, read_slots};
+use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
 use crate::{Player, PlayerEvent};
 
@@ -24,8 +24,6 @@ const WAIT_FOR_OTHERS: Duration = Duration::from_secs(2);
 const AIM_ERROR: i16 = 50;
 /// A 20 ms Opus frame of silence.
 const SILENCE: &[u8] = &[0xf8, 0xff, 0xfe];
-/// Beyond this, events wait in the session, which has its own limit.
-const MAX_QUEUED_EVENTS: usize = 1024;
 
 /// A scripted player. It gets ready, starts the match if it is the host, wanders, shoots at whoever
 /// is nearest, and now and then chats or speaks.
@@ -97,10 +95,6 @@ impl Bot {
         self.matches_played
     }
 
-    fn is_active(&self) -> bool {
-        !self.is_frozen && self.session.state() == ClientState::Joined
-    }
-
     fn gather(&mut self) -> Result<(), SendError> {
         if !self.has_said_ready {
             self.session.set_ready(true)?;
@@ -159,22 +153,12 @@ impl Bot {
         Some((target.client, target.clips(tick), aim))
     }
 
-    fn take_session_events(&mut self) {
-        while self.events.len() < MAX_QUEUED_EVENTS
-            && let Some(event) = self.session.poll_event()
-        {
-            if !self.follow(&event) {
-                self.events.push_back(PlayerEvent::Violation(format!("unexpected {event:?}")));
-            }
-        }
-    }
-
     /// Takes in an event, and says whether the protocol allows it.
     fn follow(&mut self, event: &ClientEvent) -> bool {
         match event {
             ClientEvent::Joined { .. } => {
                 self.events.push_back(PlayerEvent::Joined);
-                if self.is_active() {
+                if self.is_ticking() {
                     _ = self.session.send_chat(self.now, "hello");
                 }
             }
@@ -198,7 +182,7 @@ impl Bot {
             }
             ClientEvent::Error(_) => return false,
             ClientEvent::Disconnected { reason } => self.events.push_back(match reason {
-                ClientDisconnectReason::Local => PlayerEvent::Left,
+                ClientDisconnectReason::Left => PlayerEvent::Left,
                 reason => PlayerEvent::Failed(reason.to_string()),
             }),
             _ => {}
@@ -244,44 +228,32 @@ fn differ<T: PartialEq + std::fmt::Debug>(what: &str, seen: T, real: T) -> Optio
     (seen != real).then(|| format!("{what} is {seen:?} here, and {real:?} on the server"))
 }
 
-impl Machine for Bot {
-    type Event = PlayerEvent;
+impl_machine!(Bot, PlayerEvent);
 
-    fn transport(&self) -> Transport {
-        self.session.transport()
+impl Ticked for Bot {
+    type SessionEvent = ClientEvent;
+
+    fn observe(&mut self, input: &Input<'_>) {
+        self.messages_received += u64::from(matches!(input, Input::Data(..)));
     }
 
-    fn handle(&mut self, now: Instant, input: Input<'_>) {
-        self.now = self.now.max(now);
-        let is_timeout = input == Input::Timeout;
-        self.messages_received += u64::from(matches!(input, Input::Data(..)));
-        self.session.handle(self.now, input);
-        self.take_session_events();
-        if is_timeout && self.is_active() && self.ticker.fire(self.now) {
-            // What a full queue or the chat limit refuses is left for another tick.
-            _ = match self.view.phase {
-                Phase::Lobby => self.gather(),
-                Phase::Playing => self.play(),
-                Phase::Countdown | Phase::Ended => Ok(()),
-            };
+    fn on_session_event(&mut self, event: ClientEvent) {
+        if !self.follow(&event) {
+            self.events.push_back(PlayerEvent::Violation(format!("unexpected {event:?}")));
         }
     }
 
-    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
-        self.session.poll_transmit(now, buf)
+    fn is_ticking(&self) -> bool {
+        !self.is_frozen && self.session.state() == ClientState::Joined
     }
 
-    fn poll_event(&mut self) -> Option<PlayerEvent> {
-        self.take_session_events();
-        self.events.pop_front()
-    }
-
-    fn poll_timeout(&self) -> Option<Instant> {
-        Instant::earliest([
-            (!self.events.is_empty()).then_some(self.now),
-            self.is_active().then_some(self.ticker.deadline()),
-            self.session.poll_timeout(),
-        ])
+    fn tick(&mut self) {
+        // What a full queue or the chat limit refuses is left for another tick.
+        _ = match self.view.phase {
+            Phase::Lobby => self.gather(),
+            Phase::Playing => self.play(),
+            Phase::Countdown | Phase::Ended => Ok(()),
+        };
     }
 }
 

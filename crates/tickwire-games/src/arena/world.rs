@@ -6,21 +6,19 @@ use arena_session::{
     ClientId, Kill, Particle, Phase, Pose, SendError, ServerConfig, ServerEvent as SessionEvent,
     Shot, room,
 };
-use bytes::BytesMut;
-use tickwire_core::{Input, Instant, Machine, Seq, Transmit, Transport};
+use tickwire_core::{Instant, Seq};
 
 use super::bot::FULL_PACE_PLAYERS;
 use super::diagnostics::{Diagnostic, Subject};
 use super::field::Field;
 use super::history::History;
 use super::layout::{Controls, TICK};
+use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
 use crate::{Activity, Server, ServerEvent, Totals};
 
 /// On a bad link a player may need this long to hear that the match has begun.
 const WARM_UP_TICKS: u32 = 90;
-/// Beyond this, events wait in the session, which has its own limit.
-const MAX_QUEUED_EVENTS: usize = 1024;
 /// Ten seconds of rows for 200 players.
 const MAX_DIAGNOSTICS: usize = 65_536;
 
@@ -118,24 +116,6 @@ impl World {
 
     fn is_playing(&self) -> bool {
         self.session.room().phase() == Phase::Playing
-    }
-
-    fn take_session_events(&mut self) {
-        while self.events.len() < MAX_QUEUED_EVENTS
-            && let Some(event) = self.session.poll_event()
-        {
-            let is_message = matches!(
-                event,
-                SessionEvent::Input { .. }
-                    | SessionEvent::Shot(_)
-                    | SessionEvent::Chat { .. }
-                    | SessionEvent::Voice(_)
-            );
-            self.totals.messages_received += u64::from(is_message);
-            if let Err(text) = self.follow(event) {
-                self.events.push_back(ServerEvent::Violation(text));
-            }
-        }
     }
 
     /// Takes in an event, or says which promise of the session it breaks.
@@ -247,44 +227,37 @@ impl World {
     }
 }
 
-impl Machine for World {
-    type Event = ServerEvent;
+impl_machine!(World, ServerEvent);
 
-    fn transport(&self) -> Transport {
-        self.session.transport()
-    }
+impl Ticked for World {
+    type SessionEvent = SessionEvent;
 
-    fn handle(&mut self, now: Instant, input: Input<'_>) {
-        self.now = self.now.max(now);
-        let is_timeout = input == Input::Timeout;
-        self.session.handle(self.now, input);
-        self.take_session_events();
-        if is_timeout && !self.is_shut_down && self.ticker.fire(self.now) {
-            self.count_exposure();
-            if self.is_playing()
-                && let Err(error) = self.play_tick()
-            {
-                let text = format!("a snapshot was refused: {error}");
-                self.events.push_back(ServerEvent::Violation(text));
-            }
+    fn on_session_event(&mut self, event: SessionEvent) {
+        let is_message = matches!(
+            event,
+            SessionEvent::Input { .. }
+                | SessionEvent::Shot(_)
+                | SessionEvent::Chat { .. }
+                | SessionEvent::Voice(_)
+        );
+        self.totals.messages_received += u64::from(is_message);
+        if let Err(text) = self.follow(event) {
+            self.events.push_back(ServerEvent::Violation(text));
         }
     }
 
-    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
-        self.session.poll_transmit(now, buf)
+    fn is_ticking(&self) -> bool {
+        !self.is_shut_down
     }
 
-    fn poll_event(&mut self) -> Option<ServerEvent> {
-        self.take_session_events();
-        self.events.pop_front()
-    }
-
-    fn poll_timeout(&self) -> Option<Instant> {
-        Instant::earliest([
-            (!self.events.is_empty()).then_some(self.now),
-            (!self.is_shut_down).then_some(self.ticker.deadline()),
-            self.session.poll_timeout(),
-        ])
+    fn tick(&mut self) {
+        self.count_exposure();
+        if self.is_playing()
+            && let Err(error) = self.play_tick()
+        {
+            let text = format!("a snapshot was refused: {error}");
+            self.events.push_back(ServerEvent::Violation(text));
+        }
     }
 }
 

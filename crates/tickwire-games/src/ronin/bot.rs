@@ -237,8 +237,8 @@ impl Player for Bot {
         self.is_frozen = true;
     }
 
-    fn leave(&mut self, _: Instant) {
-        self.node.lobby_mut().disconnect();
+    fn leave(&mut self, now: Instant) {
+        self.node.lobby_mut().disconnect(now);
         self.take_events();
     }
 

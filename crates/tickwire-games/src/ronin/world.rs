@@ -190,7 +190,7 @@ impl Server for World {
     fn shut_down(&mut self, now: Instant) {
         self.pass_time(now);
         self.is_shut_down = true;
-        self.lobby.shut_down();
+        self.lobby.shut_down(now);
         self.take_events();
     }
 

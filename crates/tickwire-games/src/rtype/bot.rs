@@ -1,16 +1,16 @@
 use std::collections::{BTreeMap, VecDeque};
 
-use bytes::BytesMut;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rtype_packets::{DecodeError, EntityType, InputMask, Op, Packet, Username};
 use rtype_session::{
     Client, ClientConfig, ClientDisconnectReason, ClientEvent, ClientState, Entity, PeerError,
 };
-use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
+use tickwire_core::{Input, Instant, Peer};
 
 use super::World;
 use super::field::{Point, TICK};
+use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
 use crate::{Player, PlayerEvent};
 
@@ -18,8 +18,6 @@ use crate::{Player, PlayerEvent};
 const AIM_SLACK: f32 = 20.0;
 /// It keeps to the left of this, to have time to aim.
 const FORWARD_LIMIT: f32 = 700.0;
-/// Beyond this, events wait in the session, which has its own limit.
-const MAX_QUEUED_EVENTS: usize = 1024;
 
 /// A scripted player. It wanders, lines up with the nearest enemy, and holds the fire key.
 #[derive(Debug)]
@@ -74,10 +72,6 @@ impl Bot {
         }
     }
 
-    fn is_playing(&self) -> bool {
-        !self.is_frozen && self.session.state() == ClientState::Playing
-    }
-
     /// It may have none on the original server, which announces it only once and can kill it.
     fn ship(&self) -> Option<Point> {
         self.entities.get(&self.session.login()?.player_id).map(|&(_, at)| at)
@@ -108,16 +102,6 @@ impl Bot {
         sideways | vertical | InputMask::SHOOT
     }
 
-    fn take_session_events(&mut self) {
-        while self.events.len() < MAX_QUEUED_EVENTS
-            && let Some(event) = self.session.poll_event()
-        {
-            if !self.follow(event) {
-                self.events.push_back(PlayerEvent::Violation(format!("unexpected {event:?}")));
-            }
-        }
-    }
-
     /// Takes in an event, and says whether the protocol allows it.
     fn follow(&mut self, event: ClientEvent) -> bool {
         match event {
@@ -141,7 +125,7 @@ impl Bot {
             ),
             ClientEvent::Disconnected { reason } => {
                 self.events.push_back(match reason {
-                    ClientDisconnectReason::Local => PlayerEvent::Left,
+                    ClientDisconnectReason::Left => PlayerEvent::Left,
                     reason if self.stage == Stage::AwaitingPositions => {
                         PlayerEvent::Failed(format!(
                             "{reason} after the login; it may speak the {} dialect",
@@ -162,51 +146,41 @@ impl Bot {
     }
 }
 
-impl Machine for Bot {
-    type Event = PlayerEvent;
+impl_machine!(Bot, PlayerEvent);
 
-    fn transport(&self) -> Transport {
-        self.session.transport()
-    }
+impl Ticked for Bot {
+    type SessionEvent = ClientEvent;
 
-    fn handle(&mut self, now: Instant, input: Input<'_>) {
-        self.now = self.now.max(now);
-        let is_timeout = input == Input::Timeout;
-        self.messages_received +=
-            u64::from(matches!(input, Input::Data(peer, _) if peer == self.server));
-        let is_position = matches!(&input, Input::Data(peer, bytes) if *peer == self.server
-            && Packet::decode(self.session.dialect(), bytes).is_ok_and(|it| it.message.op() == Op::EntityPos));
-        self.session.handle(self.now, input);
-        self.take_session_events();
-        if is_position
-            && self.stage == Stage::AwaitingPositions
+    fn observe(&mut self, input: &Input<'_>) {
+        let Input::Data(peer, bytes) = input else { return };
+        if *peer != self.server {
+            return;
+        }
+        self.messages_received += 1;
+        if self.stage == Stage::AwaitingPositions
             && self.session.state() == ClientState::Playing
+            && Packet::decode(self.session.dialect(), bytes)
+                .is_ok_and(|packet| packet.message.op() == Op::EntityPos)
         {
             self.stage = Stage::Joined;
             self.events.push_back(PlayerEvent::Joined);
         }
-        if is_timeout && self.is_playing() && self.ticker.fire(self.now) {
-            let keys = self.choose_keys();
-            // With a full queue the step is skipped, as if it were lost.
-            _ = self.session.send_input(self.now, keys);
+    }
+
+    fn on_session_event(&mut self, event: ClientEvent) {
+        if !self.follow(event) {
+            self.events.push_back(PlayerEvent::Violation(format!("unexpected {event:?}")));
         }
     }
 
-    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
-        self.session.poll_transmit(now, buf)
+    fn is_ticking(&self) -> bool {
+        !self.is_frozen && self.session.state() == ClientState::Playing
     }
 
-    fn poll_event(&mut self) -> Option<PlayerEvent> {
-        self.take_session_events();
-        self.events.pop_front()
-    }
-
-    fn poll_timeout(&self) -> Option<Instant> {
-        Instant::earliest([
-            (!self.events.is_empty()).then_some(self.now),
-            self.is_playing().then_some(self.ticker.deadline()),
-            self.session.poll_timeout(),
-        ])
+    fn tick(&mut self) {
+        let keys = self.choose_keys();
+        // With a full queue the step is skipped, as if it were lost.
+        _ = self.session.send_input(self.now, keys);
     }
 }
 
@@ -219,7 +193,7 @@ impl Player for Bot {
 
     fn leave(&mut self, now: Instant) {
         self.now = self.now.max(now);
-        self.session.disconnect();
+        self.session.disconnect(now);
     }
 
     fn messages_received(&self) -> u64 {

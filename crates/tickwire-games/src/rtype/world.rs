@@ -1,19 +1,17 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use bytes::BytesMut;
 use rtype_packets::EntityType;
 use rtype_session::{ServerConfig, ServerError, ServerEvent as SessionEvent};
-use tickwire_core::{Input, Instant, Machine, Transmit, Transport};
+use tickwire_core::Instant;
 
 use super::field::{Field, MAP_SIZE, Point, TICK};
+use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
 use crate::{Activity, Server, ServerEvent, Totals};
 
 /// On a bad link a player may need this long to hear that it has a seat.
 const WARM_UP: Duration = Duration::from_secs(5);
-/// Beyond this, events wait in the session, which has its own limit.
-const MAX_QUEUED_EVENTS: usize = 1024;
 
 /// The game's server.
 #[derive(Debug)]
@@ -55,13 +53,18 @@ impl World {
         self.field.entities(&self.session)
     }
 
-    fn take_session_events(&mut self) {
-        while self.events.len() < MAX_QUEUED_EVENTS
-            && let Some(event) = self.session.poll_event()
-        {
-            self.on_session_event(event);
+    fn check(&mut self, outcome: Result<(), ServerError>) {
+        if let Err(error) = outcome {
+            let text = format!("the session's table differs from the game's: {error}");
+            self.events.push_back(ServerEvent::Violation(text));
         }
     }
+}
+
+impl_machine!(World, ServerEvent);
+
+impl Ticked for World {
+    type SessionEvent = SessionEvent;
 
     fn on_session_event(&mut self, event: SessionEvent) {
         match event {
@@ -99,52 +102,17 @@ impl World {
         }
     }
 
+    fn is_ticking(&self) -> bool {
+        !self.is_shut_down
+    }
+
     fn tick(&mut self) {
+        if self.is_frozen {
+            return;
+        }
         let outcome = self.field.tick(&mut self.session, self.now);
         self.check(outcome);
         self.played += TICK * self.field.ships_older_than(self.now, WARM_UP) as u32;
-    }
-
-    fn check(&mut self, outcome: Result<(), ServerError>) {
-        if let Err(error) = outcome {
-            let text = format!("the session's table differs from the game's: {error}");
-            self.events.push_back(ServerEvent::Violation(text));
-        }
-    }
-}
-
-impl Machine for World {
-    type Event = ServerEvent;
-
-    fn transport(&self) -> Transport {
-        self.session.transport()
-    }
-
-    fn handle(&mut self, now: Instant, input: Input<'_>) {
-        self.now = self.now.max(now);
-        let is_timeout = input == Input::Timeout;
-        self.session.handle(self.now, input);
-        self.take_session_events();
-        if is_timeout && !self.is_shut_down && self.ticker.fire(self.now) && !self.is_frozen {
-            self.tick();
-        }
-    }
-
-    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
-        self.session.poll_transmit(now, buf)
-    }
-
-    fn poll_event(&mut self) -> Option<ServerEvent> {
-        self.take_session_events();
-        self.events.pop_front()
-    }
-
-    fn poll_timeout(&self) -> Option<Instant> {
-        Instant::earliest([
-            (!self.events.is_empty()).then_some(self.now),
-            (!self.is_shut_down).then_some(self.ticker.deadline()),
-            self.session.poll_timeout(),
-        ])
     }
 }
 
@@ -157,7 +125,7 @@ impl Server for World {
     fn shut_down(&mut self, now: Instant) {
         self.now = self.now.max(now);
         self.is_shut_down = true;
-        self.session.shut_down();
+        self.session.shut_down(now);
     }
 
     fn totals(&self) -> Totals {

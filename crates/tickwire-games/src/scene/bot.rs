@@ -1,26 +1,24 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
-use bytes::BytesMut;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use scene_sync::{
     Client, ClientConfig, ClientEvent, ClientState, DisconnectReason, EntityId, RequestId,
     SceneError, Spawn,
 };
-use tickwire_core::{Input, Instant, Machine, Transmit, Transport};
+use tickwire_core::{Input, Instant};
 
 use super::World;
 use super::mirror::{Mirror, Thing};
 use super::rules::{
     Avatar, Drone, Fired, Gait, Heal, Shield, Shoot, Steer, TICK, Weapon, direction, schema,
 };
+use crate::ticked::{MAX_QUEUED_EVENTS, Ticked, impl_machine};
 use crate::ticker::Ticker;
 use crate::{Player, PlayerEvent};
 
 const HEAL_TIMEOUT: Duration = Duration::from_secs(5);
-/// Beyond this, events wait in the session, which has its own limit.
-const MAX_QUEUED_EVENTS: usize = 1024;
 
 /// A scripted player. It runs about, shoots whom it sees, and calls its drones after it.
 #[derive(Debug)]
@@ -63,16 +61,12 @@ impl Bot {
         }
     }
 
-    fn is_playing(&self) -> bool {
-        !self.is_frozen && self.avatar.is_some() && self.session.state() == ClientState::Connected
-    }
-
     fn play(&mut self, me: EntityId) -> Result<(), SceneError> {
-        let avatar = self.mirror.avatar_mut(me).ok_or(SceneError::NoSuchEntity)?;
+        let avatar = self.mirror.avatar_mut(me).ok_or(SceneError::UnknownEntity)?;
         if self.can_move {
             self.session.set(me, Avatar::POSE, self.gait.step(&mut self.rng, avatar.pose))?;
             // Its own writes raise no event. Read back, the value is rounded as it will be sent.
-            avatar.pose = self.session.get(me, Avatar::POSE).ok_or(SceneError::NoSuchEntity)?;
+            avatar.pose = self.session.get(me, Avatar::POSE).ok_or(SceneError::UnknownEntity)?;
         }
         if self.rng.random_ratio(1, 90) {
             let weapon = Weapon::random(&mut self.rng);
@@ -114,16 +108,6 @@ impl Bot {
         let Some((&target, _)) = others.into_iter().nth(pick as usize) else { return Ok(()) };
         self.session.call(me, Shoot { target })?;
         self.session.call(me, Fired)
-    }
-
-    fn take_session_events(&mut self) {
-        while self.events.len() < MAX_QUEUED_EVENTS
-            && let Some(event) = self.session.poll_event()
-        {
-            if !self.follow(&event) {
-                self.events.push_back(PlayerEvent::Violation(format!("unexpected {event:?}")));
-            }
-        }
     }
 
     /// Takes in an event, and says whether the protocol allows it.
@@ -170,21 +154,27 @@ impl Bot {
     }
 }
 
-impl Machine for Bot {
-    type Event = PlayerEvent;
+impl_machine!(Bot, PlayerEvent);
 
-    fn transport(&self) -> Transport {
-        self.session.transport()
+impl Ticked for Bot {
+    type SessionEvent = ClientEvent;
+
+    fn observe(&mut self, input: &Input<'_>) {
+        self.messages_received += u64::from(matches!(input, Input::Data(..)));
     }
 
-    fn handle(&mut self, now: Instant, input: Input<'_>) {
-        self.now = self.now.max(now);
-        let is_timeout = input == Input::Timeout;
-        self.messages_received += u64::from(matches!(input, Input::Data(..)));
-        self.session.handle(self.now, input);
-        self.take_session_events();
-        if let Some(me) = self.avatar.filter(|_| is_timeout && self.is_playing())
-            && self.ticker.fire(self.now)
+    fn on_session_event(&mut self, event: ClientEvent) {
+        if !self.follow(&event) {
+            self.events.push_back(PlayerEvent::Violation(format!("unexpected {event:?}")));
+        }
+    }
+
+    fn is_ticking(&self) -> bool {
+        !self.is_frozen && self.avatar.is_some() && self.session.state() == ClientState::Connected
+    }
+
+    fn tick(&mut self) {
+        if let Some(me) = self.avatar
             && self.events.len() < MAX_QUEUED_EVENTS
             && let Err(error) = self.play(me)
             // With a full queue the rest of the step is skipped.
@@ -193,23 +183,6 @@ impl Machine for Bot {
             let text = format!("the session's scene differs from its events: {error}");
             self.events.push_back(PlayerEvent::Violation(text));
         }
-    }
-
-    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
-        self.session.poll_transmit(now, buf)
-    }
-
-    fn poll_event(&mut self) -> Option<PlayerEvent> {
-        self.take_session_events();
-        self.events.pop_front()
-    }
-
-    fn poll_timeout(&self) -> Option<Instant> {
-        Instant::earliest([
-            (!self.events.is_empty()).then_some(self.now),
-            self.is_playing().then_some(self.ticker.deadline()),
-            self.session.poll_timeout(),
-        ])
     }
 }
 
@@ -222,7 +195,7 @@ impl Player for Bot {
 
     fn leave(&mut self, now: Instant) {
         self.now = self.now.max(now);
-        self.session.disconnect();
+        self.session.disconnect(now);
     }
 
     fn messages_received(&self) -> u64 {

@@ -128,7 +128,7 @@ impl Field {
             self.shoot(scene, id, target)?;
         } else if let Some(Heal) = call.get() {
             self.counts.requests += 1;
-            let health = scene.get(id, Avatar::HEALTH).ok_or(SceneError::NoSuchEntity)?;
+            let health = scene.get(id, Avatar::HEALTH).ok_or(SceneError::UnknownEntity)?;
             if health == FULL_HEALTH || is_frozen {
                 return scene.reply::<Heal>(call, Err("there is nothing to heal"));
             }
@@ -177,7 +177,7 @@ impl Field {
         if fighter.stunned_until.is_some() {
             return Ok(());
         }
-        let pose = scene.get(id, Avatar::POSE).ok_or(SceneError::NoSuchEntity)?;
+        let pose = scene.get(id, Avatar::POSE).ok_or(SceneError::UnknownEntity)?;
         let pose = fighter.gait.step(&mut self.rng, pose);
         let is_inside = distance([0.0; 2], pose.ground()) <= FIELD_RADIUS;
         self.place(scene, id, if is_inside { pose } else { pulled_back(pose) })?;
@@ -193,7 +193,7 @@ impl Field {
     }
 
     fn shoot(&mut self, scene: &mut Server, shooter: EntityId, target: EntityId) -> Outcome {
-        let from = self.fighters.get(&shooter).ok_or(SceneError::NoSuchEntity)?.at;
+        let from = self.fighters.get(&shooter).ok_or(SceneError::UnknownEntity)?.at;
         let victim = self.fighters.get_mut(&target).filter(|_| target != shooter);
         let Some(victim) = victim.filter(|victim| distance(from, victim.at) <= SIGHT) else {
             return Ok(());
@@ -202,7 +202,7 @@ impl Field {
         if let Some(shield) = victim.shield.take() {
             return scene.despawn(shield);
         }
-        let weapon = scene.get(shooter, Avatar::WEAPON).ok_or(SceneError::NoSuchEntity)?;
+        let weapon = scene.get(shooter, Avatar::WEAPON).ok_or(SceneError::UnknownEntity)?;
         if weapon == Weapon::Rocket && victim.stunned_until.is_none() {
             victim.stunned_until = Some(self.ticks + STUN);
             self.counts.handovers += u64::from(victim.owner != ClientId::SERVER);

@@ -1,20 +1,18 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use bytes::BytesMut;
 use scene_sync::{ClientId, SceneError, ServerConfig, ServerEvent as SessionEvent};
-use tickwire_core::{Input, Instant, Machine, Transmit, Transport};
+use tickwire_core::Instant;
 
 use super::field::Field;
 use super::rules::{TICK, schema};
+use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
 use crate::{Activity, Server, ServerEvent, Totals};
 
 /// On a bad link a player may need this long to get its avatar.
 const WARM_UP: Duration = Duration::from_secs(5);
 const MAX_NAME_LEN: usize = 32;
-/// Beyond this, events wait in the session, which has its own limit.
-const MAX_QUEUED_EVENTS: usize = 1024;
 
 /// The game's server. It plays four bots of its own.
 #[derive(Debug)]
@@ -53,16 +51,7 @@ impl World {
         }
     }
 
-    fn take_session_events(&mut self) {
-        while self.events.len() < MAX_QUEUED_EVENTS
-            && let Some(event) = self.session.poll_event()
-        {
-            let outcome = self.on_session_event(event);
-            self.check(outcome);
-        }
-    }
-
-    fn on_session_event(&mut self, event: SessionEvent) -> Result<(), SceneError> {
+    fn follow(&mut self, event: SessionEvent) -> Result<(), SceneError> {
         let (scene, field) = (&mut self.session, &mut self.field);
         match event {
             SessionEvent::Hello { client, credentials } => {
@@ -100,7 +89,7 @@ impl World {
             str::from_utf8(data).ok().filter(|name| (1..=MAX_NAME_LEN).contains(&name.len()));
         let Some(name) = name else {
             let reason = format!("a name is 1 to {MAX_NAME_LEN} bytes of UTF-8");
-            return self.session.kick(client, &reason);
+            return self.session.kick(self.now, client, &reason);
         };
         let peer = self.session.peer(client).ok_or(SceneError::NotConnected)?;
         self.session.accept(client)?;
@@ -108,15 +97,6 @@ impl World {
         self.joined_at.insert(client, self.now);
         self.events.push_back(ServerEvent::Joined { peer, name: name.into() });
         self.field.add_avatar(&mut self.session, client, name.into())
-    }
-
-    fn tick(&mut self) {
-        let outcome = self.field.tick(&mut self.session);
-        self.check(outcome);
-        self.take_session_events();
-        let players = self.joined_at.values().filter(|&&at| self.now - at > WARM_UP).count();
-        self.played += TICK * players as u32;
-        self.occupied += TICK * u32::from(players > 0);
     }
 
     fn check(&mut self, outcome: Result<(), SceneError>) {
@@ -127,39 +107,29 @@ impl World {
     }
 }
 
-impl Machine for World {
-    type Event = ServerEvent;
+impl_machine!(World, ServerEvent);
 
-    fn transport(&self) -> Transport {
-        self.session.transport()
+impl Ticked for World {
+    type SessionEvent = SessionEvent;
+
+    fn on_session_event(&mut self, event: SessionEvent) {
+        let outcome = self.follow(event);
+        self.check(outcome);
     }
 
-    fn handle(&mut self, now: Instant, input: Input<'_>) {
-        self.now = self.now.max(now);
-        let is_timeout = input == Input::Timeout;
-        self.session.handle(self.now, input);
-        self.take_session_events();
-        if is_timeout && !self.is_shut_down && self.ticker.fire(self.now) && !self.is_frozen {
-            self.tick();
+    fn is_ticking(&self) -> bool {
+        !self.is_shut_down
+    }
+
+    fn tick(&mut self) {
+        if self.is_frozen {
+            return;
         }
-    }
-
-    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
-        self.take_session_events();
-        self.session.poll_transmit(now, buf)
-    }
-
-    fn poll_event(&mut self) -> Option<ServerEvent> {
-        self.take_session_events();
-        self.events.pop_front()
-    }
-
-    fn poll_timeout(&self) -> Option<Instant> {
-        Instant::earliest([
-            (!self.events.is_empty()).then_some(self.now),
-            (!self.is_shut_down).then_some(self.ticker.deadline()),
-            self.session.poll_timeout(),
-        ])
+        let outcome = self.field.tick(&mut self.session);
+        self.check(outcome);
+        let players = self.joined_at.values().filter(|&&at| self.now - at > WARM_UP).count();
+        self.played += TICK * players as u32;
+        self.occupied += TICK * u32::from(players > 0);
     }
 }
 
@@ -171,7 +141,7 @@ impl Server for World {
     fn shut_down(&mut self, now: Instant) {
         self.now = self.now.max(now);
         self.is_shut_down = true;
-        self.session.shut_down();
+        self.session.shut_down(now);
     }
 
     fn totals(&self) -> Totals {

@@ -185,7 +185,8 @@ fn record_a_game(label: &str) -> TempDir {
     sim.run_for(step);
     sim[client].despawn(EntityId::new(2).unwrap()).unwrap();
     sim.run_for(step);
-    sim[client].disconnect();
+    let now = sim.now();
+    sim[client].disconnect(now);
     sim.run_for(step);
 
     let (folder, mut recorder) = recorder(label);

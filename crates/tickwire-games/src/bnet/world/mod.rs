@@ -153,7 +153,7 @@ impl World {
                 self.arriving.insert(peer, name);
                 _ = self.zone.accept(self.now, peer, id);
             }
-            None => _ = self.zone.disconnect(self.now, peer, Reason::AuthFailed),
+            None => _ = self.zone.kick(self.now, peer, Reason::AuthFailed),
         }
     }
 

@@ -66,7 +66,7 @@ impl Replay for Player {
                 self.session.logins.get_or_insert((now, 0)).1 += 1;
             }
             (Side::Client, Message::Disconnect) if self.session.ending().is_none() => {
-                self.session.ending = Some(ClientDisconnectReason::Local);
+                self.session.ending = Some(ClientDisconnectReason::Left);
             }
             (Side::Client, _) => {}
         }
