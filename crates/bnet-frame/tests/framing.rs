@@ -284,3 +284,26 @@ fn a_busy_reader_keeps_its_buffer_and_an_idle_one_shrinks() {
     };
     assert!(capacity_after(4096) >= 4 * 4096 && capacity_after(4095) <= 2 * 4096);
 }
+
+#[test]
+fn the_steady_state_allocates_nothing_wherever_the_reads_fall() {
+    let mut stream = Vec::new();
+    for len in [0, 1, 60, 700, 3_000] {
+        FrameWriter::default().write(&vec![7; len], &mut stream).unwrap();
+    }
+    let (mut reader, mut splitter) = (FrameReader::default(), FrameSplitter::default());
+    let mut pass = || {
+        let mut frames = 0;
+        for mut read in [1, 5, 333, 1_460].into_iter().flat_map(|size| stream.chunks(size)) {
+            reader.extend_from_slice(read);
+            while let Some(frame) = reader.next_frame().unwrap() {
+                assert_eq!(splitter.next_frame(&mut read), Ok(Some(frame)));
+                frames += 1;
+            }
+            assert_eq!(splitter.next_frame(&mut read), Ok(None));
+        }
+        assert_eq!(frames, 20);
+    };
+    pass();
+    assert_eq!(allocation_counter::measure(pass).count_total, 0);
+}

@@ -283,9 +283,23 @@ fn news_of_another_connection_changes_nothing() {
     client.call(|client, _| client.say("still here")).unwrap();
     assert_eq!(sent_to(PEER, &client.drain()), ["chat_cmsg"]);
 
+    client.call(|client, _| client.say("bye")).unwrap();
     client.call(|client, now| client.disconnect(now));
     tell(&mut client, Input::Blocked(OTHER));
-    assert_eq!(sent_to(PEER, &client.drain()), ["Close"]);
+    assert_eq!(sent_to(PEER, &client.drain()), ["chat_cmsg", "Close"]);
+}
+
+#[test]
+fn the_end_of_a_dial_that_came_late_is_not_taken_for_the_next_one() {
+    let (mut client, now) = (Client::default(), Instant::ZERO);
+    client.connect(TOKEN).unwrap();
+    client.disconnect(now);
+    client.handle(now, opened(OTHER));
+    client.connect(TOKEN).unwrap();
+    client.handle(now, Input::Closed(OTHER, CloseCause::Reset));
+    assert_eq!(client.state(), ClientState::Connecting);
+    client.handle(now, Input::Closed(PEER, CloseCause::Refused));
+    assert_eq!(client.state(), ClientState::Disconnected);
 }
 
 #[test]

@@ -187,6 +187,13 @@ fn a_patch_that_fails_asks_again_once_and_only_for_what_is_on_offer() {
 }
 
 #[test]
+fn a_patch_for_another_revision_asks_again_before_anything_is_decoded() {
+    let mut terrain = arrived();
+    terrain.apply(&ClientEvent::ChunkPatch(ChunkPatchSmsg { from_revision: 4, ..patch(1) }));
+    assert_eq!((requested(&mut terrain), terrain.backlog()), (vec![1], 2));
+}
+
+#[test]
 fn a_column_lapses_with_its_chunk() {
     let prop =
         |entity_id| v2::chunk_static_entities_smsg::Entry { entity_id, ..Default::default() };

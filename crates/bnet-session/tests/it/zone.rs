@@ -320,3 +320,23 @@ fn what_may_wait_for_a_client_and_from_it_is_a_setting() {
     assert_eq!(zone.drain().transmits, []);
     assert_eq!(reason_for(zone, &[0]), "INBOX_OVERFLOW");
 }
+
+#[test]
+fn a_connection_keeps_a_small_buffer_and_frees_a_large_one() {
+    let (mut zone, now) = (Zone::default(), tickwire_core::Instant::ZERO);
+    zone.handle(now, opened(PEER));
+    zone.handle(now, Input::data(PEER, &hello()));
+    zone.accept(now, PEER, 7).unwrap();
+    let (mut buf, envelope) = (bytes::BytesMut::with_capacity(1 << 17), vec![0; 100_000]);
+    let mut send = |len| {
+        allocation_counter::measure(|| {
+            zone.send_raw(PEER, &envelope[..len]).unwrap();
+            while zone.poll_transmit(now, &mut buf).is_some() {
+                buf.clear();
+            }
+        })
+    };
+    send(1_000);
+    assert_eq!(send(1_000).count_total, 0);
+    assert!(send(100_000).bytes_current <= 0);
+}

@@ -264,3 +264,58 @@ fn the_history_stays_as_deep_however_many_bytes_have_passed_through() {
         assert_eq!(pair.play(tick + 8), Some(confirmed));
     }
 }
+
+/// A keyframe-mode pair whose baseline is `len` zeros, about to send a delta of `changed` bytes.
+fn before_a_delta(max_payload: usize, len: usize, changed: usize) -> (Pair, Vec<u8>) {
+    let mut pair = Pair::new(FeedConfig::default().max_payload(max_payload));
+    let mut snapshot = vec![0; len];
+    pair.sender.push(1, &snapshot).unwrap();
+    while pair.receiver.latest().is_none() {
+        let parts = pair.drain();
+        assert!(!parts.is_empty());
+        pair.deliver(&parts);
+    }
+    snapshot[..changed].fill(1);
+    pair.sender.push(2, &snapshot).unwrap();
+    (pair, snapshot)
+}
+
+#[test]
+fn a_split_delta_starts_over_only_if_its_parts_no_longer_fit() {
+    for (max_payload, rest) in [(100, 8), (200, 3), (300, 3)] {
+        let (mut pair, snapshot) = before_a_delta(200, 2_000, 600);
+        let first = pair.sender.poll_packet(pair.now, &mut pair.feed).unwrap().to_vec();
+        pair.feed.set_max_payload(max_payload);
+        let parts = pair.drain();
+        assert_eq!(parts.len(), rest);
+        assert!(parts.iter().all(|part| part.len() <= max_payload));
+        pair.deliver([&first].into_iter().chain(&parts));
+        pair.assert_holds(2, &snapshot);
+    }
+}
+
+#[test]
+fn a_delta_is_repaired_from_129_parts_or_past_256_kib() {
+    // The packet's header, and that of its one run.
+    const HEADERS: usize = 13 + 8;
+    for (max_payload, largest) in [(100, 128 * 80), (60_000, 256 << 10)] {
+        for len in [largest, largest + 1, 2 * largest] {
+            let (mut pair, _) = before_a_delta(max_payload, 3 * largest, len - HEADERS);
+            let parts = pair.drain();
+            let Ok(Packet::Part { repaired, whole, .. }) = Packet::decode(&parts[0]) else {
+                panic!("it was not split")
+            };
+            assert_eq!((whole.len as usize, repaired), (len, len > largest));
+        }
+    }
+}
+
+#[test]
+fn an_acknowledgement_from_the_future_does_not_end_a_transfer() {
+    let mut pair = Pair::new(acknowledged().max_payload(200));
+    let parts = pair.push(1, &world(1, 500));
+    pair.deliver(&parts[1..]);
+    pair.sender.handle(pair.now, &mut pair.feed, &unhex("83 02000000")).unwrap();
+    pair.now = pair.feed.poll_timeout().unwrap();
+    assert_eq!(pair.drain(), parts[..1]);
+}

@@ -1,7 +1,7 @@
 use std::time::{Duration, Instant};
 
-use tickwire_core::Transport;
-use tickwire_net::{Driver, Polled};
+use tickwire_core::{CloseCause, Transport};
+use tickwire_net::{Driver, Polled, Recorder};
 
 use crate::PATIENCE;
 use crate::toys::{Probe, Seen};
@@ -47,4 +47,28 @@ fn one_poll_takes_more_than_one_round_of_the_runtimes_budget() {
     let mut received = 0;
     server.poll(|_, _| received += 1);
     assert_eq!(received, 200);
+}
+
+#[test]
+fn a_game_loop_records_and_drops_a_reader_who_stops() {
+    let probe = Probe::new(Transport::Stream);
+    let mut server = Polled::new(Driver::listen("127.0.0.1:0", probe)).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    server.record(Recorder::new(file.reopen().unwrap(), "").unwrap());
+    server.set_stall_timeout(Duration::from_millis(200));
+    let _stopped = std::net::TcpStream::connect(server.driver().local_addr().unwrap()).unwrap();
+    let (mut cause, start) = (None, Instant::now());
+    // The default would take 30 s.
+    while cause.is_none() && start.elapsed() < Duration::from_secs(25) {
+        server.poll(|driver, seen| match seen {
+            Seen::Opened(peer, _) => {
+                (0..400).for_each(|_| driver.node_mut().send(peer, &[7; 50_000]));
+            }
+            Seen::Closed(_, closed) => cause = Some(closed),
+            _ => {}
+        });
+    }
+    assert_eq!(cause, Some(CloseCause::TimedOut));
+    server.close().unwrap();
+    assert!(std::fs::read(file.path()).unwrap().windows(100).any(|bytes| bytes == [7; 100]));
 }
