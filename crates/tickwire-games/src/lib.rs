@@ -1,6 +1,7 @@
 //! Small games that show each protocol: a reference server and a scripted player.
 //!
-//! Both are machines, so the simulator and the socket drivers run the same code.
+//! Both are machines, so the simulator and the socket drivers run the same code. Use a
+//! `World` to test a client of your own, and a `Bot` to test a server.
 
 #![forbid(unsafe_code)]
 
@@ -19,6 +20,8 @@ pub use roles::{Activity, Player, PlayerEvent, Server, ServerEvent, Totals};
 /// Compiles the examples in the project's pages, since this crate can name all the others.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/architecture.md")]
 #[doc = include_str!("../../../docs/drivers.md")]
+#[doc = include_str!("../../../docs/scene.md")]
 #[doc = include_str!("../../../docs/simulator.md")]
 struct Pages;
