@@ -1,6 +1,7 @@
 //! What the game asks of the server.
 
 use alloc::vec::Vec;
+use core::net::SocketAddr;
 
 use arena_packets::{EncodeError, List, Packet, PacketType};
 use lobby_flow::room::View;
@@ -25,6 +26,11 @@ impl Server {
         Status { players, capacity, phase: self.room().phase() }
     }
 
+    /// Where a player connects from.
+    pub fn address(&self, client: ClientId) -> Option<SocketAddr> {
+        Some(self.connections[self.key(client).ok()?].link.address())
+    }
+
     /// Whether the host player has diagnostics running.
     pub fn is_recording(&self) -> bool {
         self.is_recording
@@ -43,7 +49,7 @@ impl Server {
             _ => SendError::OutOfOrder(tick),
         })?;
         (self.newest_tick, self.is_streaming) = (Some(tick), true);
-        self.wake_players();
+        self.offer_snapshot();
         Ok(())
     }
 
@@ -149,7 +155,7 @@ impl Server {
         self.send_to_all(delivery, Packet::Game { packet_type, body })
     }
 
-    /// Ends the running match.
+    /// Ends the running match. Its last snapshot still goes out, and may arrive after the news.
     pub fn end_match(&mut self, now: Instant) -> Result<(), SendError> {
         let phase = self.room().phase();
         self.now = self.now.max(now);

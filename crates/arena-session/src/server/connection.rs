@@ -46,6 +46,9 @@ pub(super) struct Seat {
 #[derive(Debug)]
 pub(super) struct Play {
     pub(super) feed: Feed,
+    /// Whether the sender's newest snapshot is of this player's match. It stays so after the match,
+    /// so that the last one gets through.
+    pub(super) is_streaming: bool,
     pub(super) last_input: Option<Seq>,
     pub(super) pairing: Pairing,
     pub(super) poses: Poses,
@@ -101,7 +104,7 @@ impl Play {
             config = config.format(Format::Compact);
         }
         let (pairing, poses) = Default::default();
-        Self { feed: Feed::new(config), last_input: None, pairing, poses }
+        Self { feed: Feed::new(config), is_streaming: false, last_input: None, pairing, poses }
     }
 }
 

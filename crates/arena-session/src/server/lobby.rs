@@ -37,7 +37,8 @@ impl Server {
             self.numbers.highest_entity
         });
         let connection = &mut self.connections[key];
-        connection.seat = Some(Seat::new(id, entity_id, features, connection.link));
+        let seat = connection.seat.insert(Seat::new(id, entity_id, features, connection.link));
+        seat.play.is_streaming = self.is_streaming;
         let peer = connection.peer;
         self.events.push_back(ServerEvent::Joined {
             peer,

@@ -56,7 +56,7 @@ pub struct Server {
     talking: BTreeSet<ClientId>,
     sender: Sender,
     newest_tick: Option<u32>,
-    /// Whether this match has had a snapshot. The sender still holds those of the last.
+    /// Whether a match is running and has had a snapshot, which a newcomer then gets.
     is_streaming: bool,
     resend_at: Option<Instant>,
     /// Those whose feeds wait for an answer, to be polled at `resend_at`.
@@ -209,7 +209,7 @@ impl Server {
             return Some(transmit);
         }
         if let Some(seat) = &mut connection.seat
-            && self.is_streaming
+            && seat.play.is_streaming
             && !connection.outbox.is_blocked()
         {
             if let Some(packet) = self.sender.poll_packet(self.now, &mut seat.play.feed) {
@@ -231,12 +231,13 @@ impl Server {
         None
     }
 
-    fn wake_players(&mut self) {
+    fn offer_snapshot(&mut self) {
         self.resend_at = None;
         self.unanswered.clear();
         for (key, connection) in &mut self.connections {
             connection.is_unanswered = false;
-            if connection.seat.is_some() {
+            if let Some(seat) = &mut connection.seat {
+                seat.play.is_streaming = true;
                 connection.wake(key, &mut self.awake);
             }
         }

@@ -104,7 +104,7 @@ impl Server {
                 let asked = |seat: &&mut Seat| seat.features.contains(Features::ACKNOWLEDGEMENTS);
                 let seat = connection.seat.as_mut().filter(asked);
                 let seat = seat.ok_or(PeerError::Unexpected(packet_type))?;
-                if self.is_streaming {
+                if seat.play.is_streaming {
                     self.sender.handle(now, &mut seat.play.feed, bytes)?;
                     connection.wake(key, &mut self.awake);
                 }

@@ -98,6 +98,34 @@ fn the_last_snapshot_is_resent_until_it_is_acknowledged() {
 }
 
 #[test]
+fn the_last_snapshot_of_a_match_reaches_its_players_and_no_newcomer() {
+    for seed in 0..20 {
+        let mut sim = Sim::new(seed, Conditions::default().loss(0.3).latency(ms(30)));
+        let server = sim.listen(address(), Server::new(ServerConfig::default().countdown(ms(0))));
+        let join = |sim: &mut Sim, name| {
+            let (client, now) = (sim.dial(address(), Client::new(Default::default())), sim.now());
+            sim[client].connect(now, name).unwrap();
+            sim.run_for(ms(4_000));
+            client
+        };
+        let player = join(&mut sim, "Ada");
+        sim[player].set_ready(true).unwrap();
+        sim[player].start_match().unwrap();
+        sim.run_for(ms(4_000));
+
+        let now = sim.now();
+        sim[server].send_snapshot(1, b"final score").unwrap();
+        sim[server].end_match(now).unwrap();
+        sim.run_for(ms(8_000));
+        let newcomer = join(&mut sim, "Bo");
+        assert_eq!(sim[player].snapshot(), Some((1, &b"final score"[..])), "seed {seed}");
+        assert_eq!(sim[newcomer].snapshot(), None);
+        assert_eq!(sim[server].address(ClientId(2)).map(|it| it.ip()), Some(newcomer.ip()));
+        assert_eq!(sim.violations(), []);
+    }
+}
+
+#[test]
 fn a_steady_tick_allocates_nothing() {
     let (mut server, mut now) =
         (Server::new(ServerConfig::default().countdown(ms(0))), Instant::ZERO);
