@@ -56,9 +56,10 @@ mod outbox;
 mod server;
 mod values;
 
-pub use arena_packets::{Capsule, Clip, Clips, Features, PacketType, Reason, Vec3};
+pub use arena_packets::{ALPN, Capsule, Clip, Clips, Features, PacketType, Reason, Vec3};
 pub use client::{Client, ClientConfig, ClientDisconnectReason, ClientEvent, ClientState};
 pub use error::{ConnectError, PeerError, SendError};
 pub use lobby_flow::room::{self, Phase};
 pub use server::{Pose, Server, ServerConfig, ServerDisconnectReason, ServerEvent, Shot};
+pub use tickwire_core::{Delivery, Instant, Peer};
 pub use values::{ClientId, InputBytes, Kill, Particle, ShotReport, VoiceFrame};

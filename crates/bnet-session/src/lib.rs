@@ -63,6 +63,7 @@ pub use entities::{Entities, Entity, TooManyEntities};
 pub use outbox::SendError;
 pub use reason::{DisconnectReason, Reason};
 pub use secret::Secret;
+pub use tickwire_core::{Instant, Peer};
 pub use zone::{UnknownPeer, Zone, ZoneConfig, ZoneEvent};
 
 /// The TCP port that a zone usually listens on.

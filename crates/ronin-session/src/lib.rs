@@ -43,6 +43,7 @@ mod values;
 mod wire;
 
 pub use lobby_flow::invitations::{self, InvitationId};
+pub use tickwire_core::{Instant, Peer};
 
 pub use self::battle::{BattleClient, BattleClientEvent, BattleServer, BattleServerEvent};
 pub use self::client::{Client, ClientConfig, ClientEvent, ClientState, Invitation};

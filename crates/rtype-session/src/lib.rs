@@ -59,3 +59,4 @@ pub use client::{
 pub use entity::Entity;
 pub use error::PeerError;
 pub use server::{Server, ServerConfig, ServerDisconnectReason, ServerError, ServerEvent};
+pub use tickwire_core::{Instant, Peer};

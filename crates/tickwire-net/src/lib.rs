@@ -34,3 +34,4 @@ mod table;
 pub use driver::Driver;
 pub use polled::Polled;
 pub use recorder::Recorder;
+pub use tickwire_core::Instant;

@@ -1,7 +1,7 @@
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::mem;
-use core::net::IpAddr;
+use core::net::SocketAddr;
 
 use bnet_frame::{DEFAULT_LIMIT, FrameSplitter};
 use tickwire_core::{Instant, Peer, RateLimiter};
@@ -11,7 +11,7 @@ use crate::outbox::Outbox;
 
 pub(super) struct Connection {
     pub(super) phase: Phase,
-    pub(super) address: IpAddr,
+    pub(super) address: SocketAddr,
     pub(super) outbox: Outbox,
     pub(super) splitter: FrameSplitter,
     pub(super) rate: RateLimiter,
@@ -43,7 +43,7 @@ pub(super) enum Phase {
 }
 
 impl Connection {
-    pub(super) fn new(now: Instant, peer: Peer, address: IpAddr, config: &ZoneConfig) -> Self {
+    pub(super) fn new(now: Instant, peer: Peer, address: SocketAddr, config: &ZoneConfig) -> Self {
         Self {
             phase: Phase::AwaitingToken { deadline: now + config.handshake_timeout },
             address,

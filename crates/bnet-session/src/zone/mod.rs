@@ -8,7 +8,7 @@ use alloc::collections::btree_map::Entry;
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::string::ToString;
 use alloc::vec::Vec;
-use core::net::IpAddr;
+use core::net::{IpAddr, SocketAddr};
 use core::{fmt, mem};
 
 use bnet_proto::Sender;
@@ -169,6 +169,11 @@ impl Zone {
         Some(account_id)
     }
 
+    /// Where a peer connects from.
+    pub fn address(&self, peer: Peer) -> Option<SocketAddr> {
+        Some(self.connections.get(&peer)?.address)
+    }
+
     /// How many clients are authenticated.
     pub fn client_count(&self) -> usize {
         self.accounts.len()
@@ -178,12 +183,12 @@ impl Zone {
         self.connections.get(&peer).map(|connection| &connection.phase)
     }
 
-    fn on_opened(&mut self, peer: Peer, address: IpAddr) {
+    fn on_opened(&mut self, peer: Peer, address: SocketAddr) {
         let Entry::Vacant(vacancy) = self.connections.entry(peer) else { return };
         let connection = Connection::new(self.now, peer, address, &self.config);
         self.timers.set(peer, vacancy.insert(Box::new(connection)).deadline(&self.config));
         self.handshakes += 1;
-        let from_address = self.addresses.entry(address).or_default();
+        let from_address = self.addresses.entry(address.ip().to_canonical()).or_default();
         *from_address += 1;
         if self.is_shut_down {
             self.dismiss(peer, Reason::ServerShutdown);
@@ -254,9 +259,10 @@ impl Zone {
             Phase::Authenticated { account_id } => _ = self.accounts.remove(&account_id),
             Phase::AwaitingToken { .. } | Phase::AwaitingVerdict { .. } => self.handshakes -= 1,
         }
-        match self.addresses.get_mut(&connection.address) {
+        let ip = connection.address.ip().to_canonical();
+        match self.addresses.get_mut(&ip) {
             Some(sessions @ 2..) => *sessions -= 1,
-            _ => _ = self.addresses.remove(&connection.address),
+            _ => _ = self.addresses.remove(&ip),
         }
         if let DisconnectReason::Zone(reason) = &reason {
             let goodbye = Disconnected { reason: reason.to_string() }.into();
@@ -295,7 +301,7 @@ impl Machine for Zone {
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         self.now = self.now.max(now);
         match input {
-            Input::Opened(peer, link) => self.on_opened(peer, link.address().ip().to_canonical()),
+            Input::Opened(peer, link) => self.on_opened(peer, link.address()),
             Input::Data(peer, bytes) => self.on_data(peer, &bytes),
             Input::Blocked(peer) | Input::Writable(peer) => {
                 if let Some(connection) = self.connections.get_mut(&peer) {

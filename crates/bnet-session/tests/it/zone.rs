@@ -145,6 +145,7 @@ fn an_account_that_returns_replaces_itself_even_in_a_full_zone() {
         Some(&ZoneEvent::Authenticated { peer: OTHER, account_id: 7 })
     );
     assert_eq!((zone.machine().client_count(), zone.machine().account_id(OTHER)), (1, Some(7)));
+    assert_eq!(zone.machine().address(OTHER), "192.0.2.7:5000".parse().ok());
     assert_eq!(zone.finish(), []);
 }
 

@@ -137,6 +137,9 @@ impl Client {
 
     /// Ends the battle as [`Reason::Finished`] (the host only) or [`Reason::Abandoned`], or gives
     /// this attempt up as [`Reason::Unreachable`]. Any other reason counts as abandoned.
+    ///
+    /// A [`Participant`](crate::Participant) has [`finish`](crate::Participant::finish), which lets
+    /// the guest get the last events first.
     pub fn end_battle(&mut self, reason: Reason) -> Result<(), SendError> {
         let battle = if reason == Reason::Finished {
             self.hosted()

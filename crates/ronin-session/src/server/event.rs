@@ -59,6 +59,8 @@ pub enum ServerEvent {
     Disconnected {
         /// Which.
         peer: Peer,
+        /// Who, if it came to `LoggedIn`.
+        player: Option<PlayerId>,
         /// Why.
         reason: DisconnectReason,
     },
@@ -83,7 +85,8 @@ pub enum Query {
     /// Read this player's record. Answer [`Answer::CheckedOut`]. Mark nothing in the database: the
     /// hold on a player lives in the lobby's memory, so a crash locks nobody out.
     CheckOut(PlayerId),
-    /// Store these characters, all or none. Answer [`Answer::Written`] once they would survive a crash.
+    /// Store these characters, all or none. They are only those that changed, so leave the player's
+    /// others alone. Answer [`Answer::Written`] once they would survive a crash.
     Write(PlayerId, Vec<Character>),
 }
 

@@ -149,6 +149,16 @@ impl Server {
         self.players_after(Bound::Unbounded)
     }
 
+    /// The connection of a player in the lobby.
+    pub fn peer(&self, player: PlayerId) -> Option<Peer> {
+        Some(self.sessions.get(&player)?.peer)
+    }
+
+    /// Where a peer connects from.
+    pub fn address(&self, peer: Peer) -> Option<SocketAddr> {
+        Some(self.connections.get(&peer)?.address)
+    }
+
     /// The checked-out copy of a player's characters.
     pub fn characters(&self, player: PlayerId) -> &[Character] {
         self.records.get(&player).map_or(&[], |record| &record.characters)
@@ -188,8 +198,7 @@ impl Server {
 
     fn on_message(&mut self, peer: Peer, body: Body) {
         let Some(connection) = self.connections.get(&peer) else { return };
-        let player = connection.player.filter(|_| connection.counted_as.is_none());
-        match (player, body) {
+        match (connection.logged_in_as(), body) {
             _ if self.events.len() >= MAX_EVENTS => self.links.close(peer, Reason::Full),
             (None, Body::Login(login)) if connection.fingerprint.is_none() => {
                 self.on_login(peer, login)
@@ -226,7 +235,8 @@ impl Server {
     fn on_ended(&mut self, peer: Peer, reason: DisconnectReason) {
         let Some(connection) = self.connections.remove(&peer) else { return };
         self.handshakes.end(connection.counted_as);
-        self.events.push_back(ServerEvent::Disconnected { peer, reason });
+        let player = connection.logged_in_as();
+        self.events.push_back(ServerEvent::Disconnected { peer, player, reason });
         if let Some(player) = connection.player {
             self.log_out(player, peer);
         }
@@ -290,6 +300,12 @@ impl Machine for Server {
             self.invitations.poll_timeout(),
             self.reach_deadlines.earliest(),
         ])
+    }
+}
+
+impl Connection {
+    fn logged_in_as(&self) -> Option<PlayerId> {
+        self.player.filter(|_| self.counted_as.is_none())
     }
 }
 

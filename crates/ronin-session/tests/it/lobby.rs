@@ -56,8 +56,11 @@ fn a_bad_login_never_reaches_the_store() {
         let mut server = Server::new(config());
         server.handle(Instant::ZERO, opened(0));
         server.handle(Instant::ZERO, Input::data(peer(0), encode(Body::Login(login))));
-        let end =
-            ServerEvent::Disconnected { peer: peer(0), reason: DisconnectReason::Local(reason) };
+        let end = ServerEvent::Disconnected {
+            peer: peer(0),
+            player: None,
+            reason: DisconnectReason::Local(reason),
+        };
         assert_eq!(
             (server.open_requests(), server.poll_event().and(server.poll_event())),
             (0, Some(end))
@@ -162,7 +165,12 @@ fn a_flood_a_slow_reader_and_a_crowd_cost_only_themselves() {
     lobby.server.handle(lobby.now, Input::Blocked(peer(0)));
     (0..13_000).for_each(|_| lobby.forge(0, Body::Ping(Default::default())));
     let reason = DisconnectReason::Local(Reason::TooSlow);
-    assert_eq!(lobby.events, [ServerEvent::Disconnected { peer: peer(0), reason }]);
+    assert_eq!(
+        lobby.events,
+        [ServerEvent::Disconnected { peer: peer(0), player: Some(PlayerId(1)), reason }]
+    );
+    assert_eq!([1, 2].map(|id| lobby.server.peer(PlayerId(id))), [None, Some(peer(1))]);
+    assert_eq!([0, 1].map(|end| lobby.server.address(peer(end))), [None, Some(address(1))]);
     assert_eq!(lobby.last_event(1), ClientEvent::PlayerLeft(PlayerId(1)));
 }
 

@@ -17,6 +17,7 @@ mod views;
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
 use core::mem;
+use core::net::SocketAddr;
 
 use bytes::BytesMut;
 use tickwire_core::{Input, Instant, Link, Machine, Peer, Timers, Transmit, Transport};
@@ -146,13 +147,18 @@ impl Server {
         self.seats.find(client).ok().map(|id| self.seats[id].peer)
     }
 
+    /// Where a client connects from.
+    pub fn address(&self, client: ClientId) -> Option<SocketAddr> {
+        self.seats.find(client).ok().map(|id| self.seats[id].address)
+    }
+
     fn open(&mut self, peer: Peer, link: Link) {
         let reason = if self.is_shut_down {
             DisconnectReason::ShutDown
         } else if self.seats.len() >= self.config.max_clients {
             DisconnectReason::ServerFull
         } else {
-            let id = self.seats.add(self.now, peer, datagram_len(link));
+            let id = self.seats.add(self.now, peer, link);
             return self.deadlines.set(id, self.now + self.config.handshake_timeout);
         };
         self.farewells.add(self.now, peer, Outbox::default(), false, Some(&reason));
@@ -217,7 +223,9 @@ impl Server {
                     self.end(id, reason, true);
                 }
             }
-            Input::LinkChanged(_, link) => seat.datagram_len = datagram_len(link),
+            Input::LinkChanged(_, link) => {
+                (seat.address, seat.datagram_len) = (link.address(), datagram_len(link))
+            }
             Input::Blocked(_) => seat.is_blocked = true,
             Input::Writable(_) if seat.is_blocked => {
                 seat.is_blocked = false;

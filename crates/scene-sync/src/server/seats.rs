@@ -3,11 +3,13 @@
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
 use core::mem;
+use core::net::SocketAddr;
 use core::ops::{Index, IndexMut};
 
-use tickwire_core::{Instant, Peer, RateLimiter};
+use tickwire_core::{Instant, Link, Peer, RateLimiter};
 
 use super::feed::Feed;
+use crate::flow::datagram_len;
 use crate::id::Numbers;
 use crate::outbox::Outbox;
 use crate::wire::{Packet, Record};
@@ -32,6 +34,7 @@ pub(super) enum Stage {
 pub(super) struct Seat {
     pub(super) client: ClientId,
     pub(super) peer: Peer,
+    pub(super) address: SocketAddr,
     pub(super) stage: Stage,
     pub(super) was_kicked: bool,
     pub(super) is_blocked: bool,
@@ -89,16 +92,17 @@ impl Seats {
         self.by_client.len()
     }
 
-    pub(super) fn add(&mut self, now: Instant, peer: Peer, datagram_len: usize) -> SeatId {
+    pub(super) fn add(&mut self, now: Instant, peer: Peer, link: Link) -> SeatId {
         let is_used = |number| self.by_client.contains_key(&ClientId::new(number as u16));
         let client = ClientId::new(self.numbers.take(is_used) as u16);
         let seat = Seat {
             client,
             peer,
+            address: link.address(),
             stage: Stage::AwaitingHello,
             was_kicked: false,
             is_blocked: false,
-            datagram_len,
+            datagram_len: datagram_len(link),
             heard_at: now,
             newest_stamp: 0,
             call_limiter: RateLimiter::default(),

@@ -121,7 +121,7 @@ impl World {
                     self.totals.joined += 1;
                     self.events.push_back(ServerEvent::Joined { peer, name });
                 }
-                LobbyEvent::Disconnected { peer, reason } => {
+                LobbyEvent::Disconnected { peer, reason, .. } => {
                     self.online.remove(&peer);
                     self.events.push_back(ServerEvent::Left { peer, reason: reason.to_string() });
                 }
