@@ -5,8 +5,7 @@
 //!
 //! ```
 //! use scene_sync::{Client, ClientConfig, ClientEvent, Kind, Rpc, Schema};
-//! use scene_sync::{Server, ServerConfig, ServerEvent, Spawn};
-//! use tickwire_core::Instant;
+//! use scene_sync::{Instant, Server, ServerConfig, ServerEvent, Spawn};
 //! use tickwire_sim::{Conditions, Sim};
 //!
 //! #[derive(Kind)]
@@ -27,8 +26,8 @@
 //! let client = Client::new(sim.now(), schema, ClientConfig::default(), "Ada")?;
 //! let client = sim.dial(address, client);
 //!
-//! while sim.step(Instant::from_secs(1)) {
-//!     for event in sim.take_events(server) {
+//! for frame in 1..=60 {
+//!     while let Some(event) = sim.next_event(server, Instant::from_millis(frame * 16)) {
 //!         match event {
 //!             ServerEvent::Hello { client, .. } => {
 //!                 sim[server].accept(client)?;
@@ -95,6 +94,7 @@ pub use scene_sync_derive::Rpc;
 pub use scene_sync_derive::Value;
 pub use schema::Schema;
 pub use server::{Server, ServerConfig, ServerEvent};
+pub use tickwire_core::{Delivery, Instant, Peer};
 pub use value::{Codec, MAX_VALUE_LEN, Value};
 
 /// The protocol's name in a QUIC handshake.

@@ -1,6 +1,7 @@
 //! A node of any type, as the simulator holds it.
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::fmt;
 use std::marker::PhantomData;
 use std::net::IpAddr;
@@ -45,25 +46,35 @@ impl<N> fmt::Debug for Host<N> {
 
 /// A node with the type erased.
 pub(crate) trait Process: Any {
-    /// Gives the node an input, if any, carries out all that it then wants, and gives its deadline.
+    /// Gives the node an input, if any, and carries out what it then wants.
     fn run(
         &mut self,
         input: Option<NodeInput<'_>>,
         network: &mut Network,
         violations: &mut Vec<Violation>,
-    ) -> Option<Instant>;
+    ) -> Stop;
+}
+
+/// Why a node's turn ended.
+pub(crate) enum Stop {
+    /// It wants nothing more before this deadline.
+    Idle(Option<Instant>),
+    /// It raised an event that the caller waits for, and may have more.
+    Paused,
 }
 
 pub(crate) struct Running<N: Node> {
     pub(crate) monitor: Monitor<N>,
-    pub(crate) events: Vec<N::Event>,
+    pub(crate) events: VecDeque<N::Event>,
+    pub(crate) pauses_at_event: bool,
     host: Host<N>,
     buf: BytesMut,
 }
 
 impl<N: Node> Running<N> {
     pub(crate) fn new(host: Host<N>, node: N) -> Self {
-        Self { monitor: Monitor::new(node), events: Vec::new(), host, buf: BytesMut::new() }
+        let (monitor, events) = (Monitor::new(node), VecDeque::new());
+        Self { monitor, events, pauses_at_event: false, host, buf: BytesMut::new() }
     }
 }
 
@@ -73,14 +84,18 @@ impl<N: Node + 'static> Process for Running<N> {
         input: Option<NodeInput<'_>>,
         network: &mut Network,
         violations: &mut Vec<Violation>,
-    ) -> Option<Instant> {
+    ) -> Stop {
         let (now, index) = (network.now, self.host.index);
         if let Some(input) = input {
             self.monitor.handle(now, input);
         }
-        while let Some(output) = self.monitor.poll(now, &mut self.buf) {
+        let mut is_paused = false;
+        while !is_paused && let Some(output) = self.monitor.poll(now, &mut self.buf) {
             match output {
-                Output::Event(event) => self.events.push(event),
+                Output::Event(event) => {
+                    self.events.push_back(event);
+                    is_paused = self.pauses_at_event;
+                }
                 Output::Request(request) => network.request(index, self.host.ip, request),
                 Output::Transmit(endpoint, transmit) => {
                     let (peer, bytes) = (transmit.peer(), transmit.payload(&self.buf));
@@ -95,6 +110,6 @@ impl<N: Node + 'static> Process for Running<N> {
         let host = Some(self.host.ip);
         violations
             .extend(self.monitor.violations.drain(..).map(|found| Violation { host, ..found }));
-        self.monitor.node.poll_timeout()
+        if is_paused { Stop::Paused } else { Stop::Idle(self.monitor.node.poll_timeout()) }
     }
 }

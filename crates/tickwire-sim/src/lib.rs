@@ -36,4 +36,5 @@ mod trace;
 pub use conditions::Conditions;
 pub use host::Host;
 pub use sim::Sim;
+pub use tickwire_core::Instant;
 pub use trace::{Record, RecordKind, Traffic};

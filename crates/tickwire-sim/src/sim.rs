@@ -9,7 +9,7 @@ use rand::RngExt;
 use tickwire_core::{Input, Instant, Machine, Node, NodeInput, Payload, Solo, Timers};
 
 use crate::contract::Violation;
-use crate::host::{Process, Running};
+use crate::host::{Process, Running, Stop};
 use crate::network::Network;
 use crate::trace::Digest;
 use crate::{Conditions, Host, Record, RecordKind, Traffic};
@@ -28,6 +28,8 @@ pub struct Sim {
     deadlines: Timers<usize>,
     /// Hosts that the caller may have given something to send.
     touched: BTreeSet<usize>,
+    /// The host that stopped at an event, and whether its turn began with a timeout.
+    paused: Option<(usize, bool)>,
     digest: Digest,
     violations: Vec<Violation>,
 }
@@ -48,6 +50,7 @@ impl Sim {
             hosts: Vec::new(),
             deadlines: Timers::default(),
             touched: BTreeSet::new(),
+            paused: None,
             digest: Digest::default(),
             violations: Vec::new(),
         }
@@ -131,9 +134,12 @@ impl Sim {
     }
 
     /// Lets the next packet arrive or timer fire. If nothing happens by `end`, it moves the clock
-    /// there and returns `false`. Loop on it to answer events as they come.
+    /// there and returns `false`.
     pub fn step(&mut self, end: Instant) -> bool {
-        if let Some(index) = self.touched.pop_first() {
+        if let Some((index, timed_out)) = self.paused.take() {
+            self.touched.remove(&index);
+            self.take_turn(index, None, timed_out);
+        } else if let Some(index) = self.touched.pop_first() {
             self.run(index, None);
         } else {
             let packet = self.network.next_time();
@@ -148,19 +154,35 @@ impl Sim {
                 self.run(index, Some(NodeInput::Timeout));
             }
         }
-        while let Some((index, input)) = self.network.inbox.pop_front() {
+        while self.paused.is_none()
+            && let Some((index, input)) = self.network.inbox.pop_front()
+        {
             self.give(index, input);
         }
         self.note_records();
         true
     }
 
+    /// Runs until this host raises an event, and stops right there, as a driver does. So the
+    /// event can be answered before the node moves on. `None` means that the clock is at `end`.
+    pub fn next_event<N: Node + 'static>(
+        &mut self,
+        host: Host<N>,
+        end: Instant,
+    ) -> Option<N::Event> {
+        self.running_mut(host).pauses_at_event = true;
+        while self.running_mut(host).events.is_empty() && self.step(end) {}
+        let running = self.running_mut(host);
+        running.pauses_at_event = false;
+        running.events.pop_front()
+    }
+
     /// Takes the events that a node has raised. They pile up until taken.
     ///
-    /// The node has already moved past them. To answer in time, as under a driver, take them after
-    /// each [`step`](Self::step) and not after a [`run_for`](Self::run_for).
+    /// The node has moved past them all: even one [`step`](Self::step) may bring both a peer's
+    /// request and its leaving. So serve from [`next_event`](Self::next_event).
     pub fn take_events<N: Node + 'static>(&mut self, host: Host<N>) -> Vec<N::Event> {
-        mem::take(&mut self.running_mut(host).events)
+        mem::take(&mut self.running_mut(host).events).into()
     }
 
     /// Starts to keep what a host sends and receives, as a capture on that host would.
@@ -202,16 +224,23 @@ impl Sim {
     }
 
     fn run(&mut self, index: usize, input: Option<NodeInput<'_>>) {
+        let timed_out = input == Some(NodeInput::Timeout);
+        self.take_turn(index, input, timed_out);
+    }
+
+    fn take_turn(&mut self, index: usize, input: Option<NodeInput<'_>>, timed_out: bool) {
         let slot = &mut self.hosts[index];
         if slot.has_crashed {
             return;
         }
         let now = self.network.now;
-        let timed_out = input == Some(NodeInput::Timeout);
         match slot.process.run(input, &mut self.network, &mut self.violations) {
-            Some(at) if timed_out && at <= now => self.deadlines.set(index, now + SPIN_DELAY),
-            Some(at) => self.deadlines.set(index, at),
-            None => self.deadlines.clear(index),
+            Stop::Paused => self.paused = Some((index, timed_out)),
+            Stop::Idle(Some(at)) if timed_out && at <= now => {
+                self.deadlines.set(index, now + SPIN_DELAY)
+            }
+            Stop::Idle(Some(at)) => self.deadlines.set(index, at),
+            Stop::Idle(None) => self.deadlines.clear(index),
         }
     }
 
@@ -252,7 +281,8 @@ impl<N: Node + 'static> Index<Host<N>> for Sim {
 impl<N: Node + 'static> IndexMut<Host<N>> for Sim {
     fn index_mut(&mut self, host: Host<N>) -> &mut N {
         self.touched.insert(host.index);
-        &mut self.running_mut(host).monitor.node
+        let now = self.now();
+        self.running_mut(host).monitor.node_at(now)
     }
 }
 

@@ -35,6 +35,7 @@ pub struct Record {
 
 /// What a [`Record`] shows.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum RecordKind {
     /// A connection opened.
     Opened,

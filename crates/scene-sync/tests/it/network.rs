@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use scene_sync::{Client, ClientConfig, ClientEvent, EntityId, Server, ServerConfig, Spawn};
+use scene_sync::{
+    Client, ClientConfig, ClientEvent, EntityId, Server, ServerConfig, ServerEvent, Spawn,
+};
 use tickwire_core::{Input, Instant, Machine, Solo};
 use tickwire_sim::{Conditions, Host, Sim};
 
@@ -29,12 +31,31 @@ impl Net {
 
     fn run(&mut self, duration: Duration) {
         let end = self.sim.now() + duration;
-        while self.sim.step(end) {
-            for event in self.sim.take_events(self.server) {
-                accept_all(&mut self.sim[self.server], &event);
-            }
+        while let Some(event) = self.sim.next_event(self.server, end) {
+            accept_all(&mut self.sim[self.server], &event);
         }
         assert_eq!(self.sim.violations(), []);
+    }
+}
+
+#[test]
+fn a_client_that_leaves_behind_its_hello_can_still_be_answered() {
+    // A lost hello is resent, and then arrives together with the goodbye.
+    for seed in 0..20 {
+        let mut sim = Sim::new(seed, Conditions::default().latency(LATENCY).loss(0.3));
+        let server = sim.listen(link().address(), Server::new(schema(), ServerConfig::default()));
+        let client = Client::new(sim.now(), schema(), ClientConfig::default(), "").unwrap();
+        let (client, end) = (sim.dial(link().address(), client), Instant::from_secs(10));
+        while sim.traffic(client).sent == 0 && sim.step(end) {}
+        let now = sim.now();
+        sim[client].disconnect(now);
+
+        let hello = sim.next_event(server, end);
+        let Some(ServerEvent::Hello { client: id, .. }) = hello else { panic!("{hello:?}") };
+        assert_eq!(sim[server].address(id).map(|address| address.ip()), Some(client.ip()));
+        sim[server].accept(id).unwrap();
+        assert!(matches!(sim.next_event(server, end), Some(ServerEvent::Disconnected { .. })));
+        assert_eq!(sim.violations(), []);
     }
 }
 

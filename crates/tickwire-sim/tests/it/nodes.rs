@@ -2,8 +2,8 @@
 
 use std::net::SocketAddr;
 
-use tickwire_core::{CloseCause, Request, Transport};
-use tickwire_sim::Sim;
+use tickwire_core::{CloseCause, Input, Instant, Machine, Request, Transport};
+use tickwire_sim::{Conditions, Sim};
 
 use crate::links::{bad_link, ms, server_address};
 use crate::toys::{Caller, Funnel, Probe, Seen, pieces};
@@ -50,6 +50,26 @@ fn a_dial_from_a_listener_has_its_address_and_needs_it_open() {
     sim.run_for(ms(2000));
     let refused = Err(CloseCause::AddressUnavailable);
     assert_eq!(sim.take_events(caller), [Ok(local), Ok(server_address()), refused]);
+    assert_eq!(sim.violations(), []);
+}
+
+#[test]
+fn next_event_leaves_the_later_events_in_the_node() {
+    let mut sim = Sim::new(1, Conditions::default());
+    let host = sim.listen(server_address(), Probe::new(Transport::Datagrams));
+    let (stranger, end) = (server_address().into(), Instant::from_secs(1));
+    for input in [Input::Blocked(stranger), Input::Writable(stranger)] {
+        Machine::handle(&mut *sim[host], Instant::ZERO, input);
+    }
+    sim[host].alarm = Some(Instant::from_millis(5));
+
+    assert_eq!(sim.next_event(host, end), Some(Seen::Blocked(stranger)));
+    assert_eq!(Machine::poll_event(&mut *sim[host]), Some(Seen::Writable(stranger)));
+    assert_eq!(sim.next_event(host, end), Some(Seen::Alarm(Instant::from_millis(5))));
+    // An answer may make a timer due at once. That is no spin.
+    sim[host].alarm = Some(sim.now());
+    assert!(matches!(sim.next_event(host, end), Some(Seen::Alarm(_))));
+    assert_eq!((sim.next_event(host, end), sim.now()), (None, end));
     assert_eq!(sim.violations(), []);
 }
 

@@ -61,5 +61,6 @@ fn write(recorder: &mut Recorder, record: Record) -> std::io::Result<()> {
         RecordKind::Opened => recorder.opened(time, source, destination),
         RecordKind::Data(bytes) => recorder.data(time, transport, source, destination, &bytes),
         RecordKind::Closed => recorder.closed(time, source, destination),
+        _ => Ok(()),
     }
 }

@@ -196,6 +196,7 @@ fn record_a_game(label: &str) -> TempDir {
             RecordKind::Opened => recorder.opened(time, from, to),
             RecordKind::Data(bytes) => recorder.data(time, record.transport, from, to, &bytes),
             RecordKind::Closed => recorder.closed(time, from, to),
+            other => panic!("{other:?}"),
         }
         .unwrap();
     }
