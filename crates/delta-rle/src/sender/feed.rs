@@ -14,7 +14,8 @@ use crate::{FeedConfig, Mode, Packet, SplitPacket};
 /// What a [`Sender`](crate::Sender) knows about one receiver.
 ///
 /// Keep it with the rest of that player's state, and drop it when they leave. A feed belongs to one
-/// sender and one [`Receiver`](crate::Receiver): when either is replaced, make a new feed.
+/// sender and one [`Receiver`](crate::Receiver): when the receiver is replaced, make a new feed.
+/// A new sender needs new feeds and new receivers.
 #[derive(Debug)]
 pub struct Feed {
     pub(super) config: FeedConfig,
