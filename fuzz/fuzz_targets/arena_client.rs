@@ -22,6 +22,7 @@ enum Step {
     Phase(u8),
     Keyframe(u8, [u8; 4]),
     Delta(u8, u8, u8),
+    Pong(u8),
     Block(bool),
     Resize(u8),
     Ready(bool),
@@ -52,7 +53,7 @@ fuzz_target!(|case: (u8, bool, Vec<Step>)| {
         tell(&mut client, Packet::AssignClientId { client_id: 1, entity_id: 1 });
     }
 
-    let mut players = BTreeSet::new();
+    let (mut players, mut pings) = (BTreeSet::new(), Vec::new());
     for step in steps.into_iter().chain([Step::Drain]) {
         let before = client.machine().snapshot().map(|(tick, _)| tickwire_core::Seq(tick));
         match step {
@@ -80,6 +81,10 @@ fuzz_target!(|case: (u8, bool, Vec<Step>)| {
                     Packet::UpdateRegistryDelta { current_tick, from_tick, baseline_size: 4, rle },
                 );
             }
+            Step::Pong(age) => {
+                let timestamp = pings.iter().nth_back(age.into()).copied().unwrap_or(age.into());
+                tell(&mut client, Packet::Pong { timestamp });
+            }
             Step::Block(true) => _ = client.handle(Input::Blocked(SERVER)),
             Step::Block(false) => _ = client.handle(Input::Writable(SERVER)),
             Step::Resize(size) => {
@@ -99,7 +104,7 @@ fuzz_target!(|case: (u8, bool, Vec<Step>)| {
                 client.advance(Duration::from_millis(millis.into()));
                 client.handle(Input::Timeout);
             }
-            Step::Drain => drain(&mut client, features, &mut players),
+            Step::Drain => drain(&mut client, features, &mut players, &mut pings),
         }
         if let Some(before) = before {
             assert!(!before.is_after(tickwire_core::Seq(client.machine().snapshot().unwrap().0)));
@@ -114,11 +119,20 @@ fn tell(client: &mut Harness<Client>, packet: Packet<'_>) {
     client.handle(Input::data(SERVER, &bytes));
 }
 
-fn drain(client: &mut Harness<Client>, features: Features, players: &mut BTreeSet<ClientId>) {
+fn drain(
+    client: &mut Harness<Client>,
+    features: Features,
+    players: &mut BTreeSet<ClientId>,
+    pings: &mut Vec<u64>,
+) {
     let drained = client.drain();
     for (_, action, bytes) in drained.transmits {
         let Action::Send(delivery) = action else { continue };
-        let packet_type = Packet::decode(&bytes).unwrap().packet_type();
+        let packet = Packet::decode(&bytes).unwrap();
+        if let Packet::Ping { timestamp } = packet {
+            pings.push(timestamp);
+        }
+        let packet_type = packet.packet_type();
         assert_eq!(packet_type.is_reliable(), Some(delivery == Delivery::Reliable));
         assert!(packet_type.0 < 128 || features.contains(Features::ACKNOWLEDGEMENTS));
     }

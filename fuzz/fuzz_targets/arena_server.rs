@@ -3,7 +3,7 @@
 
 #![no_main]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use arbitrary::Arbitrary;
@@ -20,7 +20,11 @@ use tickwire_sim::contract::{Harness, Lifecycle};
 enum Step {
     /// A new connection takes this one of four places, and joins with these features.
     Join(u8, u8),
+    /// The same, but it says nothing yet.
+    Open(u8),
     From(u8, Sent),
+    /// Enough times to pass a rate limit, or at one value the limit of unpolled events.
+    Flood(u8, Sent, u8),
     Block(u8, bool),
     Resize(u8, u8),
     Close(u8),
@@ -33,9 +37,14 @@ enum Step {
     Drain,
 }
 
-#[derive(Arbitrary, Debug)]
+#[derive(Arbitrary, Clone, Debug)]
 enum Sent {
+    Join(u8, u8),
+    Talk(bool),
+    Chat,
+    Voice,
     Ready,
+    Unready,
     Start,
     Input(i8, u8),
     Intent(i8, u8),
@@ -43,8 +52,8 @@ enum Sent {
     Bytes(Vec<u8>),
 }
 
-fuzz_target!(|case: (bool, Vec<Step>)| {
-    let (late_join, steps) = case;
+fuzz_target!(|case: (bool, bool, Vec<Step>)| {
+    let (late_join, is_playing, steps) = case;
     let config = ServerConfig::default().max_clients(3).late_join(late_join).diagnostics(true);
     let config = config.countdown(Duration::from_millis(5)).idle_timeout(Duration::from_secs(60));
     let server =
@@ -55,12 +64,13 @@ fuzz_target!(|case: (bool, Vec<Step>)| {
             ServerEvent::Disconnected { peer, .. } => Lifecycle::Ended(peer),
             _ => Lifecycle::Unrelated,
         });
-    let (places, observers, last_inputs, snapshots) = Default::default();
-    let mut run = Run { server, places, observers, last_inputs, snapshots };
+    let (places, observers, joins, last_inputs, snapshots) = Default::default();
+    let mut run = Run { server, places, observers, joins, last_inputs, snapshots };
 
     let join = [Step::Join(0, 7), Step::Join(1, 0)];
     let start = [(0, Sent::Ready), (1, Sent::Ready), (0, Sent::Start)];
     let start = start.map(|(place, sent)| Step::From(place, sent));
+    let start = start.into_iter().chain(is_playing.then_some(Step::Wait(5)));
     let end = (0..4).map(|place| Step::Block(place, false)).chain([Step::Wait(250), Step::Drain]);
     join.into_iter().chain(start).chain(steps).chain(end).for_each(|step| run.step(step));
 
@@ -79,6 +89,7 @@ struct Run {
     places: [u64; 4],
     /// Each reads what the server sends to one peer.
     observers: BTreeMap<Peer, Client>,
+    joins: BTreeSet<Peer>,
     last_inputs: BTreeMap<ClientId, Seq>,
     /// By tick.
     snapshots: Vec<Vec<u8>>,
@@ -91,20 +102,16 @@ impl Run {
         let link = Link::new(([192, 0, 2, 1], 1).into());
         match step {
             Step::Join(place, features) => {
-                self.step(Step::Close(place));
-                let number = self.observers.len() as u64 + 1;
-                let (peer, features) = (Peer::connection(number), Features(features));
-                self.places[usize::from(place % 4)] = number;
-                self.observers
-                    .insert(peer, Client::observer(ClientConfig::default().features(features)));
-                self.server.handle(Input::Opened(peer, link.with_max_unreliable(100)));
-                self.server.began(peer);
-                self.send(
-                    peer,
-                    Packet::JoinLobby { version: 1, features, name: &number.to_string() },
-                );
+                let peer = self.open(place, link);
+                let (features, name) = (Features(features), &self.observers.len().to_string());
+                self.send(peer, Packet::JoinLobby { version: 1, features, name });
             }
+            Step::Open(place) => _ = self.open(place, link),
             Step::From(place, sent) => self.speak(at(place), sent),
+            Step::Flood(place, sent, times) => {
+                let times = if times == 77 { 4_200 } else { u16::from(times % 40) };
+                (0..times).for_each(|_| self.speak(at(place), sent.clone()));
+            }
             Step::Block(place, true) => _ = self.server.handle(Input::Blocked(at(place))),
             Step::Block(place, false) => _ = self.server.handle(Input::Writable(at(place))),
             Step::Resize(place, size) => {
@@ -136,10 +143,30 @@ impl Run {
         }
     }
 
+    fn open(&mut self, place: u8, link: Link) -> Peer {
+        self.step(Step::Close(place));
+        let number = self.observers.len() as u64 + 1;
+        let peer = Peer::connection(number);
+        self.places[usize::from(place % 4)] = number;
+        self.observers.insert(peer, Client::observer(ClientConfig::default()));
+        self.server.handle(Input::Opened(peer, link.with_max_unreliable(100)));
+        self.server.began(peer);
+        peer
+    }
+
     fn speak(&mut self, peer: Peer, sent: Sent) {
         let newest = self.snapshots.len() as u32;
         let packet = match sent {
+            Sent::Join(version, name) => Packet::JoinLobby {
+                version: version % 3,
+                features: Features(7),
+                name: ["1", "new", "", "\n"][usize::from(name % 4)],
+            },
+            Sent::Talk(is_talking) => Packet::VoiceState { speaker: 0, talking: is_talking.into() },
+            Sent::Chat => Packet::TextChat { sender: 0, text: "hi" },
+            Sent::Voice => Packet::VoiceFrame { speaker: 0, sequence: 0, opus: &[1] },
             Sent::Ready => Packet::PlayerReady,
+            Sent::Unready => Packet::PlayerUnready,
             Sent::Start => Packet::StartMatch,
             Sent::Input(tick, count) => Packet::Input {
                 tick: tick as u32,
@@ -148,14 +175,11 @@ impl Run {
             },
             Sent::Intent(tick, target) => Packet::ShotIntent {
                 shot_input_tick: tick as u32,
-                target_client_id: target.into(),
+                target_client_id: (target % 4).into(),
                 clips: Default::default(),
             },
             Sent::Ack(age) => Packet::SnapshotAck { tick: newest.wrapping_sub(age.into()) },
-            Sent::Bytes(bytes) => {
-                self.server.handle(Input::data(peer, &bytes));
-                return;
-            }
+            Sent::Bytes(bytes) => return self.send_bytes(peer, &bytes),
         };
         self.send(peer, packet);
     }
@@ -163,7 +187,18 @@ impl Run {
     fn send(&mut self, peer: Peer, packet: Packet<'_>) {
         let mut bytes = Vec::new();
         packet.encode(&mut bytes).unwrap();
-        self.server.handle(Input::data(peer, &bytes));
+        self.send_bytes(peer, &bytes);
+    }
+
+    fn send_bytes(&mut self, peer: Peer, bytes: &[u8]) {
+        // The observer must expect what the first join asks for.
+        if let Ok(Packet::JoinLobby { features, .. }) = Packet::decode(bytes)
+            && self.joins.insert(peer)
+            && let Some(observer) = self.observers.get_mut(&peer)
+        {
+            *observer = Client::observer(ClientConfig::default().features(features));
+        }
+        self.server.handle(Input::data(peer, bytes));
     }
 
     fn drain(&mut self) {

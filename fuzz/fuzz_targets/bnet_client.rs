@@ -3,13 +3,19 @@
 
 #![no_main]
 
+#[path = "recorded/mod.rs"]
+mod recorded;
+
 use std::time::Duration;
 
 use arbitrary::Arbitrary;
 use bnet_session::terrain::Terrain;
+use bnet_session::v2::batch::Change;
+use bnet_session::v2::component_delta::Component;
 use bnet_session::v2::{self, Message};
-use bnet_session::{Client, ClientConfig, ClientEvent, ClientState, Entities};
+use bnet_session::{Client, ClientConfig, ClientEvent, ClientState, Entities, Entity};
 use libfuzzer_sys::fuzz_target;
+use recorded::Recorded;
 use tickwire_core::{CloseCause, Input, Instant, Link, Peer};
 use tickwire_sim::contract::{Harness, Lifecycle};
 
@@ -24,6 +30,7 @@ enum Op<'a> {
     Bytes(&'a [u8]),
     /// A frame whose envelope has this case.
     Case(u8, &'a [u8]),
+    Recorded(Recorded),
     Blocked,
     Writable,
     Closed {
@@ -75,6 +82,7 @@ fuzz_target!(|ops: Vec<Op<'_>>| {
                 v2::encode_raw(case.map_or(999, |case| case.number()), body, &mut envelope);
                 client.handle(Input::data(peer, &framed(&envelope)));
             }
+            Op::Recorded(it) => _ = client.handle(Input::data(peer, &framed(&it.bnet_envelope()))),
             Op::Blocked => _ = client.handle(Input::Blocked(peer)),
             Op::Writable => _ = client.handle(Input::Writable(peer)),
             Op::Closed { is_current } => {
@@ -98,6 +106,13 @@ fuzz_target!(|ops: Vec<Op<'_>>| {
             terrain.apply(event);
             terrain.decode(1);
             assert!(entities.len() <= 4);
+            if let ClientEvent::Entity { entity_id, change, .. } = event {
+                entities.get(*entity_id).map(Entity::position);
+                if let Change::Component(Component::Path(path)) = change {
+                    let path = path.path.clone().unwrap_or_default();
+                    assert!(path.tiles().count() <= 1 + path.deltas.len() / 3);
+                }
+            }
         }
     }
     // A dial that the host never answers has no deadline of the client's.

@@ -3,13 +3,19 @@
 
 #![no_main]
 
+#[path = "recorded/mod.rs"]
+mod recorded;
+
 use std::collections::BTreeMap;
 
 use arbitrary::Arbitrary;
 use bnet_session::ClientEvent;
 use bnet_session::terrain::{Chunk, Terrain, TerrainConfig, Voxel};
-use bnet_session::v2::{ChunkDataSmsg, ChunkManifestSmsg, ChunkPatchSmsg, ChunkPos, ChunkRef};
+use bnet_session::v2::{
+    self, ChunkDataSmsg, ChunkManifestSmsg, ChunkPatchSmsg, ChunkPos, ChunkRef, Decoded, Message,
+};
 use libfuzzer_sys::fuzz_target;
+use recorded::Recorded;
 
 #[derive(Arbitrary, Debug)]
 enum Op<'a> {
@@ -17,6 +23,9 @@ enum Op<'a> {
     Data { at: u8, is_deflated: bool, payload: &'a [u8] },
     ValidData { at: u8, blocks: [u8; 32] },
     Patch { at: u8, from: u8, removals: &'a [u8] },
+    Recorded { at: u8, chunk: Recorded },
+    Props { at: u8, count: u8 },
+    PropGone { at: u8 },
     Decode(u8),
     Request,
     WorldInfo,
@@ -55,6 +64,22 @@ fuzz_target!(|ops: Vec<Op<'_>>| {
                 removals: removals.to_vec().into(),
                 encoding: 1,
                 removal_count: 0,
+            }),
+            Op::Recorded { at, chunk } => match v2::decode(&chunk.chunk_envelope()) {
+                Ok(Decoded::Known(Message::ChunkData(data))) => {
+                    ClientEvent::ChunkData(ChunkDataSmsg { pos: Some(pos(at)), ..data })
+                }
+                _ => continue,
+            },
+            Op::Props { at, count } => {
+                ClientEvent::ChunkStaticEntities(v2::ChunkStaticEntitiesSmsg {
+                    pos: Some(pos(at)),
+                    entries: vec![Default::default(); (count % 8).into()],
+                })
+            }
+            Op::PropGone { at } => ClientEvent::StaticEntityRemoved(v2::StaticEntityRemovedSmsg {
+                pos: Some(pos(at)),
+                entity_id: 0,
             }),
             Op::WorldInfo => ClientEvent::WorldInfo(Default::default()),
             Op::Decode(budget) => {
@@ -108,6 +133,7 @@ fn apply_at_once(held: &mut BTreeMap<i32, Chunk>, event: &ClientEvent) {
         ClientEvent::ChunkPatch(patch) => {
             held.retain(|&x, chunk| x != patch.pos.unwrap().x || chunk.apply(patch).is_ok());
         }
-        _ => held.clear(),
+        ClientEvent::WorldInfo(_) => held.clear(),
+        _ => {}
     }
 }

@@ -3,6 +3,9 @@
 
 #![no_main]
 
+#[path = "recorded/mod.rs"]
+mod recorded;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -11,6 +14,7 @@ use bnet_proto::Sender;
 use bnet_session::v2::{self, Message};
 use bnet_session::{Reason, Zone, ZoneConfig, ZoneEvent};
 use libfuzzer_sys::fuzz_target;
+use recorded::Recorded;
 use tickwire_core::{CloseCause, Input, Instant, Link, Peer, Rate};
 use tickwire_sim::contract::{Harness, Lifecycle};
 
@@ -31,6 +35,8 @@ enum Op<'a> {
     Bytes(&'a [u8]),
     /// A frame whose envelope has this case.
     Case(u8, &'a [u8]),
+    /// Sent this many times in one read.
+    Recorded(Recorded, u8),
     Send(u8),
     Kick,
     Blocked,
@@ -47,8 +53,10 @@ enum Op<'a> {
 }
 
 // Each operation is aimed at one of the last four connections.
-fuzz_target!(|ops: Vec<(u8, Op<'_>)>| {
+fuzz_target!(|case: (bool, Vec<(u8, Op<'_>)>)| {
+    let (accepts_unknown, ops) = case;
     let config = ZoneConfig::default()
+        .accept_unknown_cases(accepts_unknown)
         .max_clients(MAX_CLIENTS)
         .max_handshakes(3)
         .max_connections_per_address(3)
@@ -85,6 +93,10 @@ fuzz_target!(|ops: Vec<(u8, Op<'_>)>| {
                 v2::encode_raw(case.map_or(999, |case| case.number()), body, &mut envelope);
                 zone.handle(Input::data(peer, &framed(&envelope)));
             }
+            Op::Recorded(it, times) => {
+                let frames = framed(&it.bnet_envelope()).repeat(usize::from(times % 12) + 1);
+                zone.handle(Input::data(peer, &frames));
+            }
             Op::Send(len) => {
                 let is_in = zone.machine().account_id(peer).is_some();
                 let sent = zone.call(|zone, _| zone.send_raw(peer, &vec![0; len.into()]));
@@ -119,6 +131,7 @@ fn follow(accounts: &mut BTreeMap<Peer, u64>, event: ZoneEvent) {
         ZoneEvent::Message { peer, message } => {
             assert!(accounts.contains_key(&peer) && message.case().sender() == Sender::Client);
         }
+        ZoneEvent::Unknown { peer, .. } => assert!(accounts.contains_key(&peer)),
         ZoneEvent::Disconnected { peer, .. } => _ = accounts.remove(&peer),
         _ => {}
     }
@@ -129,6 +142,7 @@ fn lifecycle(event: &ZoneEvent) -> Lifecycle {
         ZoneEvent::Disconnected { peer, .. } => Lifecycle::Ended(peer),
         ZoneEvent::TokenPresented { peer, .. }
         | ZoneEvent::Authenticated { peer, .. }
+        | ZoneEvent::Unknown { peer, .. }
         | ZoneEvent::Message { peer, .. } => Lifecycle::During(peer),
         _ => panic!("unexpected {event:?}"),
     }

@@ -3,12 +3,16 @@
 
 #![no_main]
 
+#[path = "recorded/mod.rs"]
+mod recorded;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use arbitrary::Arbitrary;
 use libfuzzer_sys::fuzz_target;
+use recorded::Recorded;
 use rtype_packets::{Dialect, EntityType, Header, InputMask, Message, Packet, RejectReason};
 use rtype_session::{Client, ClientConfig, ClientEvent, ClientState, Entity};
 use tickwire_core::{Input, Instant, Peer};
@@ -21,6 +25,8 @@ enum Step {
     /// A small signed number lands near 0 and the wrap.
     Hear(i8, Said),
     HearBytes(Vec<u8>),
+    /// With a small number, as above.
+    HearRecorded(i8, Recorded),
     HearStranger,
     Connect,
     Disconnect,
@@ -76,6 +82,13 @@ impl Run {
                 }
             }
             Step::HearBytes(bytes) => self.hear(&bytes),
+            Step::HearRecorded(seq, recorded) => {
+                let mut bytes = recorded.rtype_datagram();
+                if let Some(field) = bytes.get_mut(3..Header::SIZE) {
+                    field.copy_from_slice(&i32::from(seq).to_le_bytes());
+                }
+                self.hear(&bytes);
+            }
             Step::HearStranger => {
                 let datagram = Packet::new(1000, message(Said::LoginOk(9))).encode(self.dialect);
                 self.harness.handle(Input::data(peer(2), &datagram.unwrap()));

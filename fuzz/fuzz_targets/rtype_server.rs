@@ -3,12 +3,16 @@
 
 #![no_main]
 
+#[path = "recorded/mod.rs"]
+mod recorded;
+
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use arbitrary::Arbitrary;
 use libfuzzer_sys::fuzz_target;
+use recorded::Recorded;
 use rtype_packets::{Dialect, EntityType, InputMask, Message, Packet};
 use rtype_session::{Server, ServerConfig, ServerEvent};
 use tickwire_core::{Input, Instant, Peer};
@@ -42,6 +46,7 @@ enum Sent {
     /// Of a number that it was sent, counted from the latest, in the long form or the short.
     Ack(u8, bool),
     Bytes(Vec<u8>),
+    Recorded(Recorded),
 }
 
 fuzz_target!(|case: (bool, bool, Vec<Step>)| {
@@ -134,6 +139,7 @@ impl Run {
                 encode(seq, Message::Ack { acked_sequence_id: is_long.then_some(seq) })
             }
             Sent::Bytes(bytes) => bytes,
+            Sent::Recorded(recorded) => recorded.rtype_datagram(),
         };
         if let Ok(packet) = Packet::decode(self.dialect, &bytes) {
             remote.may_be_proven |= match self.is_reliable {

@@ -12,7 +12,7 @@ use std::time::Duration;
 use arbitrary::Arbitrary;
 use libfuzzer_sys::fuzz_target;
 use scene_game::*;
-use scene_sync::wire::{Packet, Record};
+use scene_sync::wire::{Packet, Record, Update};
 use scene_sync::{Call, Client, ClientConfig, ClientEvent, EntityId};
 use tickwire_core::{Action, CloseCause, Input, Instant, Link, Peer};
 use tickwire_sim::contract::{Harness, Lifecycle};
@@ -23,6 +23,8 @@ const SERVER: Peer = Peer::connection(1);
 enum Step {
     Bytes(Vec<u8>),
     Stream(u8, Write),
+    /// The first entity's pose, at several ticks in a row.
+    Glide(u8, u8),
     Changes(u8, Change),
     Pong(u8, u64),
     Called(u8, u8, u8),
@@ -57,8 +59,8 @@ struct View {
     last_call: Option<Call>,
 }
 
-fuzz_target!(|case: (u8, Vec<Step>)| {
-    let (interval, steps) = case;
+fuzz_target!(|case: (u8, u8, Vec<Step>)| {
+    let (interval, owner, steps) = case;
     let make = || Client::new(Instant::ZERO, schema(), ClientConfig::default(), "Ada").unwrap();
     let mut game = Harness::new(make).with_lifecycle(|event| match event {
         ClientEvent::Disconnected { .. } => Lifecycle::Ended(SERVER),
@@ -73,13 +75,21 @@ fuzz_target!(|case: (u8, Vec<Step>)| {
     }
 
     let mut view = View::default();
-    for step in steps.into_iter().chain([Step::Drain]) {
+    let spawn = (owner < 200).then_some(Step::Changes(0, Change::Spawn(0, owner, None)));
+    for step in spawn.into_iter().chain(steps).chain([Step::Drain]) {
         let mut items = Vec::new();
         match step {
             Step::Bytes(bytes) => _ = game.handle(Input::data(SERVER, &bytes)),
             Step::Stream(tick, write) => {
                 write.with(false, |update| update.encode(&mut items));
                 tell(&mut game, Packet::Stream { tick: number(tick), updates: &items });
+            }
+            Step::Glide(first, count) => {
+                Update { entity: entity(0), property: 0, note: 0, value: &[count] }
+                    .encode(&mut items);
+                for tick in (u64::from(first)..).take((count % 40).into()) {
+                    tell(&mut game, Packet::Stream { tick, updates: &items });
+                }
             }
             Step::Changes(tick, change) => {
                 change.encode(&mut items);

@@ -12,10 +12,10 @@ use std::time::Duration;
 use arbitrary::Arbitrary;
 use libfuzzer_sys::fuzz_target;
 use scene_game::*;
-use scene_sync::wire::{Packet, VERSION};
+use scene_sync::wire::{Packet, Update, VERSION};
 use scene_sync::{Authority, Call, Client, ClientConfig, ClientEvent, DisconnectReason, Kind};
 use scene_sync::{Server, ServerConfig, ServerEvent, Spawn};
-use tickwire_core::{Action, CloseCause, Input, Instant, Link, Machine, Peer};
+use tickwire_core::{Action, CloseCause, Input, Instant, Link, Machine, Peer, Rate};
 use tickwire_sim::contract::Harness;
 
 /// The first connection, and so client 1.
@@ -27,6 +27,7 @@ static FINGERPRINT: LazyLock<u64> = LazyLock::new(|| schema().fingerprint());
 #[derive(Arbitrary, Debug)]
 enum Step {
     Send(bool, Forgery),
+    Flood(bool, Forgery),
     Game(u8, u8, Move),
     Block(u8, bool),
     Resize(u8, u8),
@@ -45,6 +46,9 @@ enum Forgery {
     Call(u8, u8, Option<u8>),
     Request(u8),
     Reply(u8),
+    /// Numbered inputs for the first entity.
+    Inputs(u8, u8),
+    Message(Vec<u8>),
 }
 
 /// What the game does with an entity and a client.
@@ -77,10 +81,11 @@ struct Table {
     last_call: Option<Call>,
 }
 
-fuzz_target!(|case: (Option<u8>, bool, Vec<Step>)| {
-    let (budget, is_last_let_in, steps) = case;
+fuzz_target!(|case: (Option<u8>, bool, bool, Vec<Step>)| {
+    let (budget, is_last_let_in, has_entity, steps) = case;
     let budget = budget.map(|budget| 2_000 + u32::from(budget) * 8);
     let config = ServerConfig::default().budget(budget).idle_timeout(NEVER).max_owned(6);
+    let config = config.call_rate(Rate::new(Duration::from_millis(10), 50));
     let link = Link::new(([192, 0, 2, 1], 1).into());
     let mut table = Table {
         server: Harness::new(|| Server::new(schema(), config.clone())),
@@ -96,11 +101,21 @@ fuzz_target!(|case: (Option<u8>, bool, Vec<Step>)| {
         }
     }
 
+    if has_entity {
+        let spawn = || Spawn::new(Thing::default()).owner(client(2));
+        table.server.call(|it, _| it.spawn(spawn())).unwrap();
+        table.wait(40);
+    }
+
     for step in steps.into_iter().take(200) {
         let server = &mut table.server;
         match step {
             Step::Send(is_last, forgery) => {
                 server.handle(Input::data(peer(1 + usize::from(is_last)), &forgery.encode()));
+            }
+            Step::Flood(is_last, forgery) => {
+                let (from, bytes) = (peer(1 + usize::from(is_last)), forgery.encode());
+                (0..30).for_each(|_| _ = server.handle(Input::data(from, &bytes)));
             }
             Step::Game(_, who, Move::End(2)) if who % 3 != 0 => {
                 server.handle(Input::Closed(peer((who % 3).into()), CloseCause::Reset));
@@ -141,9 +156,13 @@ impl Table {
     fn drain(&mut self) {
         let (drained, now) = (self.server.drain(), self.server.now());
         for event in drained.events {
-            if let ServerEvent::Call(call) = event {
-                assert!(call.caller() != client(1), "the honest client calls nothing");
-                self.last_call = Some(call);
+            match event {
+                ServerEvent::Call(call) => {
+                    assert!(call.caller() != client(1), "the honest client calls nothing");
+                    self.last_call = Some(call);
+                }
+                ServerEvent::Message { message, .. } => assert!(message.get::<Note>().is_some()),
+                _ => {}
             }
         }
         for (to, action, bytes) in drained.transmits {
@@ -202,6 +221,12 @@ impl Forgery {
                 rpc: 3 + id / 200,
                 arguments: &[1],
             },
+            Self::Inputs(stamp, first) => {
+                let value = &[first % 4, 1, 5, 1, 6];
+                Update { entity: entity(0), property: 2, note: 0, value }.encode(&mut updates);
+                Packet::OwnerStream { stamp: stamp.into(), updates: &updates }
+            }
+            Self::Message(value) => return encode(Packet::Message { number: 0, value: &value }),
             Self::Reply(request) => Packet::Reply { request: number(request), value: &[1] },
         })
     }

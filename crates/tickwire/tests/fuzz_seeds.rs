@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 #[path = "../../../fuzz/fuzz_targets"]
 mod targets {
     mod arena_client;
+    mod arena_discovery;
     mod arena_packet;
     mod arena_server;
     mod bnet_client;
