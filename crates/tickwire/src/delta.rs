@@ -60,7 +60,7 @@ impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         let (Action::Diff { common, new: second } | Action::Apply { common, delta: second }) =
             &self.action;
-        let both_piped = common.base == Path::new("-") && second == "-";
+        let both_piped = common.base == Path::new("-") && second == Path::new("-");
         ensure!(!both_piped, Usage("only one of the two files can be standard input".into()));
         let base = read(&common.base, DEFAULT_MAX_SNAPSHOT, out)?;
         let result = match self.action {

@@ -17,7 +17,7 @@ pub(crate) struct Input<'a> {
 impl<'a> Input<'a> {
     /// Opens `path`; `-` is standard input. `out` is flushed whenever reading might wait.
     pub(crate) fn open(path: &Path, out: &'a Output) -> Result<Self> {
-        if path == "-" {
+        if path == Path::new("-") {
             return Ok(Self { name: "standard input".into(), source: Box::new(io::stdin()), out });
         }
         let name = path.display().to_string();

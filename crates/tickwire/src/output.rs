@@ -49,7 +49,7 @@ impl Write for &Output {
 
 /// Gives `path` these contents, or leaves it as it was. `-` is standard output.
 pub(crate) fn save(path: &Path, contents: &[u8], mut out: &Output) -> Result<()> {
-    if path == "-" {
+    if path == Path::new("-") {
         return Ok(out.write_all(contents)?);
     }
     replace(path, contents).with_context(|| format!("cannot write {}", path.display()))
@@ -60,7 +60,7 @@ pub(crate) fn check_apart(
     (flag, output): (&str, Option<&Path>),
     others: &[Option<&Path>],
 ) -> Result<(), Usage> {
-    let Some(output) = output.filter(|&output| output != "-") else { return Ok(()) };
+    let Some(output) = output.filter(|&output| output != Path::new("-")) else { return Ok(()) };
     let is_same = |other: &&Path| {
         *other == output
             || output
