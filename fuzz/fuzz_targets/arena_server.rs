@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use arbitrary::Arbitrary;
-use arena_packets::{Features, List, Packet};
+use arena_packets::{Clip, Features, List, Packet};
 use arena_session::{
     Client, ClientConfig, ClientEvent, ClientId, ClientState, Phase, Pose, Server, ServerConfig,
     ServerEvent, room,
@@ -25,6 +25,15 @@ enum Step {
     From(u8, Sent),
     /// Enough times to pass a rate limit, or at one value the limit of unpolled events.
     Flood(u8, Sent, u8),
+    /// An input and the intent of its tick, which chance would seldom pair.
+    Shoot {
+        place: u8,
+        tick: i8,
+        view_tick: i8,
+        target: u8,
+        clip: (u8, u16, u8),
+        intent_first: bool,
+    },
     Block(u8, bool),
     Resize(u8, u8),
     Close(u8),
@@ -46,8 +55,10 @@ enum Sent {
     Ready,
     Unready,
     Start,
-    Input(i8, u8),
-    Intent(i8, u8),
+    Input(i8, i8, u8),
+    Intent(i8, u8, (u8, u16, u8)),
+    Ping(u64),
+    Record(bool),
     Ack(u8),
     Bytes(Vec<u8>),
 }
@@ -112,6 +123,11 @@ impl Run {
                 let times = if times == 77 { 4_200 } else { u16::from(times % 40) };
                 (0..times).for_each(|_| self.speak(at(place), sent.clone()));
             }
+            Step::Shoot { place, tick, view_tick, target, clip, intent_first } => {
+                let mut pair = [Sent::Input(tick, view_tick, 1), Sent::Intent(tick, target, clip)];
+                pair.rotate_left(intent_first.into());
+                pair.into_iter().for_each(|sent| self.speak(at(place), sent));
+            }
             Step::Block(place, true) => _ = self.server.handle(Input::Blocked(at(place))),
             Step::Block(place, false) => _ = self.server.handle(Input::Writable(at(place))),
             Step::Resize(place, size) => {
@@ -168,16 +184,18 @@ impl Run {
             Sent::Ready => Packet::PlayerReady,
             Sent::Unready => Packet::PlayerUnready,
             Sent::Start => Packet::StartMatch,
-            Sent::Input(tick, count) => Packet::Input {
+            Sent::Input(tick, view_tick, count) => Packet::Input {
                 tick: tick as u32,
-                view_tick: count.into(),
+                view_tick: view_tick as u32,
                 inputs: List::new(&[&[] as &[u8]; 4][..usize::from(count % 5)]),
             },
-            Sent::Intent(tick, target) => Packet::ShotIntent {
+            Sent::Intent(tick, target, (clip_id, time_ratio, weight)) => Packet::ShotIntent {
                 shot_input_tick: tick as u32,
                 target_client_id: (target % 4).into(),
-                clips: Default::default(),
+                clips: [Clip { clip_id, time_ratio, weight }; 5],
             },
+            Sent::Ping(timestamp) => Packet::Ping { timestamp },
+            Sent::Record(is_on) => Packet::PhysicsDiagRecording { recording: is_on.into() },
             Sent::Ack(age) => Packet::SnapshotAck { tick: newest.wrapping_sub(age.into()) },
             Sent::Bytes(bytes) => return self.send_bytes(peer, &bytes),
         };
@@ -210,7 +228,10 @@ impl Run {
                     let last = self.last_inputs.insert(client, Seq(tick));
                     assert!(last.is_none_or(|last| Seq(tick).is_after(last)));
                 }
-                ServerEvent::Shot(shot) => assert!(self.last_inputs.contains_key(&shot.shooter)),
+                ServerEvent::Shot(shot) => {
+                    assert!(self.last_inputs.contains_key(&shot.shooter));
+                    assert!(shot.distance.is_none_or(|it| (0.0..=10.0).contains(&it)));
+                }
                 _ => {}
             }
         }

@@ -51,6 +51,8 @@ impl Client {
             Packet::JoinFailed { reason, message } => {
                 self.end(ClientDisconnectReason::Refused { reason, message: message.into() });
             }
+            // A server answers pings before the join too, and an observer sees those answers.
+            Packet::Pong { .. } => {}
             _ => return Err(PeerError::NotJoined(packet.packet_type())),
         }
         Ok(())

@@ -164,6 +164,13 @@ fn inputs_are_repeated_while_their_ticks_run_on_and_they_fit() {
 }
 
 #[test]
+fn a_pong_before_the_join_is_no_error() {
+    let mut client = client_harness(ClientConfig::default());
+    tell(&mut client, Packet::Pong { timestamp: 7 });
+    assert_eq!(client.drain().events, []);
+}
+
+#[test]
 fn only_the_first_answer_to_a_real_ping_is_a_round_trip() {
     let mut client = playing(ClientConfig::default());
     client.advance(ms(80));
