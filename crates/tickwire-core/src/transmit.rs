@@ -8,27 +8,42 @@ pub struct Transmit {
     peer: Peer,
     action: Action,
     shared: Option<Bytes>,
+    key: Option<u32>,
 }
 
 impl Transmit {
     /// Send what this `poll_transmit` call appended to the host's buffer.
     pub const fn send(peer: Peer, delivery: Delivery) -> Self {
-        Self { peer, action: Action::Send(delivery), shared: None }
+        Self { peer, action: Action::Send(delivery), shared: None, key: None }
     }
 
     /// Send `bytes`, which many peers may share. The call appends nothing to the host's buffer.
     pub const fn send_shared(peer: Peer, delivery: Delivery, bytes: Bytes) -> Self {
-        Self { peer, action: Action::Send(delivery), shared: Some(bytes) }
+        Self { peer, action: Action::Send(delivery), shared: Some(bytes), key: None }
     }
 
     /// See [`Action::Close`].
     pub const fn close(peer: Peer) -> Self {
-        Self { peer, action: Action::Close, shared: None }
+        Self { peer, action: Action::Close, shared: None, key: None }
     }
 
     /// See [`Action::Abort`].
     pub const fn abort(peer: Peer) -> Self {
-        Self { peer, action: Action::Abort, shared: None }
+        Self { peer, action: Action::Abort, shared: None, key: None }
+    }
+
+    /// Says that this unreliable message makes earlier ones with the same `key` useless, as a
+    /// newer snapshot does. A host drops those that still wait for this peer, and finishes any
+    /// that it has begun to send. A message with no key replaces nothing.
+    #[must_use]
+    pub const fn replacing(mut self, key: u32) -> Self {
+        self.key = Some(key);
+        self
+    }
+
+    /// The key that [`replacing`](Self::replacing) set.
+    pub const fn key(&self) -> Option<u32> {
+        self.key
     }
 
     /// Whom this is about.
