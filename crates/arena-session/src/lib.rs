@@ -55,6 +55,7 @@ mod error;
 mod outbox;
 mod server;
 mod values;
+mod voice;
 
 pub use arena_packets::{ALPN, Capsule, Clip, Clips, Features, PacketType, Reason, Vec3};
 pub use client::{Client, ClientConfig, ClientDisconnectReason, ClientEvent, ClientState};

@@ -2,9 +2,10 @@ use alloc::vec::Vec;
 
 use arena_packets::Packet;
 use bytes::{Buf, BufMut, Bytes, BytesMut};
-use tickwire_core::{BoundedQueue, Delivery, Peer, Transmit};
+use tickwire_core::{BoundedQueue, Delivery, Instant, Peer, Transmit};
 
 use crate::SendError;
+use crate::voice::VoiceQueue;
 
 /// Room for the largest lobby.
 const MAX_RELIABLE_BYTES: usize = 1 << 20;
@@ -13,10 +14,14 @@ const MESSAGE_OVERHEAD: usize = 40;
 /// With this much waiting, a peer is behind even if its host has not said so.
 const BEHIND_BYTES: usize = 16 << 10;
 const MAX_UNRELIABLE_BYTES: usize = 128 << 10;
-/// Enough that a brief block loses no voice or input, and too little to crowd the link afterwards.
+/// Enough that a brief block loses no input, and too little to crowd the link afterwards.
 const MAX_BLOCKED_BYTES: usize = 2 << 10;
 
 /// What waits to go to one peer.
+///
+/// A narrow link takes a message or two at a time, so the order decides what gets through. Take
+/// from [`pop`](Self::pop) first, then send snapshots or their answers, and leave
+/// [`pop_voice`](Self::pop_voice) for last.
 #[derive(Debug)]
 pub(crate) struct Outbox {
     reliable: BoundedQueue<Bytes>,
@@ -24,6 +29,7 @@ pub(crate) struct Outbox {
     lobby_update: Option<Bytes>,
     /// Messages, each behind a `u32` length, so that queueing one allocates nothing.
     unreliable: BytesMut,
+    voice: VoiceQueue,
     is_blocked: bool,
 }
 
@@ -33,6 +39,7 @@ impl Outbox {
             reliable: BoundedQueue::new(MAX_RELIABLE_BYTES),
             lobby_update: None,
             unreliable: BytesMut::new(),
+            voice: VoiceQueue::default(),
             is_blocked: false,
         }
     }
@@ -41,8 +48,13 @@ impl Outbox {
         self.is_blocked
     }
 
-    pub(crate) fn set_blocked(&mut self, is_blocked: bool) {
-        self.is_blocked = is_blocked;
+    pub(crate) fn block(&mut self) {
+        self.is_blocked = true;
+    }
+
+    pub(crate) fn unblock(&mut self, now: Instant) {
+        self.is_blocked = false;
+        self.voice.drop_stale(now);
     }
 
     pub(crate) fn has_reliable(&self) -> bool {
@@ -50,7 +62,8 @@ impl Outbox {
     }
 
     pub(crate) fn can_send(&self) -> bool {
-        !self.is_blocked && (self.has_reliable() || !self.unreliable.is_empty())
+        !self.is_blocked
+            && (self.has_reliable() || !self.unreliable.is_empty() || !self.voice.is_empty())
     }
 
     pub(crate) fn push(&mut self, delivery: Delivery, packet: Packet<'_>) -> Result<(), SendError> {
@@ -62,6 +75,19 @@ impl Outbox {
         if self.unreliable.len() + len <= limit {
             self.unreliable.put_u32_le(len as u32);
             packet.encode(&mut self.unreliable)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn push_voice(
+        &mut self,
+        now: Instant,
+        speaker: u16,
+        packet: Packet<'_>,
+    ) -> Result<(), SendError> {
+        self.voice.push(now, speaker, packet)?;
+        if self.is_blocked {
+            self.voice.trim(speaker);
         }
         Ok(())
     }
@@ -83,16 +109,22 @@ impl Outbox {
 
     #[inline]
     pub(crate) fn pop(&mut self, peer: Peer, buf: &mut BytesMut) -> Option<Transmit> {
-        if !self.can_send() {
+        if self.is_blocked {
             return None;
         }
         if let Some(message) = self.reliable.pop().or_else(|| self.lobby_update.take()) {
             return Some(Transmit::send_shared(peer, Delivery::Reliable, message));
         }
-        let len = self.unreliable.get_u32_le() as usize;
+        let len = self.unreliable.try_get_u32_le().ok()? as usize;
         buf.extend_from_slice(&self.unreliable[..len]);
         self.unreliable.advance(len);
         Some(Transmit::send(peer, Delivery::Unreliable))
+    }
+
+    #[inline]
+    pub(crate) fn pop_voice(&mut self, peer: Peer, buf: &mut BytesMut) -> Option<Transmit> {
+        (!self.is_blocked && self.voice.pop(buf))
+            .then(|| Transmit::send(peer, Delivery::Unreliable))
     }
 
     fn queue_lobby_update(&mut self) -> Result<(), SendError> {

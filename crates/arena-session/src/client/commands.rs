@@ -80,11 +80,12 @@ impl Client {
         Ok(())
     }
 
-    /// Sends the next Opus frame, of up to 1,275 bytes. It may be lost.
+    /// Sends the next Opus frame, of up to 1,275 bytes. It may be lost, and on a narrow link it
+    /// gives way to everything else.
     pub fn send_voice(&mut self, opus: &[u8]) -> Result<(), SendError> {
         self.check_joined()?;
         let packet = Packet::VoiceFrame { speaker: 0, sequence: self.voice_sequence, opus };
-        self.outbox.push(Delivery::Unreliable, packet)?;
+        self.outbox.push_voice(self.now, 0, packet)?;
         self.voice_sequence = self.voice_sequence.wrapping_add(1);
         Ok(())
     }

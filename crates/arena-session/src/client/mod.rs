@@ -190,8 +190,8 @@ impl Machine for Client {
             Input::LinkChanged(peer, link) if server == Some(peer) => {
                 self.server = Some((peer, link));
             }
-            Input::Blocked(peer) if server == Some(peer) => self.outbox.set_blocked(true),
-            Input::Writable(peer) if server == Some(peer) => self.outbox.set_blocked(false),
+            Input::Blocked(peer) if server == Some(peer) => self.outbox.block(),
+            Input::Writable(peer) if server == Some(peer) => self.outbox.unblock(self.now),
             Input::Timeout => self.on_timeout(),
             _ => {}
         }
@@ -200,21 +200,17 @@ impl Machine for Client {
     fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
         self.now = self.now.max(now);
         let (peer, _) = self.server?;
-        if let Some(transmit) = self.outbox.pop(peer, buf) {
-            return Some(transmit);
-        }
-        if let Stage::Over { abort_at } = self.stage {
+        let transmit = (self.outbox.pop(peer, buf))
+            .or_else(|| self.pop_answer(peer, buf))
+            .or_else(|| self.outbox.pop_voice(peer, buf));
+        if transmit.is_none()
+            && let Stage::Over { abort_at } = self.stage
+        {
             let is_flushed = !self.outbox.has_reliable();
             self.server.take_if(|_| is_flushed || abort_at <= self.now)?;
             return Some(if is_flushed { Transmit::close(peer) } else { Transmit::abort(peer) });
         }
-        if self.can_answer() {
-            let answer = self.receiver.poll_packet();
-            self.may_have_answers = answer.is_some();
-            buf.extend_from_slice(answer?);
-            return Some(Transmit::send(peer, Delivery::Unreliable));
-        }
-        None
+        transmit
     }
 
     fn poll_event(&mut self) -> Option<ClientEvent> {
@@ -274,6 +270,16 @@ impl Client {
                 (Stage::Over { abort_at: self.now + LINGER }, false);
             self.events.push_back(ClientEvent::Disconnected { reason });
         }
+    }
+
+    fn pop_answer(&mut self, peer: Peer, buf: &mut BytesMut) -> Option<Transmit> {
+        if !self.can_answer() {
+            return None;
+        }
+        let answer = self.receiver.poll_packet();
+        self.may_have_answers = answer.is_some();
+        buf.extend_from_slice(answer?);
+        Some(Transmit::send(peer, Delivery::Unreliable))
     }
 
     fn can_answer(&self) -> bool {

@@ -115,7 +115,8 @@ impl Server {
 
     /// Passes a frame on to these listeners, leaving out its speaker and any who have gone.
     ///
-    /// It is refused if the speaker has gone.
+    /// It is refused if the speaker has gone. On a narrow link, voice gets the room that all else
+    /// leaves, and a frame that has waited 100 ms for it is dropped.
     pub fn relay_voice(
         &mut self,
         frame: &VoiceFrame,
@@ -126,7 +127,10 @@ impl Server {
         self.key(speaker)?;
         packet.encoded_len()?;
         for listener in listeners.into_iter().filter(|&listener| listener != speaker) {
-            _ = self.send(listener, Delivery::Unreliable, packet);
+            if let Ok(key) = self.key(listener) {
+                self.connections[key].outbox.push_voice(self.now, speaker.0, packet)?;
+                self.connections[key].wake(key, &mut self.awake);
+            }
         }
         Ok(())
     }

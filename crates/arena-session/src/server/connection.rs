@@ -26,6 +26,10 @@ pub(super) struct Connection {
     /// None of its events is waiting once the server has handed over this many.
     pub(super) polled_after: u64,
     pub(super) is_awake: bool,
+    /// Whether the last message that the link took was a snapshot's.
+    pub(super) was_snapshot_last: bool,
+    /// Whether a snapshot now goes before the game's other unreliable messages.
+    pub(super) is_snapshots_turn: bool,
     /// Whether it is in the server's list of that name.
     pub(super) is_unanswered: bool,
 }
@@ -66,6 +70,8 @@ impl Connection {
             unpolled: 0,
             polled_after: 0,
             is_awake: false,
+            was_snapshot_last: false,
+            is_snapshots_turn: false,
             is_unanswered: false,
         }
     }
@@ -76,6 +82,13 @@ impl Connection {
             self.is_awake = true;
             awake.push_back(key);
         }
+    }
+
+    /// On a link that keeps blocking, snapshots and the game's other unreliable messages take turns
+    /// to go first, so that neither shuts the other out.
+    pub(super) fn unblock(&mut self, now: Instant) {
+        self.outbox.unblock(now);
+        self.is_snapshots_turn = !self.was_snapshot_last;
     }
 
     pub(super) fn set_link(&mut self, link: Link) {

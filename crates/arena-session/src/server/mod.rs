@@ -11,7 +11,7 @@ use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use arena_packets::{Features, Packet, Reason};
+use arena_packets::{Features, Packet, PacketType, Reason};
 use bytes::BytesMut;
 use delta_rle::Sender;
 use lobby_flow::room::{Phase, Room};
@@ -109,12 +109,13 @@ impl Machine for Server {
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         self.now = self.now.max(now);
+        let now = self.now;
         match input {
             Input::Opened(peer, link) => self.open(peer, link),
             Input::Data(peer, bytes) => self.receive(peer, &bytes),
             Input::LinkChanged(peer, link) => self.adjust(peer, |it| it.set_link(link)),
-            Input::Blocked(peer) => self.adjust(peer, |it| it.outbox.set_blocked(true)),
-            Input::Writable(peer) => self.adjust(peer, |it| it.outbox.set_blocked(false)),
+            Input::Blocked(peer) => self.adjust(peer, |it| it.outbox.block()),
+            Input::Writable(peer) => self.adjust(peer, |it| it.unblock(now)),
             Input::Closed(peer, cause) => {
                 if let Some(&key) = self.by_peer.get(&peer) {
                     self.end(key, ServerDisconnectReason::Transport(cause));
@@ -205,7 +206,10 @@ impl Server {
     fn transmit_for(&mut self, key: Key, buf: &mut BytesMut) -> Option<Transmit> {
         let connection = self.connections.get_mut(key)?;
         let peer = connection.peer;
-        if let Some(transmit) = connection.outbox.pop(peer, buf) {
+        if (connection.outbox.has_reliable() || !connection.is_snapshots_turn)
+            && let Some(transmit) = connection.outbox.pop(peer, buf)
+        {
+            connection.was_snapshot_last = false;
             return Some(transmit);
         }
         if let Some(seat) = &mut connection.seat
@@ -214,13 +218,20 @@ impl Server {
         {
             if let Some(packet) = self.sender.poll_packet(self.now, &mut seat.play.feed) {
                 buf.extend_from_slice(packet);
-                return Some(Transmit::send(peer, Delivery::Unreliable));
+                connection.was_snapshot_last = true;
+                return Some(snapshot_transmit(peer, packet));
             }
             if !connection.is_unanswered && seat.play.feed.poll_timeout().is_some() {
                 connection.is_unanswered = true;
                 self.unanswered.push(key);
                 self.resend_at.get_or_insert(self.now + RESEND_CHECK);
             }
+        }
+        connection.is_snapshots_turn = false;
+        let outbox = &mut connection.outbox;
+        if let Some(transmit) = outbox.pop(peer, buf).or_else(|| outbox.pop_voice(peer, buf)) {
+            connection.was_snapshot_last = false;
+            return Some(transmit);
         }
         connection.is_awake = false;
         let is_flushed = !connection.outbox.has_reliable();
@@ -292,5 +303,19 @@ impl Server {
 
     fn is_playing(&self) -> bool {
         self.room.view().phase() == Phase::Playing
+    }
+}
+
+/// A keyframe makes a waiting keyframe useless, and a delta a waiting delta, since no delta builds
+/// on another that is still on its way. A delta may need the keyframe, and a part its fellows.
+fn snapshot_transmit(peer: Peer, packet: &[u8]) -> Transmit {
+    let transmit = Transmit::send(peer, Delivery::Unreliable);
+    match packet.first().copied().map(PacketType) {
+        Some(
+            whole @ (PacketType::UPDATE_REGISTRY
+            | PacketType::UPDATE_REGISTRY_DELTA
+            | PacketType::COMPACT_DELTA),
+        ) => transmit.replacing(whole.0.into()),
+        _ => transmit,
     }
 }

@@ -2,6 +2,7 @@
 
 mod client;
 mod discovery;
+mod narrow;
 mod play;
 mod properties;
 mod room;
