@@ -13,7 +13,7 @@ use super::summary::{Summary, Tally};
 use super::view::{Content, Entry, View};
 use crate::capture::{self, Closure, Ends, Event, Observer, Report, Side, Time, Transport};
 use crate::output::Output;
-use crate::protocol::scene;
+use crate::protocol::Decoder;
 
 /// A capture with a short snap length has a gap in every packet.
 const MAX_WARNINGS: u64 = 20;
@@ -41,8 +41,7 @@ struct Talk {
     /// `None` for a raw stream.
     ends: Option<Ends>,
     service: Service,
-    /// Decodes in place of the codec, where a scene's schema is known.
-    names: Option<scene::Names>,
+    decoder: Box<dyn Decoder>,
     tally: Option<Tally>,
     time: Time,
 }
@@ -143,10 +142,9 @@ impl<'a> Dissector<'a> {
     }
 
     fn connect(&self, ends: Option<Ends>, service: Service) -> Connection {
-        let names = || service.schema.clone().map(scene::Names::new);
-        let replay = || names().map_or_else(|| service.codec.clone().replay(), scene::replay);
-        let (names, tally) = (names(), self.summaries.is_some().then(|| Tally::new(replay())));
-        let talk = Talk { ends, service, names, tally, time: Time::default() };
+        let decoder = service.codec.clone().decoder();
+        let tally = self.summaries.is_some().then(|| Tally::new(service.codec.clone().replay()));
+        let talk = Talk { ends, service, decoder, tally, time: Time::default() };
         Connection { frames: [Frames::new(), Frames::new()], talk }
     }
 
@@ -178,11 +176,7 @@ impl<'a> Dissector<'a> {
         if self.views.is_empty() {
             return Ok(());
         }
-        let decoded = match &mut talk.names {
-            Some(names) => names.decode(from, bytes),
-            None => talk.service.codec.decode(bytes),
-        };
-        match decoded {
+        match talk.decoder.decode(from, bytes) {
             Ok(message) => self.show(talk, from, size, Content::Message(&message)),
             Err(error) => {
                 let (cause, may_be_secret) =
@@ -317,7 +311,7 @@ impl Observer for Dissector<'_> {
 
     fn weight(Connection { frames, talk }: &Connection) -> usize {
         frames.iter().map(Frames::weight).sum::<usize>()
-            + talk.names.as_ref().map_or(0, scene::Names::weight)
+            + talk.decoder.weight()
             + talk.tally.as_ref().map_or(0, |tally| tally.replay.weight())
     }
 

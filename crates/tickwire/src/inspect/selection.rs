@@ -10,7 +10,7 @@ use rtype_packets::Dialect;
 use crate::capture::Transport;
 use crate::exit::Usage;
 use crate::output::Output;
-use crate::protocol::{Codec, Protocol, WireArgs, scene};
+use crate::protocol::{Codec, Labels, Protocol, WireArgs};
 
 /// The newest version of the recording comment that this program reads.
 const RECORDING_VERSION: u32 = 1;
@@ -44,8 +44,6 @@ impl Selection {
 pub(super) struct Service {
     pub(super) protocol: Protocol,
     pub(super) codec: Rc<dyn Codec>,
-    /// What a scene's recording says of its game.
-    pub(super) schema: Option<Rc<scene::Schema>>,
 }
 
 pub(super) struct Services {
@@ -61,7 +59,10 @@ impl Services {
         let protocols = flags.protocol.map_or(vec![Protocol::Bnet, Protocol::Rtype], |it| vec![it]);
         let mut services =
             Self { flags, by_port: BTreeMap::new(), codecs: HashMap::new(), is_recording: false };
-        protocols.into_iter().try_for_each(|protocol| services.add(protocol, None, None, None))?;
+        for protocol in protocols {
+            let codec = services.codec(protocol, None)?;
+            services.add(None, Service { protocol, codec });
+        }
         Ok(services)
     }
 
@@ -84,47 +85,42 @@ impl Services {
             "it is a recording of version {version}, and this tickwire reads up to version \
              {RECORDING_VERSION}; upgrade tickwire"
         );
-        let settings: HashMap<_, _> = words.filter_map(|word| word.split_once('=')).collect();
-        let protocol = match (self.flags.protocol, settings.get("protocol")) {
+        let labels: Labels<'_> = words.filter_map(|word| word.split_once('=')).collect();
+        let protocol = match (self.flags.protocol, labels.get("protocol")) {
             (Some(protocol), _) => protocol,
             (None, Some(name)) => Protocol::from_str(name, false).map_err(|_| {
                 anyhow!("it records the unknown protocol {name:.40}; upgrade tickwire")
             })?,
             (None, None) => bail!("its comment names no protocol; give --protocol"),
         };
-        let port = settings.get("port").filter(|_| self.flags.port.is_none()).map(|it| it.parse());
+        let port = labels.get("port").filter(|_| self.flags.port.is_none()).map(|it| it.parse());
         let port = port.transpose().context("its comment has a bad port; give --port")?;
-        let dialect = settings.get("dialect").filter(|_| self.flags.wire.dialect.given.is_none());
+        let dialect = labels.get("dialect").filter(|_| self.flags.wire.dialect.given.is_none());
         let dialect = dialect.map(|name| name.parse()).transpose();
         let dialect = dialect.context("its comment has a bad dialect; give --dialect")?;
-        let schema = settings.get("schema").filter(|_| protocol == Protocol::Scene);
-        let schema = schema.map(|text| scene::Schema::parse(text)).transpose();
-        let schema = schema.unwrap_or_else(|cause| {
-            out.remark(format_args!(
-                "warning: values are shown as hex, since the recording's schema is bad: {cause}"
-            ));
+        let plain = self.codec(protocol, dialect)?;
+        let labelled = plain.with_labels(&labels).unwrap_or_else(|cause| {
+            out.remark(format_args!("warning: {cause:#}"));
             None
         });
         if !std::mem::replace(&mut self.is_recording, true) {
             self.by_port.clear();
         }
-        self.add(protocol, port, dialect, schema.map(Rc::new))
+        self.add(port, Service { protocol, codec: labelled.unwrap_or(plain) });
+        Ok(())
     }
 
-    fn add(
-        &mut self,
-        protocol: Protocol,
-        port: Option<u16>,
-        dialect: Option<Dialect>,
-        schema: Option<Rc<scene::Schema>>,
-    ) -> Result<()> {
+    fn codec(&mut self, protocol: Protocol, dialect: Option<Dialect>) -> Result<Rc<dyn Codec>> {
         let mut wire = self.flags.wire.clone();
         wire.dialect.given = wire.dialect.given.or(dialect);
         let key = (protocol, wire.dialect.given);
         let codec = self.codecs.get(&key).cloned().map_or_else(|| protocol.codec(&wire), Ok)?;
         self.codecs.insert(key, codec.clone());
-        let port = self.flags.port.or(port).unwrap_or(protocol.default_port());
-        self.by_port.insert((protocol.transport(), port), Service { protocol, codec, schema });
-        Ok(())
+        Ok(codec)
+    }
+
+    fn add(&mut self, port: Option<u16>, service: Service) {
+        let port = self.flags.port.or(port).unwrap_or(service.protocol.default_port());
+        self.by_port.insert((service.protocol.transport(), port), service);
     }
 }

@@ -1,6 +1,8 @@
 //! The seam between the commands and what is particular to each protocol.
 //!
-//! A new protocol is a variant of [`Protocol`], and a folder with a [`Codec`] and a [`Replay`].
+//! A new protocol is a variant of [`Protocol`], and a folder with a [`Codec`] and a [`Replay`]. All
+//! connections share the codec. It gives each of them a [`Decoder`] for the views and a replay for
+//! the summary, which may remember what the connection has said.
 
 mod arena;
 mod bnet;
@@ -9,6 +11,7 @@ mod ronin;
 mod rtype;
 pub(crate) mod scene;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -74,7 +77,7 @@ impl Protocol {
             Self::Rtype => Rc::new(rtype::Rtype(wire.dialect.get())),
             Self::Arena => Rc::new(arena::Arena),
             Self::Ronin => ronin::codec()?,
-            Self::Scene => scene::codec()?,
+            Self::Scene => Rc::new(scene::Scene::default()),
         })
     }
 }
@@ -125,12 +128,27 @@ impl DialectArg {
     }
 }
 
+/// The `key=value` words of a recording's comment.
+pub(crate) type Labels<'a> = HashMap<&'a str, &'a str>;
+
 /// Reads and writes one protocol's messages, without any length prefix.
-pub(crate) trait Codec {
-    /// An error names its cause, and quotes nothing that could be a secret.
+pub(crate) trait Codec: 'static {
+    /// Reads a message by itself. An error names its cause, and quotes nothing that could be a
+    /// secret.
     fn decode(&self, bytes: &[u8]) -> Result<Message>;
 
     fn encode(&self, json: &Json<'_>) -> Result<Vec<u8>>;
+
+    /// A codec that knows more than this one, if a recording's labels say more. An error is a
+    /// warning, after which this one reads the recording.
+    fn with_labels(&self, _labels: &Labels<'_>) -> Result<Option<Rc<dyn Codec>>> {
+        Ok(None)
+    }
+
+    /// Starts reading the messages of one connection.
+    fn decoder(self: Rc<Self>) -> Box<dyn Decoder> {
+        Box::new(Stateless(self))
+    }
 
     /// Starts a summary of one connection.
     fn replay(self: Rc<Self>) -> Box<dyn Replay>;
@@ -150,6 +168,28 @@ pub(crate) trait Codec {
     /// again after a gap.
     fn recognize(&self, _length: usize, _head: &[u8]) -> Option<Side> {
         None
+    }
+}
+
+/// Reads one connection's messages, those of both sides, in the order of the capture.
+pub(crate) trait Decoder {
+    /// As [`Codec::decode`], but earlier messages may explain this one.
+    fn decode(&mut self, from: Side, bytes: &[u8]) -> Result<Message>;
+
+    /// Roughly the bytes that it holds.
+    fn weight(&self) -> usize;
+}
+
+/// The decoder of a protocol whose messages each stand alone.
+struct Stateless<C: ?Sized>(Rc<C>);
+
+impl<C: Codec + ?Sized> Decoder for Stateless<C> {
+    fn decode(&mut self, _: Side, bytes: &[u8]) -> Result<Message> {
+        self.0.decode(bytes)
+    }
+
+    fn weight(&self) -> usize {
+        0
     }
 }
 

@@ -9,24 +9,23 @@ mod to_value;
 
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use scene_sync::wire::Packet;
 use scene_sync::{DecodeError, MAX_VALUE_LEN};
 
-pub(crate) use self::names::Names;
-pub(crate) use self::schema::Schema;
-use super::{Codec, Message, Replay};
+use self::names::Names;
+use self::schema::Schema;
+use super::{Codec, Decoder, Labels, Message, Replay};
 use crate::capture::Side;
 use crate::json::Json;
 
 /// The largest value, with ample room for what goes around it.
 const MAX_MESSAGE_LEN: usize = 2 * MAX_VALUE_LEN;
 
-/// Reads each message by itself, with no schema. [`Names`] reads a connection that has one.
-struct Scene;
-
-pub(super) fn codec() -> Result<Rc<dyn Codec>> {
-    Ok(Rc::new(Scene))
+#[derive(Default)]
+pub(super) struct Scene {
+    /// What a recording's label says of its game.
+    schema: Option<Rc<Schema>>,
 }
 
 /// The value of the `schema=` label in a recording of the small game.
@@ -34,22 +33,28 @@ pub(crate) fn label() -> String {
     tickwire_games::scene::schema_label()
 }
 
-/// Starts a summary of one connection, which counts entities by these names.
-pub(crate) fn replay(names: Names) -> Box<dyn Replay> {
-    Box::new(replay::Player::new(names))
-}
-
 impl Codec for Scene {
     fn decode(&self, bytes: &[u8]) -> Result<Message> {
-        Names::default().decode(Side::Server, bytes)
+        Names::default().read(Side::Server, bytes)
     }
 
     fn encode(&self, json: &Json<'_>) -> Result<Vec<u8>> {
         from_json::message(json)
     }
 
+    fn with_labels(&self, labels: &Labels<'_>) -> Result<Option<Rc<dyn Codec>>> {
+        let Some(text) = labels.get("schema") else { return Ok(None) };
+        let schema = Schema::parse(text)
+            .context("values are shown as hex, since the recording's schema is bad")?;
+        Ok(Some(Rc::new(Self { schema: Some(Rc::new(schema)) })))
+    }
+
+    fn decoder(self: Rc<Self>) -> Box<dyn Decoder> {
+        Box::new(Names::new(self.schema.clone()))
+    }
+
     fn replay(self: Rc<Self>) -> Box<dyn Replay> {
-        replay(Names::default())
+        Box::new(replay::Player::new(Names::new(self.schema.clone())))
     }
 
     fn frame_limit(&self) -> usize {
@@ -63,6 +68,16 @@ impl Codec for Scene {
         };
         let is_clients = matches!(head.first()?, 1 | 4 | 9..=12 | 0x40..0xc0);
         is_packet.then_some(if is_clients { Side::Client } else { Side::Server })
+    }
+}
+
+impl Decoder for Names {
+    fn decode(&mut self, from: Side, bytes: &[u8]) -> Result<Message> {
+        self.read(from, bytes)
+    }
+
+    fn weight(&self) -> usize {
+        Names::weight(self)
     }
 }
 

@@ -21,7 +21,7 @@ const MAX_REQUESTS: usize = 512;
 pub(super) type Named = Option<(String, Value)>;
 
 #[derive(Default)]
-pub(crate) struct Names {
+pub(super) struct Names {
     schema: Option<Rc<Schema>>,
     /// The kind of each entity in view.
     pub(super) entities: BTreeMap<EntityId, u32>,
@@ -36,12 +36,12 @@ enum Question {
 }
 
 impl Names {
-    pub(crate) fn new(schema: Rc<Schema>) -> Self {
-        Self { schema: Some(schema), ..Self::default() }
+    pub(super) fn new(schema: Option<Rc<Schema>>) -> Self {
+        Self { schema, ..Self::default() }
     }
 
     /// Roughly the bytes that it holds.
-    pub(crate) fn weight(&self) -> usize {
+    pub(super) fn weight(&self) -> usize {
         16 * (self.entities.len() + self.gone.len()) + 24 * self.requests.len()
     }
 

@@ -8,7 +8,7 @@ const MAX_DEPTH: usize = 64;
 /// Each value that is shown copies its name.
 const MAX_WORD_LEN: usize = 128;
 
-pub(crate) struct Schema {
+pub(super) struct Schema {
     pub(super) kinds: Vec<Kind>,
     pub(super) messages: Vec<Shape>,
 }
@@ -35,7 +35,7 @@ struct Term<'a> {
 }
 
 impl Schema {
-    pub(crate) fn parse(mut text: &str) -> Result<Self> {
+    pub(super) fn parse(mut text: &str) -> Result<Self> {
         let root = Term::take(&mut text, 0)?;
         ensure!(text.is_empty(), "text follows its end");
         let [kinds, messages] = root.items_of("scene")? else { bail!("a part is missing") };

@@ -17,7 +17,7 @@ const MAX_BYTES_SHOWN: usize = 32;
 
 impl Names {
     /// Reads the connection's next message.
-    pub(crate) fn decode(&mut self, from: Side, bytes: &[u8]) -> Result<Message> {
+    pub(super) fn read(&mut self, from: Side, bytes: &[u8]) -> Result<Message> {
         ensure!(bytes.len() <= MAX_MESSAGE_LEN, "a message is at most {MAX_MESSAGE_LEN} bytes");
         let packet = Packet::decode(bytes)?;
         self.follow_request(from, &packet);
