@@ -6,6 +6,7 @@
 #[path = "../../crates/tickwire/src/capture/mod.rs"]
 mod capture;
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 
 use capture::{Closure, Ends, Error, Event, Observer, Side, Time, Transport};
@@ -59,6 +60,7 @@ fn read_as_segments(data: &[u8]) {
 #[derive(Default)]
 struct Log {
     lines: Vec<String>,
+    adopted: BTreeSet<u16>,
     open: usize,
     bytes: usize,
     /// If wanted, every byte of the stream, with `None` for a missing one.
@@ -76,7 +78,12 @@ impl Observer for Log {
     }
 
     fn serves(&self, _: Transport, port: u16) -> bool {
-        port.is_multiple_of(2)
+        port.is_multiple_of(2) || self.adopted.contains(&port)
+    }
+
+    fn adopts(&mut self, ends: Ends, payload: &[u8], is_raw_ip: bool) -> Result<bool, Error> {
+        assert!(!self.serves(ends.transport, ends.server.port()));
+        Ok(is_raw_ip && payload[0] == 1 && self.adopted.insert(ends.server.port()))
     }
 
     fn open(&mut self, ends: Ends) -> [bool; 2] {

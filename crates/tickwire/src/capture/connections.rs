@@ -17,8 +17,12 @@ const RESET_LINGER_SECONDS: i64 = 2;
 pub(super) struct Connections<O: Observer> {
     table: HashMap<Ends, Box<Connection<O>>>,
     resets: VecDeque<(Time, Ends, u64)>,
+    /// Where each side's bytes start, from handshakes on ports that the observer may yet adopt.
+    early_starts: HashMap<Ends, [u32; 2]>,
     weight: usize,
     packets: u64,
+    /// The value of `packets` when the current section of the file began.
+    section_start: u64,
 }
 
 struct Connection<O: Observer> {
@@ -32,7 +36,19 @@ struct Connection<O: Observer> {
 
 impl<O: Observer> Connections<O> {
     pub(super) fn new() -> Self {
-        Self { table: HashMap::new(), resets: VecDeque::new(), weight: 0, packets: 0 }
+        Self {
+            table: HashMap::new(),
+            early_starts: HashMap::new(),
+            resets: VecDeque::new(),
+            weight: 0,
+            packets: 0,
+            section_start: 0,
+        }
+    }
+
+    /// Another file starts here, as when two are joined with `cat`.
+    pub(super) fn start_section(&mut self) {
+        self.section_start = self.packets;
     }
 
     pub(super) fn handle(
@@ -42,15 +58,35 @@ impl<O: Observer> Connections<O> {
         observer: &mut O,
     ) -> Result<(), O::Error> {
         self.expire_resets(now, observer)?;
-        let Some((ends, from)) = self.orient(packet, observer) else { return Ok(()) };
+        let (ends, from) = match self.orient(packet, observer) {
+            Some(oriented) => oriented,
+            None if packet.payload.is_empty() => {
+                self.note_early_start(packet);
+                return Ok(());
+            }
+            None if observer.adopts(packet.as_request(), packet.payload, packet.is_raw_ip)? => {
+                (packet.as_request(), Side::Client)
+            }
+            None => return Ok(()),
+        };
         self.packets += 1;
         let connection = match self.table.get_mut(&ends) {
-            Some(connection) if !connection.is_replaced_by(from, packet) => connection,
+            Some(connection) if !connection.is_replaced_by(from, packet, self.section_start) => {
+                connection
+            }
             // The last acknowledgements of a connection from before the capture say nothing.
             None if packet.tcp.is_some_and(|tcp| !tcp.syn && packet.length() == 0) => return Ok(()),
             _ => {
                 self.remove(ends, Closure::Replaced, observer)?;
-                let connection = Connection::new(observer.open(ends), self.packets);
+                let mut connection = Connection::new(observer.open(ends), self.packets);
+                let early = self.early_starts.remove(&ends);
+                if let Some(origins) = early.filter(|_| packet.tcp.is_some_and(|tcp| !tcp.syn)) {
+                    connection
+                        .streams
+                        .iter_mut()
+                        .zip(origins)
+                        .for_each(|(it, origin)| it.start(origin));
+                }
                 self.table.entry(ends).or_insert(Box::new(connection))
             }
         };
@@ -75,10 +111,8 @@ impl<O: Observer> Connections<O> {
 
     /// Which connection a packet belongs to, and which side sent it.
     fn orient(&self, packet: &Packet<'_>, observer: &O) -> Option<(Ends, Side)> {
-        let (transport, source, destination) =
-            (packet.transport(), packet.source, packet.destination);
-        let up = Ends { transport, client: source, server: destination };
-        let down = Ends { transport, client: destination, server: source };
+        let (transport, up) = (packet.transport(), packet.as_request());
+        let down = up.reversed();
         let from_server =
             match [up, down].map(|ends| observer.serves(transport, ends.server.port())) {
                 [false, false] => return None,
@@ -91,6 +125,16 @@ impl<O: Observer> Connections<O> {
                 [_, from_server] => from_server,
             };
         Some(if from_server { (down, Side::Server) } else { (up, Side::Client) })
+    }
+
+    /// A server's SYN gives the first number of both sides.
+    fn note_early_start(&mut self, packet: &Packet<'_>) {
+        if let Some(TcpHeader { syn: true, seq, ack: Some(ack), .. }) = packet.tcp {
+            if self.early_starts.len() == MAX_CONNECTIONS {
+                self.early_starts.clear();
+            }
+            self.early_starts.insert(packet.as_request().reversed(), [ack, seq.wrapping_add(1)]);
+        }
     }
 
     fn expire_resets(&mut self, now: Time, observer: &mut O) -> Result<(), O::Error> {
@@ -152,11 +196,13 @@ impl<O: Observer> Connection<O> {
     }
 
     /// Whether the packet is from a later connection between the same ports.
-    fn is_replaced_by(&self, from: Side, packet: &Packet<'_>) -> bool {
+    fn is_replaced_by(&self, from: Side, packet: &Packet<'_>, section_start: u64) -> bool {
         let stream = &self.streams[from as usize];
+        // Recordings all start their sequence numbers alike, so only the section tells.
+        let is_of_earlier_file = self.last_packet <= section_start;
         match packet.tcp {
             Some(TcpHeader { syn: true, ack: None, .. })
-                if self.state.is_none() || self.was_reset() =>
+                if self.state.is_none() || self.was_reset() || is_of_earlier_file =>
             {
                 true
             }

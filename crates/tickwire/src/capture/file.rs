@@ -10,12 +10,14 @@ use pcap_parser::{
     SPB_MAGIC,
 };
 
-use super::{Error, Time, packet};
+use super::{Error, Foreign, Time, links};
 
 /// Far above any snap length in use, and small enough that a damaged length costs little.
 const MAX_RECORD: usize = 16 << 20;
 const MAX_INTERFACES: usize = 1 << 16;
 const SECTION_HEADER: [u8; 4] = [0x0a, 0x0d, 0x0d, 0x0a];
+/// The Packet Block, which the Enhanced Packet Block has replaced.
+const OLD_PACKET: u32 = 2;
 const NANOS: i128 = 1_000_000_000;
 
 pub(super) struct Records<R> {
@@ -26,7 +28,8 @@ pub(super) struct Records<R> {
 
 pub(super) enum Record<'a> {
     Frame(Frame<'a>),
-    Comments(Vec<String>),
+    /// The start of a pcapng section, with its comments.
+    Section(Vec<String>),
     Other,
 }
 
@@ -34,6 +37,8 @@ pub(super) enum Record<'a> {
 pub(super) struct Frame<'a> {
     pub(super) time: Time,
     pub(super) link_type: u16,
+    /// Which interface saw it, if the file has several.
+    pub(super) interface: Option<u32>,
     pub(super) bytes: &'a [u8],
     /// How many more bytes it had on the wire.
     pub(super) snapped: usize,
@@ -50,11 +55,12 @@ impl<R: Read> Records<R> {
             .any(|magic| starts_like(&magic.to_le_bytes()) || starts_like(&magic.to_be_bytes()));
         let format = match source.record[..] {
             [] => return Err(Error::Empty),
-            [0x1f, 0x8b, ..] => return Err(Error::Compressed("gzip")),
-            [0x28, 0xb5, 0x2f, 0xfd] => return Err(Error::Compressed("zstd")),
             _ if is_pcap => Format::PcapHeader,
             _ if starts_like(&SECTION_HEADER) => Format::Pcapng(Section::default()),
-            _ => return Err(Error::NotACapture),
+            _ => {
+                source.fill(Foreign::HEAD_LEN)?;
+                return Err(Foreign::of(&source.record).map_or(Error::NotACapture, Error::Foreign));
+            }
         };
         Ok(Self { source, format, clock: Clock::default() })
     }
@@ -66,7 +72,7 @@ impl<R: Read> Records<R> {
                 let Some((_, bytes)) = self.source.take(24)? else { return Ok(None) };
                 let (_, header) =
                     pcap_parser::parse_pcap_header(bytes).map_err(|_| Error::NotACapture)?;
-                if !packet::is_supported(link_type(&header)) {
+                if !links::is_supported(link_type(&header)) {
                     return Err(Error::LinkType(link_type(&header)));
                 }
                 self.format = Format::Pcap(header);
@@ -116,6 +122,7 @@ fn next_packet<'a>(
     Ok(Some(Record::Frame(Frame {
         time: clock.at(i128::from(packet.ts_sec) * NANOS + i128::from(packet.ts_usec) * unit),
         link_type: link_type(header),
+        interface: None,
         bytes: packet.data,
         snapped: (packet.origlen as usize).saturating_sub(captured),
     })))
@@ -145,31 +152,42 @@ impl Section {
             return Err(damaged("its lengths do not agree"));
         }
         let kind = word(&head, self.big_endian) as u32;
-        if ![SHB_MAGIC, IDB_MAGIC, EPB_MAGIC, SPB_MAGIC].contains(&kind) {
+        if ![SHB_MAGIC, IDB_MAGIC, EPB_MAGIC, SPB_MAGIC, OLD_PACKET].contains(&kind) {
             return Ok(Some(Record::Other));
+        }
+        let interface = |id: u32| {
+            self.interfaces.get(id as usize).ok_or(damaged("its interface was never described"))
+        };
+        let frame = |time, id: u32, padded: &'a [u8], captured: u32, length: u32| {
+            let bytes = padded.get(..captured as usize).unwrap_or(padded);
+            Ok::<_, Error>(Record::Frame(Frame {
+                time,
+                link_type: interface(id)?.link_type,
+                interface: (self.interfaces.len() > 1).then_some(id),
+                bytes,
+                snapped: (length as usize).saturating_sub(bytes.len()),
+            }))
+        };
+        if kind == OLD_PACKET {
+            // pcap-parser lacks it. It is as its successor, but the interface takes only 16 bits.
+            let data = bytes.get(28..length - 4).ok_or(damaged("its lengths do not agree"))?;
+            let [ids, high, low, captured, on_wire] =
+                [8, 12, 16, 20, 24].map(|at| word(&bytes[at..], self.big_endian) as u32);
+            let id = if self.big_endian { ids >> 16 } else { ids & 0xffff };
+            let time = clock.at(interface(id)?.nanos(high, low));
+            return frame(time, id, data, captured, on_wire).map(Some);
         }
         let parse =
             if self.big_endian { pcap_parser::parse_block_be } else { pcap_parser::parse_block_le };
         let (_, block) = parse(bytes).map_err(|_| damaged("its lengths do not agree"))?;
-        let interface = |id: u32| {
-            self.interfaces.get(id as usize).ok_or(damaged("its interface was never described"))
-        };
-        let frame = |time, interface: &Interface, padded: &'a [u8], captured: u32, length: u32| {
-            let bytes = padded.get(..captured as usize).unwrap_or(padded);
-            let snapped = (length as usize).saturating_sub(bytes.len());
-            Record::Frame(Frame { time, link_type: interface.link_type, bytes, snapped })
-        };
         Ok(Some(match block {
             Block::EnhancedPacket(packet) => {
-                let interface = interface(packet.if_id)?;
-                let ticks = i128::from(packet.ts_high) << 32 | i128::from(packet.ts_low);
-                let time = clock.at(interface.epoch + ticks * NANOS / interface.ticks_per_second);
-                frame(time, interface, packet.data, packet.caplen, packet.origlen)
+                let time = clock.at(interface(packet.if_id)?.nanos(packet.ts_high, packet.ts_low));
+                frame(time, packet.if_id, packet.data, packet.caplen, packet.origlen)?
             }
             Block::SimplePacket(packet) => {
-                let interface = interface(0)?;
-                let captured = packet.origlen.min(interface.snap_length);
-                frame(clock.latest, interface, packet.data, captured, packet.origlen)
+                let captured = packet.origlen.min(interface(0)?.snap_length);
+                frame(clock.latest, 0, packet.data, captured, packet.origlen)?
             }
             Block::InterfaceDescription(_) if self.interfaces.len() == MAX_INTERFACES => {
                 return Err(damaged("its section has over 65,536 interfaces"));
@@ -178,7 +196,7 @@ impl Section {
                 self.interfaces.push(Interface::new(&block, self.big_endian));
                 Record::Other
             }
-            Block::SectionHeader(block) => Record::Comments(
+            Block::SectionHeader(block) => Record::Section(
                 (block.options.iter())
                     .filter(|option| option.code == OptionCode::Comment)
                     .filter_map(|option| option.as_str().ok().map(str::to_owned))
@@ -207,6 +225,12 @@ impl Interface {
             ticks_per_second: base.saturating_pow(u32::from(block.if_tsresol & 0x7f)),
             epoch: i128::from(offset) * NANOS,
         }
+    }
+
+    /// The time since the Unix epoch, from the two halves of a timestamp.
+    fn nanos(&self, high: u32, low: u32) -> i128 {
+        let ticks = i128::from(high) << 32 | i128::from(low);
+        self.epoch + ticks * NANOS / self.ticks_per_second
     }
 }
 

@@ -29,7 +29,6 @@ pub(super) struct Fragment<'a> {
 pub(super) struct Fragments {
     /// Oldest first.
     partial: VecDeque<Partial>,
-    whole: Vec<u8>,
     abandoned: u64,
 }
 
@@ -42,7 +41,7 @@ struct Partial {
 
 impl Fragments {
     /// The IP payload that this fragment completes.
-    pub(super) fn add(&mut self, now: Time, fragment: Fragment<'_>) -> Option<&[u8]> {
+    pub(super) fn add(&mut self, now: Time, fragment: Fragment<'_>) -> Option<Vec<u8>> {
         let Fragment { key, offset, more, payload, served } = fragment;
         while let Some(oldest) = self.partial.front()
             && (self.partial.len() > MAX_PARTIAL || now.is_past(oldest.since, LIFETIME_SECONDS))
@@ -62,8 +61,7 @@ impl Fragments {
         if !partial.buffer.is_complete() {
             return None;
         }
-        (self.whole, _) = self.partial.remove(index)?.buffer.take_bufs();
-        Some(&self.whole)
+        Some(self.partial.remove(index)?.buffer.take_bufs().0)
     }
 
     /// How many packets on a served port were never completed.

@@ -4,18 +4,26 @@
 //! include this folder as it is.
 
 mod connections;
+mod copies;
 mod file;
+mod foreign;
 mod fragments;
+mod links;
 mod packet;
 mod ports;
 mod tcp;
+mod tunnels;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, Read};
 use std::net::SocketAddr;
 
 use connections::Connections;
+use copies::Copies;
 use file::{Record, Records};
+pub(crate) use foreign::Foreign;
+pub(crate) use links::Obstacle;
 use packet::Unwrapper;
 pub(crate) use ports::PortCounts;
 
@@ -26,12 +34,15 @@ pub(crate) fn read<O: Observer>(input: impl Read, observer: &mut O) -> Result<Re
     let mut records = Records::new(input)?;
     let mut unwrapper = Unwrapper::default();
     let mut connections = Connections::new();
+    let mut copies = Copies::default();
     let mut report = Report::default();
 
     let failure = loop {
         let frame = match records.next() {
             Ok(Some(Record::Frame(frame))) => frame,
-            Ok(Some(Record::Comments(comments))) => {
+            Ok(Some(Record::Section(comments))) => {
+                copies = Copies::default();
+                connections.start_section();
                 comments.iter().try_for_each(|comment| observer.comment(comment))?;
                 continue;
             }
@@ -40,13 +51,14 @@ pub(crate) fn read<O: Observer>(input: impl Read, observer: &mut O) -> Result<Re
             Err(error) => break Some(error),
         };
         report.packets += 1;
-        if !packet::is_supported(frame.link_type) {
-            report.unsupported_link_type = Some(frame.link_type);
-        }
         let serves = |transport, port| observer.serves(transport, port);
-        if let Some(packet) = unwrapper.open(&frame, serves) {
-            report.ports.count(&packet);
-            connections.handle(frame.time, &packet, observer)?;
+        match unwrapper.open(&frame, serves) {
+            Ok(packet) if copies.is_copy(frame.time, &packet) => {}
+            Ok(packet) => {
+                report.ports.count(&packet);
+                connections.handle(frame.time, &packet, observer)?;
+            }
+            Err(obstacle) => *report.passed_over.entry(obstacle).or_default() += 1,
         }
     };
     report.cut_at = records.cut_at();
@@ -66,6 +78,10 @@ pub(crate) trait Observer {
 
     /// Whether a server of interest listens on this port.
     fn serves(&self, transport: Transport, port: u16) -> bool;
+
+    /// Bytes go to a port that is not served. `true` says that they open a connection from
+    /// `ends.client`, and that the port is served from now on.
+    fn adopts(&mut self, ends: Ends, payload: &[u8], is_raw_ip: bool) -> Result<bool, Self::Error>;
 
     fn open(&mut self, ends: Ends) -> Self::State;
 
@@ -128,6 +144,12 @@ pub(crate) struct Ends {
     pub(crate) server: SocketAddr,
 }
 
+impl Ends {
+    fn reversed(self) -> Self {
+        Self { client: self.server, server: self.client, ..self }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Transport {
     Tcp,
@@ -183,8 +205,8 @@ pub(crate) struct Report {
     pub(crate) ports: PortCounts,
     /// The offset of the header or record inside which the file ends.
     pub(crate) cut_at: Option<u64>,
-    /// The link type of a pcapng interface whose packets were passed over.
-    pub(crate) unsupported_link_type: Option<u16>,
+    /// How many frames gave no TCP or UDP packet, by what was in the way.
+    pub(crate) passed_over: BTreeMap<Obstacle, u64>,
     /// Datagrams on a served port that lack one of their IP fragments.
     pub(crate) unfinished_datagrams: u64,
 }
@@ -195,11 +217,9 @@ pub(crate) enum Error {
     Empty,
     #[error("it is not a pcap or pcapng capture")]
     NotACapture,
-    #[error("it is compressed with {0}; unpack it, or pipe it through `{0} -dc`")]
-    Compressed(&'static str),
-    #[error(
-        "link type {0} is not supported; capture on Ethernet, Linux cooked, loopback or raw IP"
-    )]
+    #[error("{0}")]
+    Foreign(Foreign),
+    #[error("{}", Obstacle::LinkType(*.0))]
     LinkType(u16),
     #[error("the record at offset {offset} is damaged: {cause}")]
     Damaged { offset: u64, cause: &'static str },

@@ -1,12 +1,16 @@
-//! Strips the link, IP and transport headers from a captured frame.
+//! Strips the IP and transport headers from a captured frame, and goes on through any tunnels.
 
 use std::net::{IpAddr, SocketAddr};
 
 use etherparse::{IpNumber, Ipv6ExtensionSlice, LaxIpSlice, UdpHeaderSlice};
 
-use super::Transport;
+use super::copies::Sighting;
 use super::file::Frame;
 use super::fragments::{Fragment, Fragments};
+use super::{Ends, Obstacle, Transport, links, tunnels};
+
+/// The most IP headers in one frame: the packet's own, and those of three tunnels.
+const MAX_LAYERS: usize = 4;
 
 /// A UDP datagram or a TCP segment.
 pub(super) struct Packet<'a> {
@@ -17,11 +21,20 @@ pub(super) struct Packet<'a> {
     pub(super) payload: &'a [u8],
     /// The bytes after `payload` that the capture left out.
     pub(super) snapped: usize,
+    /// Whether it came with no link header, as a recording's packets do.
+    pub(super) is_raw_ip: bool,
+    /// Where it was seen, if the capture can hold it more than once.
+    pub(super) sighting: Option<Sighting>,
 }
 
 impl Packet<'_> {
     pub(super) fn transport(&self) -> Transport {
         if self.tcp.is_some() { Transport::Tcp } else { Transport::Udp }
+    }
+
+    /// Its connection, if the client sent it.
+    pub(super) fn as_request(&self) -> Ends {
+        Ends { transport: self.transport(), client: self.source, server: self.destination }
     }
 
     pub(super) fn length(&self) -> usize {
@@ -41,43 +54,73 @@ pub(super) struct TcpHeader {
 #[derive(Default)]
 pub(super) struct Unwrapper {
     fragments: Fragments,
+    /// For each layer, the latest payload that was put together from fragments.
+    joined: [Vec<u8>; MAX_LAYERS],
 }
 
 impl Unwrapper {
-    /// The packet that `frame` holds or completes, if it is UDP or TCP.
+    /// The innermost UDP or TCP packet that `frame` holds or completes.
     pub(super) fn open<'a>(
         &'a mut self,
         frame: &Frame<'a>,
         serves: impl Fn(Transport, u16) -> bool,
-    ) -> Option<Packet<'a>> {
-        let bytes = strip_link(frame.link_type, frame.bytes)?;
-        let (ip, None) = LaxIpSlice::from_slice(bytes).ok()? else { return None };
-        let (addresses, protocol) =
-            ((ip.source_addr(), ip.destination_addr()), ip.payload_ip_number());
-        let payload = ip.payload().payload;
-        let declared = match &ip {
-            LaxIpSlice::Ipv4(ip) => usize::from(ip.header().total_len()),
-            LaxIpSlice::Ipv6(ip) if ip.header().payload_length() == 0 => 0,
-            LaxIpSlice::Ipv6(ip) => 40 + usize::from(ip.header().payload_length()),
+    ) -> Result<Packet<'a>, Obstacle> {
+        let is_served = |packet: &Packet<'_>| {
+            let ends = [packet.source, packet.destination];
+            ends.iter().any(|end| serves(packet.transport(), end.port()))
         };
-        // Segmentation offload leaves the length at zero.
-        let snapped =
-            if declared == 0 { frame.snapped } else { declared.saturating_sub(bytes.len()) };
-        let packet = || parse_transport(addresses, protocol, payload, snapped);
-        if !ip.is_fragmenting_payload() {
-            return packet();
+        let blame = |obstacle| match obstacle {
+            Obstacle::Malformed if frame.snapped > 0 => Obstacle::SnapLength,
+            obstacle => obstacle,
+        };
+        let mut bytes = links::strip(frame.link_type, frame.bytes).map_err(blame)?;
+        let is_raw_ip = bytes.len() == frame.bytes.len();
+        for (depth, joined) in self.joined.iter_mut().enumerate() {
+            let Ok((ip, None)) = LaxIpSlice::from_slice(bytes) else {
+                return Err(blame(Obstacle::Malformed));
+            };
+            let addresses = (ip.source_addr(), ip.destination_addr());
+            let protocol = ip.payload_ip_number();
+            let mut payload = ip.payload().payload;
+            let mut snapped = match declared_length(&ip) {
+                // Segmentation offload leaves the length at zero.
+                0 => frame.snapped,
+                declared => declared.saturating_sub(bytes.len()),
+            };
+            if ip.is_fragmenting_payload() {
+                let (id, offset, more) = fragment_header(&ip).ok_or(Obstacle::Malformed)?;
+                let served = offset.value() == 0
+                    && parse_transport(addresses, protocol, payload, snapped)
+                        .is_some_and(|it| is_served(&it));
+                let key = (addresses, protocol, id);
+                let fragment = Fragment {
+                    key,
+                    offset,
+                    more,
+                    payload: (snapped == 0).then_some(payload),
+                    served,
+                };
+                *joined = self.fragments.add(frame.time, fragment).ok_or(Obstacle::Fragment)?;
+                (payload, snapped) = (joined, 0);
+            }
+            if !matches!(protocol, IpNumber::TCP | IpNumber::UDP) {
+                bytes = tunnels::in_ip(protocol, payload).map_err(blame)?;
+                continue;
+            }
+            let packet = parse_transport(addresses, protocol, payload, snapped)
+                .ok_or(blame(Obstacle::Malformed))?;
+            match tunnels::in_udp(&packet) {
+                Some(inner) if !is_served(&packet) => bytes = inner.map_err(blame)?,
+                _ => {
+                    return Ok(Packet {
+                        is_raw_ip,
+                        sighting: Sighting::of(frame, &ip, depth),
+                        ..packet
+                    });
+                }
+            }
         }
-
-        let (id, offset, more) = fragment_header(&ip)?;
-        let served = offset.value() == 0
-            && packet().is_some_and(|packet| {
-                [packet.source, packet.destination]
-                    .iter()
-                    .any(|end| serves(packet.transport(), end.port()))
-            });
-        let payload = (snapped == 0).then_some(payload);
-        let fragment = Fragment { key: (addresses, protocol, id), offset, more, payload, served };
-        parse_transport(addresses, protocol, self.fragments.add(frame.time, fragment)?, 0)
+        Err(Obstacle::Wrapping("more than three tunnels"))
     }
 
     pub(super) fn unfinished(&self) -> u64 {
@@ -85,40 +128,11 @@ impl Unwrapper {
     }
 }
 
-pub(super) fn is_supported(link_type: u16) -> bool {
-    link_layout(link_type).is_some()
-}
-
-/// The length of the link header, and where in it the EtherType is, if it has one.
-fn link_layout(link_type: u16) -> Option<(usize, Option<usize>)> {
-    match link_type {
-        // Ethernet, then Linux cooked v1 and v2.
-        1 => Some((14, Some(12))),
-        113 => Some((16, Some(14))),
-        276 => Some((20, Some(0))),
-        // BSD loopback. Its address family differs between systems; the IP version says the same.
-        0 | 108 => Some((4, None)),
-        // Raw IP, under all of its numbers.
-        12 | 14 | 101 | 228 | 229 => Some((0, None)),
-        _ => None,
-    }
-}
-
-fn strip_link(link_type: u16, frame: &[u8]) -> Option<&[u8]> {
-    let (length, ether_type_at) = link_layout(link_type)?;
-    let (header, mut rest) = frame.split_at_checked(length)?;
-    let Some(at) = ether_type_at else { return Some(rest) };
-    let mut ether_type = [header[at], header[at + 1]];
-    loop {
-        match u16::from_be_bytes(ether_type) {
-            0x0800 | 0x86dd => return Some(rest),
-            // A VLAN tag, which ends in the next EtherType.
-            0x8100 | 0x88a8 | 0x9100 => {
-                let (tag, inner) = rest.split_first_chunk::<4>()?;
-                (ether_type, rest) = ([tag[2], tag[3]], inner);
-            }
-            _ => return None,
-        }
+fn declared_length(ip: &LaxIpSlice<'_>) -> usize {
+    match ip {
+        LaxIpSlice::Ipv4(ip) => usize::from(ip.header().total_len()),
+        LaxIpSlice::Ipv6(ip) if ip.header().payload_length() == 0 => 0,
+        LaxIpSlice::Ipv6(ip) => 40 + usize::from(ip.header().payload_length()),
     }
 }
 
@@ -177,5 +191,7 @@ fn parse_transport(
         tcp,
         payload,
         snapped: length - payload.len(),
+        is_raw_ip: false,
+        sighting: None,
     })
 }

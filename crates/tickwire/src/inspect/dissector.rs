@@ -2,28 +2,30 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Read};
+use std::rc::Rc;
 
-use anyhow::{Context, Error, Result, anyhow, bail};
+use anyhow::{Context, Error, Result, bail};
 use bnet_frame::{FrameError, PREFIX_LEN};
 use tickwire_core::CloseCause;
 
 use super::frames::{Frames, HEAD_LEN, Piece};
 use super::selection::{Selection, Service, Services};
 use super::summary::{Summary, Tally};
+use super::unread::{RAISE_SNAP, Unread};
 use super::view::{Content, Entry, View};
-use crate::capture::{self, Closure, Ends, Event, Observer, Report, Side, Time, Transport};
+use crate::capture::{self, Closure, Ends, Event, Foreign, Observer, Side, Time, Transport};
 use crate::output::Output;
 use crate::protocol::Decoder;
 
 /// A capture with a short snap length has a gap in every packet.
 const MAX_WARNINGS: u64 = 20;
-const RAISE_SNAP: &str = "capture with a larger snap length (tcpdump -s 0)";
 
 pub(crate) struct Dissector<'a> {
     services: Services,
     views: Vec<Box<dyn View + 'a>>,
     summaries: Option<Box<dyn FnMut(Summary) -> Result<()> + 'a>>,
     out: &'a Output,
+    unread: Unread,
     connections: u64,
     warnings: u64,
     is_cut_short: bool,
@@ -34,6 +36,16 @@ pub(crate) struct Dissector<'a> {
 pub(crate) struct Connection {
     frames: [Frames; 2],
     talk: Talk,
+    stage: Stage,
+}
+
+#[derive(PartialEq)]
+enum Stage {
+    /// Only its port says what it carries.
+    Expected,
+    Reading,
+    /// It carries a protocol that the user did not ask for.
+    Ignored,
 }
 
 /// All of a connection but its frames, which are borrowed while a message is shown.
@@ -55,6 +67,7 @@ impl<'a> Dissector<'a> {
             views,
             summaries: None,
             out,
+            unread: Unread::default(),
             connections: 0,
             warnings: 0,
             is_cut_short: false,
@@ -76,34 +89,11 @@ impl<'a> Dissector<'a> {
         if self.connections > 0 {
             self.finish_views()?;
         }
-        let report = report.map_err(|error| match error.downcast_ref() {
-            Some(capture::Error::NotACapture) => {
-                anyhow!("{error}; for a stream of frames, add --raw")
-            }
-            _ => error,
-        })?;
+        let report = report?;
         if self.warnings > MAX_WARNINGS {
             self.out.remark(format_args!("warning: and {} more", self.warnings - MAX_WARNINGS));
         }
-        if let Some(offset) = report.cut_at {
-            self.out.remark(format_args!(
-                "warning: the capture is cut short: the record at offset {offset} is truncated"
-            ));
-        }
-        if let count @ 1.. = report.unfinished_datagrams {
-            self.out.remark(format_args!(
-                "warning: packets passed over for lack of an IP fragment: {count}"
-            ));
-        }
-        match report.unsupported_link_type.map(capture::Error::LinkType) {
-            Some(error) if self.connections == 0 => return Err(error.into()),
-            Some(error) => {
-                self.out.remark(format_args!("warning: an interface was passed over: {error}"))
-            }
-            None if self.connections == 0 => return Err(self.no_traffic(&report)),
-            None => {}
-        }
-        Ok(())
+        self.unread.explain(&report, &self.services, self.connections > 0, self.out)
     }
 
     /// Reads one direction of a framed stream, with no addresses and no times.
@@ -115,14 +105,19 @@ impl<'a> Dissector<'a> {
             .read_to_end(&mut buffer)
             .context("reading failed")?;
         let length = buffer.first_chunk().map_or(0, |prefix| u32::from_be_bytes(*prefix) as usize);
+        let (_, service) = self.services.iter().next().context("no protocol to read")?;
+        let limit = service.codec.frame_limit();
         if buffer.is_empty() {
             bail!(capture::Error::Empty);
-        } else if length > bnet_frame::DEFAULT_LIMIT {
-            let error = FrameError::TooLarge { len: length, limit: bnet_frame::DEFAULT_LIMIT };
+        } else if length > limit {
+            let error = FrameError::TooLarge { len: length, limit };
+            input.take(Foreign::HEAD_LEN as u64).read_to_end(&mut buffer)?;
+            if let Some(packed @ Foreign::Packed { .. }) = Foreign::of(&buffer) {
+                bail!("{packed}");
+            }
             bail!("it is not a stream of frames: at offset 0, {error}; for a capture, drop --raw");
         }
         input.by_ref().take(length.min(HEAD_LEN) as u64).read_to_end(&mut buffer)?;
-        let (_, service) = self.services.iter().next().context("no protocol to read")?;
         let head = buffer.get(PREFIX_LEN..).unwrap_or_default();
         let from = service.codec.recognize(length, head).unwrap_or(Side::Server);
         let mut connection = self.connect(None, service.clone());
@@ -145,7 +140,28 @@ impl<'a> Dissector<'a> {
         let decoder = service.codec.clone().decoder();
         let tally = self.summaries.is_some().then(|| Tally::new(service.codec.clone().replay()));
         let talk = Talk { ends, service, decoder, tally, time: Time::default() };
-        Connection { frames: [Frames::new(), Frames::new()], talk }
+        Connection { frames: [Frames::new(), Frames::new()], talk, stage: Stage::Expected }
+    }
+
+    /// Settles a connection's protocol by the first thing that happens on it.
+    fn settle(&mut self, connection: &mut Connection, from: Side, event: Event<'_>) -> Result<()> {
+        if let (Some(ends), Side::Client, Event::Bytes(first) | Event::Datagram(first)) =
+            (connection.talk.ends, from, event)
+        {
+            self.unread.check_opening(ends, first, self.out);
+            let expected = connection.talk.service.clone();
+            let Some(service) = self.services.confirm(expected, first, self.out)? else {
+                self.unread.note(ends, first, self.services.greeted(ends.transport, first)?);
+                self.connections -= 1;
+                connection.stage = Stage::Ignored;
+                return Ok(());
+            };
+            if !Rc::ptr_eq(&service.codec, &connection.talk.service.codec) {
+                *connection = self.connect(Some(ends), service);
+            }
+        }
+        connection.stage = Stage::Reading;
+        Ok(())
     }
 
     fn finish_views(&mut self) -> Result<()> {
@@ -210,25 +226,6 @@ impl<'a> Dissector<'a> {
         });
         self.out.remark(format_args!("warning: {place}{text}"));
     }
-
-    fn no_traffic(&self, report: &Report) -> Error {
-        let wanted = self.services.iter().map(|(port, Service { protocol, .. })| {
-            format!("{protocol} on {} port {port}", protocol.transport())
-        });
-        let wanted = wanted.collect::<Vec<_>>().join(" or ");
-        let busiest = report.ports.busiest();
-        let listed = busiest.iter().take(5).map(|(transport, port, packets)| {
-            format!("{transport} {port} ({packets} packet{})", if *packets == 1 { "" } else { "s" })
-        });
-        match busiest.first() {
-            _ if report.packets == 0 => anyhow!("the capture holds no packets"),
-            None => anyhow!("no traffic for {wanted}: none of its packets is TCP or UDP"),
-            Some((_, port, _)) => anyhow!(
-                "no traffic for {wanted}. Its busiest ports are {}. Name the server's, as in --port {port}",
-                listed.collect::<Vec<_>>().join(", ")
-            ),
-        }
-    }
 }
 
 impl Observer for Dissector<'_> {
@@ -241,6 +238,22 @@ impl Observer for Dissector<'_> {
 
     fn serves(&self, transport: Transport, port: u16) -> bool {
         self.services.get(transport, port).is_some()
+    }
+
+    fn adopts(&mut self, ends: Ends, payload: &[u8], is_raw_ip: bool) -> Result<bool> {
+        let greeted = self.services.greeted(ends.transport, payload)?;
+        // Recordings are raw IP. In any other capture, the user chooses among the servers.
+        if is_raw_ip
+            && let Some(protocol) = greeted
+            && self.services.adopt(protocol, ends, payload, self.out)?
+        {
+            return Ok(true);
+        }
+        self.unread.note(ends, payload, greeted);
+        if is_raw_ip && self.services.are_recorded() {
+            self.unread.note_recorded(ends);
+        }
+        Ok(false)
     }
 
     fn open(&mut self, ends: Ends) -> Connection {
@@ -256,6 +269,12 @@ impl Observer for Dissector<'_> {
         from: Side,
         event: Event<'_>,
     ) -> Result<()> {
+        if connection.stage == Stage::Expected {
+            self.settle(connection, from, event)?;
+        }
+        if connection.stage == Stage::Ignored {
+            return Ok(());
+        }
         let (frames, talk) = (&mut connection.frames[from as usize], &mut connection.talk);
         talk.time = time;
         self.now = self.now.max(time);
@@ -281,7 +300,6 @@ impl Observer for Dissector<'_> {
             }
             Event::MidStream => {
                 frames.start_midway();
-
                 self.warn(talk, from, "the capture starts inside this TCP stream");
                 Ok(())
             }
@@ -309,7 +327,7 @@ impl Observer for Dissector<'_> {
         }
     }
 
-    fn weight(Connection { frames, talk }: &Connection) -> usize {
+    fn weight(Connection { frames, talk, .. }: &Connection) -> usize {
         frames.iter().map(Frames::weight).sum::<usize>()
             + talk.decoder.weight()
             + talk.tally.as_ref().map_or(0, |tally| tally.replay.weight())
@@ -319,7 +337,11 @@ impl Observer for Dissector<'_> {
         self.is_cut_short = true;
     }
 
-    fn close(&mut self, Connection { frames, mut talk }: Connection, why: Closure) -> Result<()> {
+    fn close(&mut self, connection: Connection, why: Closure) -> Result<()> {
+        let Connection { frames, mut talk, stage } = connection;
+        if stage == Stage::Ignored {
+            return Ok(());
+        }
         for (mut frames, from) in frames.into_iter().zip(Side::BOTH) {
             match frames.finish() {
                 // The sender did nothing wrong: the capture merely stops.

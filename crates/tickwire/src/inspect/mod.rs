@@ -7,6 +7,7 @@ mod mermaid;
 mod plot;
 mod selection;
 mod summary;
+mod unread;
 mod view;
 
 use std::io::Read;

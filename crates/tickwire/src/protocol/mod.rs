@@ -145,6 +145,15 @@ pub(crate) trait Codec: 'static {
         Ok(None)
     }
 
+    /// Whether a client would open a connection with this message. That is all that tells the
+    /// protocols apart once a recording has lost its labels, so no two may share a greeting.
+    fn is_greeting(&self, bytes: &[u8]) -> bool;
+
+    /// As [`with_labels`](Self::with_labels), for a connection whose labels are lost.
+    fn with_greeting(&self, _greeting: &[u8]) -> Result<Option<Rc<dyn Codec>>> {
+        Ok(None)
+    }
+
     /// Starts reading the messages of one connection.
     fn decoder(self: Rc<Self>) -> Box<dyn Decoder> {
         Box::new(Stateless(self))

@@ -3,10 +3,12 @@
 mod arena;
 mod arena_live;
 mod convert;
+mod copies;
 mod delta;
 mod files;
 mod live;
 mod login;
+mod merged;
 mod packets;
 mod pipes;
 mod quic;
@@ -19,3 +21,4 @@ mod streams;
 mod summaries;
 mod vectors;
 mod views;
+mod wrappings;

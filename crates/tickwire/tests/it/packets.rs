@@ -144,6 +144,12 @@ impl Order {
         self.block(6, &[&head, packet].concat())
     }
 
+    /// A Packet Block, which also counts drops.
+    pub(crate) fn old_packet(self, interface: u16, ticks: u64, packet: &[u8]) -> Vec<u8> {
+        let enhanced = self.packet(self.pair(interface, 3), ticks, packet);
+        self.block(2, &enhanced[8..enhanced.len() - 4])
+    }
+
     pub(crate) fn simple_packet(self, packet: &[u8]) -> Vec<u8> {
         self.block(3, &[&self.words(&[packet.len() as u32]), packet].concat())
     }

@@ -32,6 +32,10 @@ impl Codec for Arena {
         Ok(bytes)
     }
 
+    fn is_greeting(&self, bytes: &[u8]) -> bool {
+        matches!(Packet::decode(bytes), Ok(Packet::JoinLobby { .. }))
+    }
+
     fn replay(self: Rc<Self>) -> Box<dyn Replay> {
         Box::new(replay::Player::new())
     }

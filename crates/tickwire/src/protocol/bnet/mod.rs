@@ -74,6 +74,10 @@ impl Codec for Bnet {
         from_json::message(&self.envelope, json)
     }
 
+    fn is_greeting(&self, bytes: &[u8]) -> bool {
+        Case::of(bytes) == Some(Case::Authentication) && self.parse(bytes).is_ok()
+    }
+
     fn replay(self: Rc<Self>) -> Box<dyn Replay> {
         Box::new(replay::Player::new(self))
     }

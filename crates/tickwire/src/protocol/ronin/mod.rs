@@ -58,6 +58,11 @@ impl Codec for Ronin {
         from_json::message(&self.envelope, json)
     }
 
+    fn is_greeting(&self, bytes: &[u8]) -> bool {
+        self.recognize(bytes.len(), bytes) == Some(Side::Client)
+            && self.decode(bytes).is_ok_and(|it| matches!(&*it.kind, "login" | "join_battle"))
+    }
+
     fn replay(self: Rc<Self>) -> Box<dyn Replay> {
         Box::new(replay::Player::new(self))
     }

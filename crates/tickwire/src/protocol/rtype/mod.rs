@@ -6,7 +6,7 @@ mod replay;
 use std::rc::Rc;
 
 use anyhow::{Error, Result, anyhow};
-use rtype_packets::{Dialect, Packet};
+use rtype_packets::{Dialect, Op, Packet};
 
 use super::{Codec, Message, Replay};
 use crate::json::Json;
@@ -22,6 +22,10 @@ impl Codec for Rtype {
     fn encode(&self, json: &Json<'_>) -> Result<Vec<u8>> {
         let packet = form::read(json)?;
         Ok(self.attempt(|dialect| packet.encode(dialect))?.to_vec())
+    }
+
+    fn is_greeting(&self, bytes: &[u8]) -> bool {
+        Packet::decode(self.0, bytes).is_ok_and(|packet| packet.message.op() == Op::Login)
     }
 
     fn replay(self: Rc<Self>) -> Box<dyn Replay> {

@@ -7,9 +7,10 @@ mod schema;
 mod shape;
 mod to_value;
 
+use std::hash::Hasher;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use scene_sync::wire::Packet;
 use scene_sync::{DecodeError, MAX_VALUE_LEN};
 
@@ -26,6 +27,16 @@ const MAX_MESSAGE_LEN: usize = 2 * MAX_VALUE_LEN;
 pub(super) struct Scene {
     /// What a recording's label says of its game.
     schema: Option<Rc<Schema>>,
+    /// The same schema, as a HELLO gives it.
+    fingerprint: Option<u64>,
+}
+
+impl Scene {
+    fn with_schema(text: &str) -> Result<Self> {
+        let mut hasher = fnv::FnvHasher::default();
+        hasher.write(text.as_bytes());
+        Ok(Self { schema: Some(Rc::new(Schema::parse(text)?)), fingerprint: Some(hasher.finish()) })
+    }
 }
 
 /// The value of the `schema=` label in a recording of the small game.
@@ -44,9 +55,25 @@ impl Codec for Scene {
 
     fn with_labels(&self, labels: &Labels<'_>) -> Result<Option<Rc<dyn Codec>>> {
         let Some(text) = labels.get("schema") else { return Ok(None) };
-        let schema = Schema::parse(text)
+        let scene = Self::with_schema(text)
             .context("values are shown as hex, since the recording's schema is bad")?;
-        Ok(Some(Rc::new(Self { schema: Some(Rc::new(schema)) })))
+        Ok(Some(Rc::new(scene)))
+    }
+
+    fn is_greeting(&self, bytes: &[u8]) -> bool {
+        let Ok(Packet::Hello { schema, .. }) = Packet::decode(bytes) else { return false };
+        self.fingerprint.is_none_or(|ours| ours == schema)
+    }
+
+    /// The small game's schema needs no label, since this program has it.
+    fn with_greeting(&self, greeting: &[u8]) -> Result<Option<Rc<dyn Codec>>> {
+        let small_game = Self::with_schema(&label())?;
+        ensure!(
+            small_game.is_greeting(greeting),
+            "scene's values are shown as hex, since the recording's comment held the schema, and \
+             merging or saving as pcap has dropped it; inspect the recording itself"
+        );
+        Ok(Some(Rc::new(small_game)))
     }
 
     fn decoder(self: Rc<Self>) -> Box<dyn Decoder> {

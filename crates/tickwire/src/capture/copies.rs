@@ -1,0 +1,151 @@
+//! Tells a datagram that was captured twice from one that was sent twice.
+//!
+//! A capture on several interfaces sees a packet at each one that it passes, such as a container's
+//! veth and then its bridge. So equal datagrams are counted for each place, and one is new only
+//! when its place has now seen more of them than have been shown. TCP needs none of this, since its
+//! sequence numbers show every repeat.
+//!
+//! Linux's first cooked header gives the direction but not the interface, so two places can look
+//! like one. There, a datagram that comes again at once is a copy if it has the same IPv4 id. With
+//! no id, it is one if the datagrams that came the other way have shown that the path is as long.
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::net::SocketAddr;
+
+use etherparse::LaxIpSlice;
+
+use super::Time;
+use super::file::Frame;
+use super::links::{COOKED_V1, COOKED_V2, u16_at};
+use super::packet::Packet;
+
+/// How long a datagram may queue between two places.
+const LIFETIME_SECONDS: i64 = 1;
+/// How many datagrams are remembered, and how many paths.
+const MAX_REMEMBERED: usize = 8_192;
+const MAX_PLACES: usize = 8;
+/// Passing from one interface of a host to the next takes microseconds.
+const AT_ONCE_NANOS: u64 = 1_000_000;
+/// The hardware type of the loopback interface, behind which there is no second one.
+const LOOPBACK: u16 = 772;
+
+/// What a frame's headers say that can tell it from its copies.
+#[derive(Clone, Copy)]
+pub(super) struct Sighting {
+    place: Place,
+    /// Whether other interfaces may look like the same place.
+    is_vague: bool,
+    /// Zero if it has none.
+    ip_id: u16,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Place {
+    /// The file's number for the interface.
+    interface: Option<u32>,
+    /// The kernel's number for it, and the direction, from a cooked header.
+    index: [u8; 4],
+    direction: u8,
+    /// How many tunnels the packet was in.
+    depth: u8,
+}
+
+impl Sighting {
+    /// `None` if the capture was made in one place.
+    pub(super) fn of(frame: &Frame<'_>, ip: &LaxIpSlice<'_>, depth: usize) -> Option<Self> {
+        let (index, direction) = match (frame.link_type, frame.bytes) {
+            (COOKED_V1, &[_, direction, ..]) => ([0; 4], direction),
+            (COOKED_V2, &[_, _, _, _, a, b, c, d, _, _, direction, ..]) => {
+                ([a, b, c, d], direction)
+            }
+            _ => frame.interface.map(|_| ([0; 4], 0))?,
+        };
+        Some(Self {
+            place: Place { interface: frame.interface, index, direction, depth: depth as u8 },
+            is_vague: frame.link_type == COOKED_V1 && u16_at(frame.bytes, 2) != Ok(LOOPBACK),
+            ip_id: ip.ipv4().map_or(0, |ip| ip.header().identification()),
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Copies {
+    /// By a hash of the addresses, the id and the payload.
+    recent: HashMap<u64, Datagram>,
+    /// The same hashes, oldest first.
+    order: VecDeque<(Time, u64)>,
+    /// The most vague places that one datagram has passed, from one address to another.
+    path_lengths: HashMap<(SocketAddr, SocketAddr), usize>,
+}
+
+#[derive(Default)]
+struct Datagram {
+    /// How often each place has seen it.
+    counts: Vec<(Place, u32)>,
+    shown: u32,
+    shown_at: Time,
+    /// The copies that have been passed over since it was last shown.
+    copies: usize,
+}
+
+impl Copies {
+    pub(super) fn is_copy(&mut self, now: Time, packet: &Packet<'_>) -> bool {
+        let (None, Some(sighting)) = (packet.tcp, packet.sighting) else { return false };
+        self.forget(now);
+        let (source, destination) = (packet.source, packet.destination);
+        let identity = (source, destination, sighting.ip_id, packet.length(), packet.payload);
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(identity);
+        let datagram = self.recent.entry(hash).or_insert_with(|| {
+            self.order.push_back((now, hash));
+            Datagram::default()
+        });
+        let way_back = || self.path_lengths.get(&(destination, source)).copied().unwrap_or(1);
+        let is_next_interface = sighting.is_vague
+            && datagram.shown > 0
+            && now.0.abs_diff(datagram.shown_at.0) < AT_ONCE_NANOS
+            && (sighting.ip_id != 0 || datagram.copies + 1 < way_back());
+        let is_copy = datagram.add(now, sighting.place, is_next_interface);
+        if sighting.is_vague && datagram.counts.len() > 1 {
+            let length = self.path_lengths.entry((source, destination)).or_default();
+            *length = datagram.counts.len().max(*length);
+        }
+        is_copy
+    }
+
+    fn forget(&mut self, now: Time) {
+        while let Some(&(since, hash)) = self.order.front()
+            && (self.order.len() > MAX_REMEMBERED || now.is_past(since, LIFETIME_SECONDS))
+        {
+            self.order.pop_front();
+            self.recent.remove(&hash);
+        }
+        if self.path_lengths.len() > MAX_REMEMBERED {
+            self.path_lengths.clear();
+        }
+    }
+}
+
+impl Datagram {
+    /// Counts a sighting, and says whether it is a copy.
+    fn add(&mut self, now: Time, place: Place, is_next_interface: bool) -> bool {
+        let has_room = self.counts.len() < MAX_PLACES;
+        let count = match self.counts.iter_mut().find(|(known, _)| *known == place) {
+            Some((_, count)) if is_next_interface && *count == self.shown => *count,
+            Some((_, count)) => {
+                *count += 1;
+                *count
+            }
+            None => {
+                self.counts.extend(has_room.then_some((place, 1)));
+                1
+            }
+        };
+        if count <= self.shown {
+            self.copies += 1;
+            return true;
+        }
+        (self.shown, self.shown_at, self.copies) = (count, now, 0);
+        false
+    }
+}
