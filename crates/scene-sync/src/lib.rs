@@ -79,6 +79,7 @@ mod outbox;
 mod requests;
 mod schema;
 mod server;
+mod turns;
 mod value;
 
 pub use client::{Client, ClientConfig, ClientEvent, ClientState};

@@ -11,7 +11,7 @@ use crate::DisconnectReason;
 use crate::wire::Packet;
 
 /// A batch this long fits in one packet of the transport, and keeps a byte budget smooth.
-const MAX_BATCH_LEN: usize = 1100;
+pub(crate) const MAX_BATCH_LEN: usize = 1100;
 /// A buffer that grew past this, as for a join, is freed once it is empty.
 const KEPT_CAPACITY: usize = 64 * 1024;
 /// How long a goodbye waits for a blocked peer.
@@ -37,6 +37,11 @@ impl Outbox {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.lens.is_empty()
+    }
+
+    /// What `sent` will be when all that waits now has left.
+    pub(crate) fn end(&self) -> u64 {
+        self.sent + self.len() as u64
     }
 
     pub(crate) fn push(&mut self, packet: &Packet<'_>) {

@@ -104,7 +104,8 @@ impl Client {
             return Err(SceneError::WrongMethod);
         }
         let (rpc, arguments) = self.prepare_call(entity, to, rpc)?;
-        let outbox = if R::INFO.is_reliable { &mut self.reliable } else { &mut self.loose };
+        let outbox =
+            if R::INFO.is_reliable { &mut self.reliable } else { &mut self.unreliable_calls };
         outbox.push(&Packet::Call { entity, rpc, to, arguments: &arguments });
         Ok(())
     }

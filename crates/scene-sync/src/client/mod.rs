@@ -14,15 +14,17 @@ use alloc::vec::Vec;
 use core::mem;
 
 use bytes::BytesMut;
-use tickwire_core::{Delivery, Input, Instant, Machine, Peer, Transmit, Transport};
+use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
 
 use self::clock::Clock;
 pub use self::config::ClientConfig;
 pub use self::event::{ClientEvent, ClientState};
 use self::replica::Replica;
+use self::send::Unsent;
 use crate::flow::{Ticks, datagram_len};
 use crate::outbox::{Farewells, Outbox};
 use crate::requests::Requests;
+use crate::turns::Turns;
 use crate::wire::{Packet, VERSION};
 use crate::{ClientId, DisconnectReason, EntityId, MAX_VALUE_LEN, SceneError, Schema};
 
@@ -40,9 +42,15 @@ pub struct Client {
 
     peer: Option<Peer>,
     is_blocked: bool,
+    /// Whether it has been blocked since it last had nothing to send.
+    is_behind: bool,
     datagram_len: usize,
     reliable: Outbox,
-    loose: Outbox,
+    unreliable_calls: Outbox,
+    /// Between reliable messages and the rest.
+    turns: Turns,
+    /// Between streamed values and unreliable calls.
+    unreliable_turns: Turns,
     farewells: Farewells,
     requests: Requests,
     /// Each with its weight, whose sum is `unread`.
@@ -55,10 +63,9 @@ pub struct Client {
     ticks: Ticks,
     /// Counts the ticks that ran. The server keeps the write with the highest.
     stamp: u64,
-    /// The updates of the current tick that have not left, and where each ends.
+    /// The updates of the current tick, back to back.
     updates: Vec<u8>,
-    update_ends: VecDeque<usize>,
-    updates_sent: usize,
+    unsent: VecDeque<Unsent>,
     scratch: Vec<u8>,
 }
 
@@ -100,9 +107,12 @@ impl Client {
             deadline: now + config.handshake_timeout,
             peer: None,
             is_blocked: false,
+            is_behind: false,
             datagram_len: 0,
             reliable,
-            loose: Outbox::default(),
+            unreliable_calls: Outbox::default(),
+            turns: Turns::default(),
+            unreliable_turns: Turns::default(),
             farewells: Farewells::default(),
             requests: Requests::default(),
             events: VecDeque::new(),
@@ -112,8 +122,7 @@ impl Client {
             ticks: Ticks::new(config.send_interval),
             stamp: 0,
             updates: Vec::new(),
-            update_ends: VecDeque::new(),
-            updates_sent: 0,
+            unsent: VecDeque::new(),
             scratch: Vec::new(),
             config,
         })
@@ -146,7 +155,7 @@ impl Client {
     fn sender(&self) -> Result<ClientId, SceneError> {
         let id = self.id().filter(|_| self.state == ClientState::Connected);
         let id = id.ok_or(SceneError::NotConnected)?;
-        let backlog = self.reliable.len() + self.loose.len();
+        let backlog = self.reliable.len() + self.unreliable_calls.len();
         if backlog < self.config.max_backlog { Ok(id) } else { Err(SceneError::Full) }
     }
 
@@ -215,7 +224,10 @@ impl Machine for Client {
             Input::LinkChanged(peer, link) if own == Some(peer) => {
                 self.datagram_len = datagram_len(link);
             }
-            Input::Blocked(peer) if own == Some(peer) => self.is_blocked = true,
+            Input::Blocked(peer) if own == Some(peer) => {
+                self.is_blocked = true;
+                self.is_behind = true;
+            }
             Input::Writable(peer) if own == Some(peer) => self.is_blocked = false,
             Input::Closed(peer, cause) if own.is_none_or(|own| own == peer) => {
                 self.end(DisconnectReason::Transport(cause), false);
@@ -229,17 +241,7 @@ impl Machine for Client {
         let Some(peer) = self.peer.filter(|_| self.can_transmit()) else {
             return self.farewells.poll_transmit(self.now, buf);
         };
-        if !self.moving.is_empty() && self.update_ends.is_empty() && self.ticks.fire(self.now) {
-            self.tick();
-        }
-        if self.reliable.pop(buf) {
-            return Some(Transmit::send(peer, Delivery::Reliable));
-        }
-        if !self.pack_updates(buf) && !self.loose.pop(buf) {
-            let number = self.session.as_mut()?.clock.ping(self.now)?;
-            Packet::Ping { number }.encode(buf);
-        }
-        Some(Transmit::send(peer, Delivery::Unreliable))
+        self.next_message(buf).map(|delivery| Transmit::send(peer, delivery))
     }
 
     fn poll_event(&mut self) -> Option<ClientEvent> {
@@ -250,7 +252,7 @@ impl Machine for Client {
 
     fn poll_timeout(&self) -> Option<Instant> {
         let is_idle =
-            self.reliable.is_empty() && self.loose.is_empty() && self.update_ends.is_empty();
+            self.reliable.is_empty() && self.unreliable_calls.is_empty() && self.unsent.is_empty();
         if !self.events.is_empty() || (self.can_transmit() && !is_idle) {
             return Some(self.now);
         } else if self.state == ClientState::Disconnected {

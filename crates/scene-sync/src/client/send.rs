@@ -1,6 +1,11 @@
 //! The client's own writes and inputs, on their way out.
+//!
+//! A tick encodes each of its properties that is due. If the link has not taken them all by the next
+//! tick, the rest are encoded afresh and go first, so that each gets its turn and none is stale.
+//! Reliable messages go first, or take [turns](crate::turns) with the rest while the link is behind.
 
 use core::mem;
+use core::ops::Range;
 
 use bytes::BytesMut;
 use tickwire_core::Delivery;
@@ -8,19 +13,72 @@ use tickwire_core::Delivery;
 use super::Client;
 use crate::EntityId;
 use crate::flow::Flow;
+use crate::turns::Lane;
 use crate::wire::{Packet, Update};
 
 /// More than a packet's header and an update's together.
 const HEADERS_LEN: usize = 24;
 
+/// An update of the current tick that has not left.
+#[derive(Debug)]
+pub(super) struct Unsent {
+    property: (EntityId, u8),
+    /// Its place in `Client::updates`.
+    bytes: Range<usize>,
+}
+
 impl Client {
-    pub(super) fn tick(&mut self) {
+    pub(super) fn next_message(&mut self, buf: &mut BytesMut) -> Option<Delivery> {
+        if !self.moving.is_empty() && self.ticks.fire(self.now) {
+            self.tick();
+        }
+        // On a link that is behind, a ping would never find the queues empty.
+        if self.is_behind && self.ping(buf) {
+            return Some(Delivery::Unreliable);
+        }
+        let start = buf.len();
+        let order = if self.is_behind { self.turns.order() } else { [Lane::First, Lane::Second] };
+        let lane = order.into_iter().find(|lane| match lane {
+            Lane::First => self.reliable.pop(buf),
+            Lane::Second => self.next_update_or_call(buf),
+        });
+        let Some(lane) = lane else {
+            self.is_behind = false;
+            return self.ping(buf).then_some(Delivery::Unreliable);
+        };
+        self.turns.count(lane, buf.len() - start);
+        Some(if lane == Lane::First { Delivery::Reliable } else { Delivery::Unreliable })
+    }
+
+    fn ping(&mut self, buf: &mut BytesMut) -> bool {
+        let number = self.session.as_mut().and_then(|session| session.clock.ping(self.now));
+        number.inspect(|&number| Packet::Ping { number }.encode(buf)).is_some()
+    }
+
+    fn next_update_or_call(&mut self, buf: &mut BytesMut) -> bool {
+        let start = buf.len();
+        let lane = self.unreliable_turns.order().into_iter().find(|lane| match lane {
+            Lane::First => self.pack_updates(buf),
+            Lane::Second => self.unreliable_calls.pop(buf),
+        });
+        lane.inspect(|&lane| self.unreliable_turns.count(lane, buf.len() - start)).is_some()
+    }
+
+    fn tick(&mut self) {
+        let next_in_line = self.unsent.front().map(|unsent| unsent.property);
+        for Unsent { property: (entity, index), .. } in self.unsent.drain(..) {
+            let cell = self.entities.get_mut(&entity).map(|it| &mut it.cells[usize::from(index)]);
+            if let Some(cell) = cell.filter(|cell| cell.flow != Flow::AtRest) {
+                cell.flow = Flow::Changed;
+            }
+        }
         self.stamp += 1;
         self.updates.clear();
-        self.updates_sent = 0;
         let mut moving = mem::take(&mut self.moving);
         moving.retain(|&(entity, property)| self.send_property(entity, property));
         self.moving = moving;
+        let served = self.unsent.partition_point(|unsent| Some(unsent.property) < next_in_line);
+        self.unsent.rotate_left(served);
     }
 
     /// Sends a property or its inputs if that is due, and says whether it needs another tick.
@@ -42,8 +100,10 @@ impl Client {
             }
             None => return cell.flow != Flow::AtRest,
         };
+        let start = self.updates.len();
         Update { entity, property, note: cell.epoch, value }.encode(&mut self.updates);
-        self.update_ends.push_back(self.updates.len());
+        let bytes = start..self.updates.len();
+        self.unsent.push_back(Unsent { property: (entity, property), bytes });
         true
     }
 
@@ -69,18 +129,17 @@ impl Client {
     }
 
     /// Writes a datagram of as many updates as fit, or of one, and says whether it did.
-    pub(super) fn pack_updates(&mut self, buf: &mut BytesMut) -> bool {
-        let Some(mut end) = self.update_ends.pop_front() else { return false };
-        let before = buf.len();
+    fn pack_updates(&mut self, buf: &mut BytesMut) -> bool {
+        let Some(first) = self.unsent.pop_front() else { return false };
+        let end = buf.len().saturating_add(self.datagram_len);
         Packet::OwnerStream { stamp: self.stamp as u16, updates: &[] }.encode(buf);
-        let room = self.datagram_len.saturating_sub(buf.len() - before);
-        while let Some(&next) = self.update_ends.front()
-            && next - self.updates_sent <= room
+        buf.extend_from_slice(&self.updates[first.bytes]);
+        while let Some(next) = self.unsent.front()
+            && buf.len() + next.bytes.len() <= end
         {
-            end = next;
-            self.update_ends.pop_front();
+            buf.extend_from_slice(&self.updates[next.bytes.clone()]);
+            self.unsent.pop_front();
         }
-        buf.extend_from_slice(&self.updates[mem::replace(&mut self.updates_sent, end)..end]);
         true
     }
 }

@@ -165,7 +165,7 @@ impl Server {
             match rpc.is_reliable {
                 _ if !rpc.reaches(self.seats[seat].client, caller, entity.owner) => {}
                 true => self.seats.send(seat, &packet),
-                false => self.seats.send_loose(seat, &packet),
+                false => self.seats.send_unreliably(seat, &packet),
             }
         }
         only.is_none_or(|only| only == ClientId::SERVER)

@@ -1,4 +1,7 @@
 //! A tick's updates, encoded once, and each client's share of them.
+//!
+//! The [`Frame`] holds the bytes. A client's [`Feed`] holds only places in it, so a client that
+//! sees everything costs one copy for each datagram. What has not left by the next tick is deferred.
 
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
@@ -8,28 +11,19 @@ use core::ops::Range;
 use bytes::BytesMut;
 use tickwire_core::Delivery;
 
-use crate::EntityId;
+use super::deferred::{Deferred, Stale};
+use crate::outbox::MAX_BATCH_LEN;
 use crate::wire::{Packet, Record, Update};
-
-/// A property whose value a client lacks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Debt {
-    pub(super) entity: EntityId,
-    pub(super) property: u8,
-    /// The tick since which it has been owed.
-    pub(super) since: u64,
-    /// Zero if it cannot be sent yet.
-    pub(super) urgency: u64,
-}
 
 /// The updates of one tick, back to back.
 #[derive(Debug, Default)]
 pub(super) struct Frame {
     pub(super) tick: u64,
     bytes: Vec<u8>,
-    /// Where each ends in `bytes`.
+    /// Where each update ends in `bytes`.
     ends: Vec<usize>,
-    debts: Vec<Debt>,
+    /// What a client lacks if it is not sent each update.
+    subjects: Vec<Stale>,
 }
 
 impl Frame {
@@ -37,18 +31,17 @@ impl Frame {
         self.tick = tick;
         self.bytes.clear();
         self.ends.clear();
-        self.debts.clear();
+        self.subjects.clear();
     }
 
     /// Encodes an update for the kind of packet that will carry it, and gives its index.
-    pub(super) fn add(&mut self, update: Update<'_>, delivery: Delivery, since: u64) -> usize {
+    pub(super) fn add(&mut self, update: Update<'_>, delivery: Delivery, subject: Stale) -> usize {
         match delivery {
             Delivery::Unreliable => update.encode(&mut self.bytes),
             _ => Record::Update(update).encode(&mut self.bytes),
         }
         self.ends.push(self.bytes.len());
-        let Update { entity, property, .. } = update;
-        self.debts.push(Debt { entity, property, since, urgency: 0 });
+        self.subjects.push(subject);
         self.ends.len() - 1
     }
 
@@ -61,92 +54,116 @@ impl Frame {
     }
 }
 
-/// What one client is owed.
+/// The streamed values that one client is owed.
 #[derive(Debug, Default)]
 pub(super) struct Feed {
-    /// The newest run, kept apart since it grows with nearly every update.
-    open: Range<usize>,
-    /// The frame's updates that it gets unreliably. Neighbours are copied as one.
-    runs: VecDeque<Range<usize>>,
-    /// The frame's updates that it gets reliably.
-    pub(super) resting: Vec<usize>,
-    /// What did not fit, or came while it was blocked. It is encoded afresh when its turn comes.
-    pub(super) debts: Vec<Debt>,
-    /// How many debts there were when repeats were last removed.
-    pub(super) tidy_len: usize,
-    pub(super) is_behind: bool,
-    /// The bytes that the budget allows now, as of `credited_tick`.
-    pub(super) credit: i64,
-    pub(super) credited_tick: u64,
+    /// The frame's updates that it gets unreliably.
+    moving: Runs,
+    /// The frame's updates that it gets reliably, since they have come to rest.
+    resting: Runs,
+    pub(super) deferred: Deferred,
 }
 
 impl Feed {
+    pub(super) fn is_empty(&self) -> bool {
+        self.moving.is_empty() && self.resting.is_empty() && self.deferred.is_empty()
+    }
+
     /// Adds a frame's update, and says whether it started a run.
     #[inline]
-    pub(super) fn add_moving(&mut self, index: usize) -> bool {
-        let starts_run = self.open.end != index || self.open.is_empty();
-        if starts_run {
-            self.close_run();
-            self.open.start = index;
+    pub(super) fn add(&mut self, index: usize, delivery: Delivery) -> bool {
+        match delivery {
+            Delivery::Unreliable => self.moving.push(index),
+            _ => self.resting.push(index),
         }
-        self.open.end = index + 1;
+    }
+
+    /// The bytes of its unsent share of the frame.
+    pub(super) fn len(&self, frame: &Frame) -> usize {
+        self.moving.iter().chain(self.resting.iter()).map(|run| frame.bytes(run).len()).sum()
+    }
+
+    /// Defers its unsent share of the frame.
+    pub(super) fn defer(&mut self, frame: &Frame) {
+        for runs in [&mut self.moving, &mut self.resting] {
+            while let Some(run) = runs.pop() {
+                frame.subjects[run].iter().for_each(|&stale| self.deferred.push(stale));
+            }
+        }
+    }
+
+    /// Writes one message of its share of the frame, if any is left.
+    pub(super) fn pack(
+        &mut self,
+        frame: &Frame,
+        datagram_len: usize,
+        buf: &mut BytesMut,
+    ) -> Option<Delivery> {
+        let tick = frame.tick;
+        if !self.resting.is_empty() {
+            self.resting.pack(frame, &Packet::Changes { tick, records: &[] }, MAX_BATCH_LEN, buf);
+            Some(Delivery::Reliable)
+        } else if !self.moving.is_empty() {
+            self.moving.pack(frame, &Packet::Stream { tick, updates: &[] }, datagram_len, buf);
+            Some(Delivery::Unreliable)
+        } else {
+            None
+        }
+    }
+}
+
+/// A queue of places in the frame. Neighbours form a run, which is copied as one.
+#[derive(Debug, Default)]
+struct Runs {
+    older: VecDeque<Range<usize>>,
+    /// Kept apart, since it grows with nearly every update. Empty only if `older` is.
+    newest: Range<usize>,
+}
+
+impl Runs {
+    fn is_empty(&self) -> bool {
+        self.newest.is_empty()
+    }
+
+    fn iter(&self) -> impl Iterator<Item = Range<usize>> {
+        self.older.iter().chain([&self.newest]).cloned()
+    }
+
+    /// Says whether `index` started a run.
+    #[inline]
+    fn push(&mut self, index: usize) -> bool {
+        let starts_run = self.newest.end != index || self.is_empty();
+        if starts_run {
+            if !self.is_empty() {
+                self.older.push_back(self.newest.clone());
+            }
+            self.newest.start = index;
+        }
+        self.newest.end = index + 1;
         starts_run
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.open.is_empty() && self.runs.is_empty() && self.debts.is_empty()
+    fn pop(&mut self) -> Option<Range<usize>> {
+        self.older.pop_front().or_else(|| (!self.is_empty()).then(|| mem::take(&mut self.newest)))
     }
 
-    /// The bytes of its share of the frame.
-    pub(super) fn cost(&mut self, frame: &Frame) -> usize {
-        self.close_run();
-        let resting = self.resting.iter().map(|&index| index..index + 1);
-        self.runs.iter().cloned().chain(resting).map(|run| frame.bytes(run).len()).sum()
-    }
-
-    /// Turns its unsent share of the frame into debts.
-    pub(super) fn defer(&mut self, frame: &Frame) {
-        self.close_run();
-        let unsent = self.runs.drain(..).flatten().chain(self.resting.drain(..));
-        self.debts.extend(unsent.map(|index| frame.debts[index]));
-    }
-
-    /// Writes a datagram of up to `limit` bytes, or of one update, and says whether it did.
-    pub(super) fn pack(&mut self, frame: &Frame, limit: usize, buf: &mut BytesMut) -> bool {
-        self.close_run();
-        if self.runs.is_empty() {
-            return false;
-        }
+    /// Writes `header` and as many updates as keep it within `limit` bytes, but at least one.
+    fn pack(&mut self, frame: &Frame, header: &Packet<'_>, limit: usize, buf: &mut BytesMut) {
         let end = buf.len().saturating_add(limit);
-        Packet::Stream { tick: frame.tick, updates: &[] }.encode(buf);
+        header.encode(buf);
         let mut least = 1;
-        while let Some(run) = self.runs.front_mut() {
+        while !self.is_empty() {
+            let run = self.older.front_mut().unwrap_or(&mut self.newest);
             let reach = frame.start(run.start).saturating_add(end.saturating_sub(buf.len()));
             let count = frame.ends[run.clone()].partition_point(|&end| end <= reach);
             let taken = run.start..run.start + count.max(mem::take(&mut least));
             run.start = taken.end;
             buf.extend_from_slice(frame.bytes(taken));
             if run.start < run.end {
-                break;
+                return;
             }
-            self.runs.pop_front();
+            self.older.pop_front();
         }
-        true
-    }
-
-    /// Tops up the credit, to at most two ticks' worth, and gives it.
-    pub(super) fn credit(&mut self, tick: u64, per_tick: Option<i64>) -> i64 {
-        let Some(per_tick) = per_tick else { return i64::MAX };
-        let ticks = tick - mem::replace(&mut self.credited_tick, tick);
-        let earned = per_tick.saturating_mul(ticks.try_into().unwrap_or(i64::MAX));
-        self.credit = self.credit.saturating_add(earned).min(2 * per_tick);
-        self.credit
-    }
-
-    fn close_run(&mut self) {
-        let run = mem::take(&mut self.open);
-        if !run.is_empty() {
-            self.runs.push_back(run);
-        }
+        self.newest = 0..0;
     }
 }

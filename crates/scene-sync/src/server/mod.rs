@@ -2,6 +2,7 @@
 
 mod calls;
 mod config;
+mod deferred;
 mod entity;
 mod event;
 mod feed;
@@ -11,6 +12,7 @@ mod receive;
 mod seats;
 mod spawner;
 mod tick;
+mod transmit;
 mod viewers;
 mod views;
 
@@ -180,7 +182,7 @@ impl Server {
             let goodbye = says_goodbye.then_some(&reason);
             self.farewells.add(self.now, peer, unsent, seat.is_blocked, goodbye);
         }
-        (seat.feed, seat.loose) = (Feed::default(), Outbox::default());
+        (seat.feed, seat.unreliable_calls) = (Feed::default(), Outbox::default());
         self.forget_views(id);
         self.seats.by_peer.remove(&peer);
         self.deadlines.clear(id);
@@ -229,8 +231,7 @@ impl Server {
             Input::Blocked(_) => seat.is_blocked = true,
             Input::Writable(_) if seat.is_blocked => {
                 seat.is_blocked = false;
-                seat.feed.defer(&self.frame);
-                self.plan(id);
+                self.seats.wake(id);
             }
             Input::Closed(_, cause) => self.end(id, DisconnectReason::Transport(cause), false),
             _ => {}

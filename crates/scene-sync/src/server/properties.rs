@@ -151,7 +151,9 @@ impl Server {
         for seat in owners.into_iter().flatten().filter(|&seat| entity.is_seen_by(seat)) {
             self.seats.send_record([seat], self.frame.tick, &entity.reset(id, index, seat));
             // An update that is packed but unsent would now be an echo, or name a void input.
-            self.seats[seat].feed.defer(&self.frame);
+            let seat = &mut self.seats[seat];
+            seat.feed.defer(&self.frame);
+            seat.known.insert(id, seat.reliable.end());
         }
     }
 }

@@ -9,14 +9,18 @@ use core::ops::{Index, IndexMut};
 use tickwire_core::{Instant, Link, Peer, RateLimiter};
 
 use super::feed::Feed;
+use super::transmit::Budget;
 use crate::flow::datagram_len;
 use crate::id::Numbers;
 use crate::outbox::Outbox;
+use crate::turns::Turns;
 use crate::wire::{Packet, Record};
 use crate::{ClientId, EntityId, SceneError};
 
 /// The unreliable calls that may wait for one client, in bytes. More are dropped.
-const MAX_LOOSE_LEN: usize = 64 * 1024;
+const MAX_UNRELIABLE_LEN: usize = 64 * 1024;
+/// The same while it is blocked: about what its link takes next, so that few go stale.
+const MAX_UNRELIABLE_LEN_WHILE_BLOCKED: usize = 1200;
 
 /// A place in the table. Unlike a [`ClientId`], it is reused at once and never leaves the server.
 pub(super) type SeatId = u16;
@@ -46,10 +50,18 @@ pub(super) struct Seat {
     pub(super) unread: usize,
     pub(super) ping: Option<u8>,
     pub(super) reliable: Outbox,
-    pub(super) loose: Outbox,
+    pub(super) unreliable_calls: Outbox,
     pub(super) has_overflowed: bool,
     pub(super) feed: Feed,
-    /// What it sees, and for each the count of `reliable.sent` at which the spawn has left.
+    /// Whether it is owed more in this tick than it can be sent.
+    pub(super) is_behind: bool,
+    pub(super) budget: Budget,
+    /// Between reliable messages and the rest.
+    pub(super) turns: Turns,
+    /// Between streamed values and unreliable calls.
+    pub(super) unreliable_turns: Turns,
+    /// What it sees, and for each the count of `reliable.sent` at which the spawn or the last reset
+    /// has left. A deferred update must not overtake those.
     pub(super) known: BTreeMap<EntityId, u64>,
     pub(super) owned: BTreeSet<EntityId>,
     /// The entities that name this seat among their exceptions.
@@ -109,9 +121,13 @@ impl Seats {
             unread: 0,
             ping: None,
             reliable: Outbox::default(),
-            loose: Outbox::default(),
+            unreliable_calls: Outbox::default(),
             has_overflowed: false,
             feed: Feed::default(),
+            is_behind: false,
+            budget: Budget::default(),
+            turns: Turns::default(),
+            unreliable_turns: Turns::default(),
             known: BTreeMap::new(),
             owned: BTreeSet::new(),
             exceptions: BTreeSet::new(),
@@ -162,16 +178,12 @@ impl Seats {
         bytes.clear();
         record.encode(&mut bytes);
         for id in to {
-            self.send_encoded_record(id, tick, &bytes);
+            if let Some(outbox) = self.reliable(id) {
+                outbox.push_item(tick, &Packet::Changes { tick, records: &[] }, &bytes);
+            }
+            self.wake(id);
         }
         self.record = bytes;
-    }
-
-    pub(super) fn send_encoded_record(&mut self, to: SeatId, tick: u64, record: &[u8]) {
-        if let Some(outbox) = self.reliable(to) {
-            outbox.push_item(tick, &Packet::Changes { tick, records: &[] }, record);
-        }
-        self.wake(to);
     }
 
     pub(super) fn send(&mut self, to: SeatId, packet: &Packet<'_>) {
@@ -186,10 +198,12 @@ impl Seats {
         self.make_due(to);
     }
 
-    pub(super) fn send_loose(&mut self, to: SeatId, packet: &Packet<'_>) {
+    pub(super) fn send_unreliably(&mut self, to: SeatId, packet: &Packet<'_>) {
         let seat = &mut self[to];
-        if !seat.is_blocked && seat.loose.len() < MAX_LOOSE_LEN {
-            seat.loose.push(packet);
+        let limit =
+            if seat.is_blocked { MAX_UNRELIABLE_LEN_WHILE_BLOCKED } else { MAX_UNRELIABLE_LEN };
+        if seat.unreliable_calls.len() < limit {
+            seat.unreliable_calls.push(packet);
             self.wake(to);
         }
     }

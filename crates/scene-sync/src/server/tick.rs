@@ -1,24 +1,19 @@
-//! What each client gets in a tick, and in which order it leaves.
+//! What each client is owed in a tick.
+//!
+//! A tick encodes each property that is due into the frame, and adds it to its viewers' feeds. A
+//! client that keeps up is sent its feed as it is. One that is blocked, over its budget or still owed
+//! older updates is *behind*: its feed is deferred, and refilled by urgency as its link takes more.
 
-use core::cmp::Reverse;
 use core::mem;
 
-use bytes::BytesMut;
-use tickwire_core::{Delivery, Transmit};
+use tickwire_core::Delivery;
 
 use super::Server;
+use super::deferred::Stale;
 use super::seats::{SeatId, Stage};
+use crate::EntityId;
 use crate::flow::Flow;
 use crate::info::Mode;
-use crate::wire::Packet;
-use crate::{DisconnectReason, EntityId};
-
-/// With no budget, a client with this many reliable bytes waiting is behind: it is joining, say.
-const LONG_BACKLOG: usize = 16 * 1024;
-/// The streamed bytes that such a client then gets at a time.
-const BYTES_WHILE_BEHIND: i64 = 4 * 1024;
-/// Under a budget, streams get one part in this many while reliable messages wait.
-const STREAM_SHARE: i64 = 4;
 
 impl Server {
     pub(super) fn tick(&mut self) {
@@ -46,17 +41,18 @@ impl Server {
                 true => flow.tick(self.now),
                 false => (mem::take(flow) == Flow::Changed).then_some(Delivery::Reliable),
             });
+        let subject = Stale {
+            entity: id,
+            property: index,
+            since: self.frame.tick,
+            priority: entity.priority,
+        };
         let mut give = |delivery, is_for_owner, seats: &[SeatId], except: Option<SeatId>| {
-            let update = entity.update(id, index, is_for_owner);
-            let at = self.frame.add(update, delivery, self.frame.tick);
+            let at = self.frame.add(entity.update(id, index, is_for_owner), delivery, subject);
             for &seat in seats.iter().filter(|&&seat| Some(seat) != except) {
-                let feed = &mut self.seats[seat].feed;
-                if delivery != Delivery::Unreliable {
-                    feed.resting.push(at);
-                } else if !feed.add_moving(at) {
-                    continue;
+                if self.seats[seat].feed.add(at, delivery) {
+                    self.seats.make_due(seat);
                 }
-                self.seats.make_due(seat);
             }
         };
         // The owner is an ordinary viewer of a property that it neither writes nor steers.
@@ -72,125 +68,51 @@ impl Server {
         !entity.cell(index).is_at_rest()
     }
 
-    /// Lets a client have its whole share of the frame, or else the most urgent of its debts.
-    pub(super) fn plan(&mut self, id: SeatId) {
+    /// Decides whether a client is behind in this tick.
+    fn plan(&mut self, id: SeatId) {
         let seat = &mut self.seats[id];
         if seat.stage != Stage::Playing {
             return;
         }
-        let credit = seat.feed.credit(self.frame.tick, self.budget_per_tick);
-        let backlog = seat.reliable.len();
-        let (fits, allowance) = match self.budget_per_tick {
-            None if backlog > LONG_BACKLOG => (false, BYTES_WHILE_BEHIND),
-            None => (true, credit),
-            Some(_) => (
-                (seat.feed.cost(&self.frame) + backlog) as i64 <= credit,
-                (credit - backlog as i64).max((credit + STREAM_SHARE - 1) / STREAM_SHARE),
-            ),
-        };
-        seat.feed.is_behind = !fits || seat.is_blocked || !seat.feed.debts.is_empty();
-        if seat.feed.is_behind {
+        let fits = self.budget_per_tick.is_none_or(|per_tick| {
+            let owed = seat.feed.len(&self.frame) + seat.reliable.len();
+            owed as i64 <= seat.budget.credit(self.frame.tick, per_tick)
+        });
+        seat.is_behind = !fits || seat.is_blocked || !seat.feed.deferred.is_empty();
+        if seat.is_behind {
             seat.feed.defer(&self.frame);
-            self.pay_debts(id, allowance);
         }
-        let mut resting = mem::take(&mut self.seats[id].feed.resting);
-        for at in resting.drain(..) {
-            self.seats.send_encoded_record(id, self.frame.tick, self.frame.bytes(at..at + 1));
-        }
-        self.seats[id].feed.resting = resting;
         // The next tick takes back whatever has not left by then.
-        if !self.seats[id].feed.is_empty() {
+        if !seat.feed.is_empty() {
             self.seats.make_due(id);
         }
         self.seats.wake(id);
     }
 
-    fn pay_debts(&mut self, id: SeatId, mut allowance: i64) {
-        let (seat, tick) = (&mut self.seats[id], self.frame.tick);
-        let feed = &mut seat.feed;
-        if seat.is_blocked && feed.debts.len() <= 2 * feed.tidy_len {
-            return;
-        }
-        feed.debts.sort_unstable();
-        feed.debts.dedup_by_key(|debt| (debt.entity, debt.property));
-        feed.debts.retain_mut(|debt| {
-            let Some(&spawned_at) = seat.known.get(&debt.entity) else { return false };
-            let entity = &self.entities[&debt.entity];
-            // Waiting raises the urgency without end, so nothing starves.
-            let urgency = (tick - debt.since + 1).saturating_mul(entity.priority.into());
-            debt.urgency = if spawned_at <= seat.reliable.sent { urgency } else { 0 };
-            entity.holder(debt.property) != Some(id)
-        });
-        feed.tidy_len = feed.debts.len();
-        if seat.is_blocked {
-            return;
-        }
-
-        feed.debts.sort_unstable_by_key(|debt| (debt.urgency, Reverse(*debt)));
-        while allowance > 0
-            && let Some(debt) = feed.debts.pop_if(|debt| debt.urgency > 0)
+    /// Moves a client's most urgent deferred updates into its feed, until that holds `len` bytes.
+    pub(super) fn refill(&mut self, id: SeatId, len: usize) {
+        let seat = &mut self.seats[id];
+        let mut filled = seat.feed.len(&self.frame);
+        while filled < len
+            && let Some(stale) = seat.feed.deferred.pop(self.frame.tick)
         {
-            let (entity, index) = (&self.entities[&debt.entity], debt.property);
+            let (entity, index) = (&self.entities[&stale.entity], stale.property);
+            if entity.holder(index) == Some(id) {
+                continue;
+            }
+            if seat.known[&stale.entity] > seat.reliable.sent {
+                seat.feed.deferred.postpone(stale);
+                continue;
+            }
             let (info, cell) = (entity.info(index), entity.cell(index));
             let is_steering = entity.owner_seat == Some(id) && info.input.is_some();
             let flow = if is_steering { cell.to_owner } else { cell.to_others };
             let is_moving = info.mode == Mode::Stream && flow != Flow::AtRest;
             let delivery = if is_moving { Delivery::Unreliable } else { Delivery::Reliable };
-            let update = entity.update(debt.entity, index, is_steering);
-            let at = self.frame.add(update, delivery, debt.since);
-            allowance -= self.frame.bytes(at..at + 1).len() as i64;
-            if is_moving {
-                feed.add_moving(at);
-            } else {
-                feed.resting.push(at);
-            }
+            let update = entity.update(stale.entity, index, is_steering);
+            let at = self.frame.add(update, delivery, stale);
+            filled += self.frame.bytes(at..at + 1).len();
+            seat.feed.add(at, delivery);
         }
-    }
-
-    pub(super) fn transmit(&mut self, buf: &mut BytesMut) -> Option<Transmit> {
-        loop {
-            if let Some(transmit) = self.farewells.poll_transmit(self.now, buf) {
-                return Some(transmit);
-            }
-            let id = self.seats.first_awake()?;
-            let start = buf.len();
-            if self.seats[id].has_overflowed {
-                self.end(id, DisconnectReason::Backlog, true);
-            } else if let Some(delivery) = self.next_message(id, buf) {
-                let seat = &mut self.seats[id];
-                seat.feed.credit -= (buf.len() - start) as i64;
-                return Some(Transmit::send(seat.peer, delivery));
-            }
-            self.seats.rest_first();
-        }
-    }
-
-    fn next_message(&mut self, id: SeatId, buf: &mut BytesMut) -> Option<Delivery> {
-        let seat = &mut self.seats[id];
-        if seat.stage != Stage::Playing || seat.is_blocked {
-            return None;
-        }
-        if let Some(number) = seat.ping.take() {
-            Packet::Pong { number, time: self.now.as_micros() }.encode(buf);
-            return Some(Delivery::Unreliable);
-        }
-        let has_credit = seat.feed.credit(self.frame.tick, self.budget_per_tick) > 0;
-        // Spawns go ahead of the updates that need them, unless a backlog would starve those.
-        if !seat.feed.is_behind && has_credit && seat.reliable.pop(buf) {
-            return Some(Delivery::Reliable);
-        }
-        if seat.feed.pack(&self.frame, seat.datagram_len, buf) {
-            return Some(Delivery::Unreliable);
-        }
-        if has_credit && seat.reliable.pop(buf) {
-            return Some(Delivery::Reliable);
-        }
-        if has_credit && seat.loose.pop(buf) {
-            return Some(Delivery::Unreliable);
-        }
-        if !seat.reliable.is_empty() || !seat.loose.is_empty() {
-            self.seats.make_due(id);
-        }
-        None
     }
 }

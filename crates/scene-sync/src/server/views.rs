@@ -146,7 +146,7 @@ impl Server {
             }
             for &viewer in &seats {
                 let seat = &mut self.seats[viewer];
-                seat.known.insert(id, seat.reliable.sent + seat.reliable.len() as u64);
+                seat.known.insert(id, seat.reliable.end());
                 entity.viewers.add(viewer);
             }
             stack.extend(entity.children.iter().rev().map(|&child| (child, seats.clone())));
@@ -175,6 +175,7 @@ impl Server {
             let seat = &mut self.seats[viewer];
             seat.known.remove(&id);
             seat.feed.defer(&self.frame);
+            seat.feed.deferred.forget(id);
         }
     }
 

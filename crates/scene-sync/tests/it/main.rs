@@ -4,6 +4,7 @@ mod bytes;
 mod calls;
 mod contract;
 mod model;
+mod narrow;
 mod network;
 mod properties;
 mod sessions;
