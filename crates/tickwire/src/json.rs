@@ -9,11 +9,13 @@ use std::str::FromStr;
 
 use anyhow::{Error, Result, anyhow};
 use serde::Deserializer;
-use serde::de::{MapAccess, Visitor};
+use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 /// Protobuf's limit, which is the deepest of any protocol here.
 const MAX_DEPTH: usize = 100;
+/// More than the largest map that fits in a message.
+const MAX_KEYS: usize = 1 << 18;
 
 /// A JSON value whose type is not yet known, and where it is.
 pub(crate) struct Json<'a> {
@@ -45,6 +47,7 @@ impl<'a> Json<'a> {
         }
         let entries = (serde_json::Deserializer::from_str(self.text).deserialize_map(Entries))
             .map_err(|_| self.expected("an object"))?;
+        let entries = entries.ok_or_else(|| self.error(format_args!("over {MAX_KEYS} keys")))?;
         let mut object = BTreeMap::new();
         for (key, raw) in entries {
             let dot = if self.path.is_empty() { "" } else { "." };
@@ -58,8 +61,15 @@ impl<'a> Json<'a> {
     }
 
     pub(crate) fn list(&self) -> Result<impl Iterator<Item = Self>> {
-        let items: Vec<&RawValue> = self.read("a list")?;
-        Ok(items.into_iter().enumerate().map(|(index, raw)| Self {
+        let mut rest = self.text.strip_prefix('[').ok_or_else(|| self.expected("a list"))?;
+        // One at a time, since a line can hold millions. The text is known to be valid.
+        let items = std::iter::from_fn(move || {
+            let mut reader = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
+            let item = reader.next()?.ok()?;
+            rest = rest[reader.byte_offset()..].trim_start().strip_prefix(',').unwrap_or_default();
+            Some(item)
+        });
+        Ok(items.enumerate().map(|(index, raw)| Self {
             text: raw.get(),
             path: format!("{}[{index}]", self.path),
             depth: self.depth,
@@ -82,9 +92,7 @@ impl<'a> Json<'a> {
     /// A whole number, with or without quotes.
     pub(crate) fn integer<T: TryFrom<i128>>(&self) -> Result<T> {
         let digits = self.text.trim_matches('"');
-        let exact = |float: &f64| float.fract() == 0.0 && float.abs() < 2f64.powi(53);
-        let number =
-            digits.parse().ok().or_else(|| digits.parse().ok().filter(exact).map(|f| f as i128));
+        let number = digits.parse().ok().or_else(|| whole_number(digits));
         number.and_then(|number| T::try_from(number).ok()).ok_or_else(|| {
             let bits = (8 * size_of::<T>()).min(64);
             let min = if T::try_from(-1).is_ok() { -1i128 << (bits - 1) } else { 0 };
@@ -128,6 +136,21 @@ impl<'a> Json<'a> {
     }
 }
 
+/// A number such as `1e18` or `2.50e1`, exactly, if it is whole. A float would round it.
+fn whole_number(text: &str) -> Option<i128> {
+    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    text.parse::<f64>().ok()?;
+    let digits = format!("{whole}{fraction}");
+    let significant = digits.trim_end_matches('0');
+    if matches!(significant, "" | "-" | "+") {
+        return Some(0);
+    }
+    let zeros = (digits.len() - significant.len()) as i128;
+    let shift = i128::from(exponent.parse::<i64>().ok()?) + zeros - fraction.len() as i128;
+    significant.parse::<i128>().ok()?.checked_mul(10i128.checked_pow(shift.try_into().ok()?)?)
+}
+
 /// What to write in place of a name that is none of `known`.
 pub(crate) fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
     let known: Vec<_> = known.into_iter().map(|known| known.as_ref().to_owned()).collect();
@@ -145,13 +168,17 @@ pub(crate) fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item =
 struct Entries;
 
 impl<'a> Visitor<'a> for Entries {
-    type Value = Vec<(String, &'a RawValue)>;
+    /// `None` if there are too many.
+    type Value = Option<Vec<(String, &'a RawValue)>>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+        let entries = std::iter::from_fn(|| map.next_entry().transpose());
+        let entries: Vec<_> = entries.take(MAX_KEYS + 1).collect::<Result<_, _>>()?;
+        while entries.len() > MAX_KEYS && map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {}
+        Ok((entries.len() <= MAX_KEYS).then_some(entries))
     }
 }

@@ -25,7 +25,7 @@ impl Output {
 
     pub(crate) fn json_line(&self, value: &impl Serialize) -> io::Result<()> {
         let mut out = self.0.borrow_mut();
-        serde_json::to_writer(&mut *out, value)?;
+        escape::json(&mut *out, value)?;
         out.write_all(b"\n")
     }
 

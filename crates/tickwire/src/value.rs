@@ -1,10 +1,12 @@
 //! A decoded message of any protocol, and its two forms: exact JSON, and text for people.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Display, Formatter, Write};
+use std::ops::ControlFlow;
 
 use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
+use serde::ser::{SerializeMap, SerializeSeq};
 use serde::{Serialize, Serializer};
 
 use crate::escape;
@@ -15,7 +17,6 @@ const MAX_BYTES_SHOWN: usize = 16;
 pub(crate) type Name = Cow<'static, str>;
 pub(crate) type Fields = Vec<(Name, Value)>;
 
-#[derive(Debug)]
 pub(crate) enum Value {
     Null,
     Bool(bool),
@@ -27,8 +28,12 @@ pub(crate) enum Value {
     Word(Name),
     /// Base64 in JSON.
     Bytes(bytes::Bytes),
+    /// A string of hex digits.
+    Hex(Box<[u8]>),
     List(Vec<Value>),
     Object(Fields),
+    LazyList(Lazy<Value>),
+    LazyObject(Lazy<(Name, Value)>),
     /// A number, which text follows with what it means.
     Coded(u32, Name),
     /// Masked in text.
@@ -37,6 +42,30 @@ pub(crate) enum Value {
     TextOnly(Box<Value>),
     /// A field that text leaves out.
     JsonOnly(Box<Value>),
+}
+
+/// Items that are made one at a time, whenever they are shown. A value takes up to a hundred times
+/// the bytes that it is read from, so the lists of a large message must not be held whole.
+pub(crate) struct Lazy<T>(Box<Producer<T>>);
+
+type Producer<T> = dyn Fn(&mut dyn FnMut(T) -> ControlFlow<()>) -> ControlFlow<()>;
+
+impl<T> Lazy<T> {
+    /// `produce` gives each item to its argument, until that says to stop.
+    pub(crate) fn new(
+        produce: impl Fn(&mut dyn FnMut(T) -> ControlFlow<()>) -> ControlFlow<()> + 'static,
+    ) -> Self {
+        Self(Box::new(produce))
+    }
+
+    fn try_for_each<E>(&self, mut visit: impl FnMut(&T) -> Result<(), E>) -> Result<(), E> {
+        let mut result = Ok(());
+        _ = (self.0)(&mut |item| {
+            result = visit(&item);
+            if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        result
+    }
 }
 
 impl Value {
@@ -50,6 +79,37 @@ impl Value {
 
     pub(crate) fn text(&self, show_secrets: bool) -> impl Display {
         Text { value: self, show_secrets }
+    }
+
+    /// Visits the items of a list. Any other value has none.
+    pub(crate) fn try_for_each_item<E>(
+        &self,
+        visit: impl FnMut(&Self) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match self {
+            Self::List(items) => items.iter().try_for_each(visit),
+            Self::LazyList(items) => items.try_for_each(visit),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether it is a list that starts with an object.
+    pub(crate) fn is_table(&self) -> bool {
+        let first = self
+            .try_for_each_item(|item| Err(matches!(item, Self::Object(_) | Self::LazyObject(_))));
+        first == Err(true)
+    }
+
+    /// Visits the fields of an object. Any other value has none.
+    fn try_for_each_field<E>(
+        &self,
+        visit: impl FnMut(&(Name, Self)) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match self {
+            Self::Object(fields) => fields.iter().try_for_each(visit),
+            Self::LazyObject(fields) => fields.try_for_each(visit),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -89,11 +149,20 @@ impl Serialize for Value {
             Self::Text(text) => json.serialize_str(text),
             Self::Word(word) => json.serialize_str(word),
             Self::Bytes(bytes) => json.collect_str(&Base64Display::new(bytes, &BASE64_STANDARD)),
-            Self::List(items) => json.collect_seq(items),
-            Self::Object(fields) => json.collect_map(
-                (fields.iter().filter(|(_, value)| !matches!(value, Self::TextOnly(_))))
-                    .map(|(name, value)| (name, value)),
-            ),
+            Self::Hex(bytes) => json.collect_str(&HexDigits(bytes)),
+            Self::List(_) | Self::LazyList(_) => {
+                let mut list = json.serialize_seq(None)?;
+                self.try_for_each_item(|item| list.serialize_element(item))?;
+                list.end()
+            }
+            Self::Object(_) | Self::LazyObject(_) => {
+                let mut object = json.serialize_map(None)?;
+                self.try_for_each_field(|(name, value)| match value {
+                    Self::TextOnly(_) => Ok(()),
+                    _ => object.serialize_entry(name, value),
+                })?;
+                object.end()
+            }
             Self::Coded(number, _) => json.serialize_u32(*number),
             Self::Secret(value) | Self::TextOnly(value) | Self::JsonOnly(value) => {
                 value.serialize(json)
@@ -103,18 +172,74 @@ impl Serialize for Value {
 }
 
 /// `name=value name=value`, escaped for a terminal.
-pub(crate) fn fields_text<'a>(
-    fields: impl IntoIterator<Item = &'a (Name, Value)>,
+pub(crate) struct FieldsText<'a> {
+    pub(crate) fields: &'a [(Name, Value)],
+    /// Whether to leave out the lists of objects.
+    pub(crate) without_tables: bool,
+    pub(crate) show_secrets: bool,
+}
+
+impl Display for FieldsText<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut shown =
+            self.fields.iter().filter(|(_, it)| !(self.without_tables && it.is_table()));
+        let mut words = Words::new(f, self.show_secrets);
+        shown.try_for_each(|field| words.field(field))
+    }
+}
+
+/// The start of some text, to at most `limit` bytes, and whether that is all of it. No more of it
+/// is made.
+pub(crate) fn start_of(text: impl Display, limit: usize) -> (String, bool) {
+    struct Bounded(String, usize);
+    impl Write for Bounded {
+        fn write_str(&mut self, more: &str) -> fmt::Result {
+            let room = self.1 - self.0.len();
+            let fitting = (0..=room.min(more.len())).rev().find_map(|end| more.get(..end));
+            self.0 += fitting.unwrap_or_default();
+            if more.len() <= room { Ok(()) } else { Err(fmt::Error) }
+        }
+    }
+    let mut start = Bounded(String::new(), limit);
+    let is_whole = write!(start, "{text}").is_ok();
+    (start.0, is_whole)
+}
+
+/// Writes items or fields with a space between them.
+struct Words<'f, 'a> {
+    f: &'f mut Formatter<'a>,
     show_secrets: bool,
-) -> String {
-    let shown = fields.into_iter().filter(|(_, value)| !matches!(value, Value::JsonOnly(_)));
-    let pairs = shown.map(|(name, value)| {
+    gap: &'static str,
+}
+
+impl<'f, 'a> Words<'f, 'a> {
+    fn new(f: &'f mut Formatter<'a>, show_secrets: bool) -> Self {
+        Self { f, show_secrets, gap: "" }
+    }
+
+    fn item(&mut self, value: &Value) -> fmt::Result {
+        self.f.write_str(std::mem::replace(&mut self.gap, " "))?;
+        value.text(self.show_secrets).fmt(self.f)
+    }
+
+    fn field(&mut self, (name, value): &(Name, Value)) -> fmt::Result {
+        if matches!(value, Value::JsonOnly(_)) {
+            return Ok(());
+        }
+        self.f.write_str(std::mem::replace(&mut self.gap, " "))?;
         // A map's keys come from the wire.
-        let plain = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let name = if plain { name.clone() } else { quoted(name).into() };
-        format!("{name}={}", value.text(show_secrets))
-    });
-    pairs.collect::<Vec<_>>().join(" ")
+        let is_plain = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let name = if is_plain { escape::terminal(name) } else { quoted(name).into() };
+        write!(self.f, "{name}={}", value.text(self.show_secrets))
+    }
+}
+
+struct HexDigits<'a>(&'a [u8]);
+
+impl Display for HexDigits<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.0.chunks(4_096).try_for_each(|chunk| f.write_str(&hex::encode(chunk)))
+    }
 }
 
 struct Text<'a> {
@@ -137,11 +262,19 @@ impl Display for Text<'_> {
                 write!(f, "({} bytes)", bytes.len())
             }
             Value::Bytes(bytes) => write!(f, "0x{}", hex::encode(bytes)),
-            Value::List(items) => {
-                let items = items.iter().map(|item| item.text(self.show_secrets).to_string());
-                write!(f, "[{}]", items.collect::<Vec<_>>().join(" "))
+            Value::Hex(bytes) => write!(f, "\"{}\"", HexDigits(bytes)),
+            Value::List(_) | Value::LazyList(_) => {
+                f.write_str("[")?;
+                let mut words = Words::new(f, self.show_secrets);
+                self.value.try_for_each_item(|item| words.item(item))?;
+                f.write_str("]")
             }
-            Value::Object(fields) => write!(f, "{{{}}}", fields_text(fields, self.show_secrets)),
+            Value::Object(_) | Value::LazyObject(_) => {
+                f.write_str("{")?;
+                let mut words = Words::new(f, self.show_secrets);
+                self.value.try_for_each_field(|field| words.field(field))?;
+                f.write_str("}")
+            }
             Value::Coded(number, meaning) => write!(f, "{number}({meaning})"),
             Value::Secret(_) if !self.show_secrets => f.write_str("***"),
             Value::Secret(value) | Value::TextOnly(value) | Value::JsonOnly(value) => {

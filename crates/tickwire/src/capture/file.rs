@@ -49,14 +49,10 @@ impl<R: Read> Records<R> {
         let input = BufReader::with_capacity(256 << 10, input);
         let mut source = Source { input, record: Vec::new(), offset: 0, cut: false, taken: false };
         source.fill(4)?;
-        let starts_like = |magic: &[u8]| source.record.iter().zip(magic).all(|(a, b)| a == b);
-        let is_pcap = [0xa1b2_c3d4_u32, 0xa1b2_3c4d, 0xa1b2_cd34]
-            .iter()
-            .any(|magic| starts_like(&magic.to_le_bytes()) || starts_like(&magic.to_be_bytes()));
         let format = match source.record[..] {
             [] => return Err(Error::Empty),
-            _ if is_pcap => Format::PcapHeader,
-            _ if starts_like(&SECTION_HEADER) => Format::Pcapng(Section::default()),
+            _ if starts_as_pcap(&source.record) => Format::PcapHeader,
+            _ if starts_like(&source.record, &SECTION_HEADER) => Format::Pcapng(Section::default()),
             _ => {
                 source.fill(Foreign::HEAD_LEN)?;
                 return Err(Foreign::of(&source.record).map_or(Error::NotACapture, Error::Foreign));
@@ -86,6 +82,18 @@ impl<R: Read> Records<R> {
     pub(super) fn cut_at(&self) -> Option<u64> {
         self.source.cut.then_some(self.source.offset)
     }
+}
+
+/// Whether these bytes, however few, are how a pcap file starts.
+pub(crate) fn starts_as_pcap(head: &[u8]) -> bool {
+    let magics = [0xa1b2_c3d4_u32, 0xa1b2_3c4d, 0xa1b2_cd34].into_iter();
+    magics
+        .flat_map(|magic| [magic.to_le_bytes(), magic.to_be_bytes()])
+        .any(|magic| starts_like(head, &magic))
+}
+
+fn starts_like(head: &[u8], magic: &[u8]) -> bool {
+    head.iter().zip(magic).all(|(a, b)| a == b)
 }
 
 enum Format {

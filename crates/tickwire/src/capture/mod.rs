@@ -21,6 +21,7 @@ use std::net::SocketAddr;
 
 use connections::Connections;
 use copies::Copies;
+pub(crate) use file::starts_as_pcap;
 use file::{Record, Records};
 pub(crate) use foreign::Foreign;
 pub(crate) use links::Obstacle;

@@ -7,6 +7,7 @@ use crate::protocol::Codec;
 
 /// How much of a payload [`Codec::recognize`] is shown.
 pub(super) const HEAD_LEN: usize = 10;
+const PAGE: usize = 4_096;
 
 pub(super) enum Frames {
     InStep(FrameSplitter),
@@ -99,7 +100,11 @@ impl Frames {
 
     pub(super) fn weight(&self) -> usize {
         match self {
-            Self::InStep(splitter) => splitter.capacity(),
+            // Not its capacity, which can be twice a large frame but is never touched.
+            Self::InStep(splitter) => match splitter.finish() {
+                Err(FrameError::Truncated { received }) => splitter.capacity().min(received + PAGE),
+                _ => splitter.capacity(),
+            },
             _ => 0,
         }
     }

@@ -10,7 +10,7 @@ use super::view::{Content, Entry, View};
 use crate::capture::Side;
 use crate::escape;
 use crate::output::Output;
-use crate::value::{Value, fields_text};
+use crate::value::{FieldsText, Value, start_of};
 
 /// Fields longer than this have their lists of objects set out below, an item a line.
 const MAX_INLINE: usize = 100;
@@ -74,33 +74,40 @@ impl View for TextLines<'_> {
         let place = entry.time.map_or(String::new(), |time| {
             format!("{:>11.6}  {client} {} {server}  ", time.seconds(), entry.from.arrow())
         });
-        let mut details = details(entry, self.show_secrets);
-        let mut below = Vec::new();
-        if let Content::Message(message) = entry.content
-            && details.len() > MAX_INLINE
-        {
-            let is_table = |value: &Value| matches!(value, Value::List(items) if matches!(items[..], [Value::Object(_), ..]));
-            let inline;
-            (below, inline) =
-                message.fields().iter().partition::<Vec<_>, _>(|(_, value)| is_table(value));
-            details = fields_text(inline, self.show_secrets);
-        }
-        let line = format!("{place}{:<22} {details}", entry.kind());
-        writeln!(self.out, "{}", line.trim_end())?;
-        for (name, list) in below {
-            let Value::List(items) = list else { continue };
-            for (index, item) in items.iter().enumerate() {
-                writeln!(self.out, "{:15}{name}[{index}]={}", "", item.text(self.show_secrets))?;
+        let (kind, show_secrets) = (entry.kind(), self.show_secrets);
+        let (details, is_whole) = details(entry, show_secrets, MAX_INLINE);
+        let fields = match entry.content {
+            Content::Message(message) if !is_whole => message.fields(),
+            _ => {
+                let line = format!("{place}{kind:<22} {details}");
+                return Ok(writeln!(self.out, "{}", line.trim_end())?);
             }
+        };
+        let inline = FieldsText { fields, without_tables: true, show_secrets };
+        match start_of(&inline, 0) {
+            (_, true) => writeln!(self.out, "{place}{kind}")?,
+            (_, false) => writeln!(self.out, "{place}{kind:<22} {inline}")?,
+        }
+        for (name, table) in fields.iter().filter(|(_, value)| value.is_table()) {
+            let mut index = 0usize;
+            table.try_for_each_item(|item| {
+                writeln!(self.out, "{:15}{name}[{index}]={}", "", item.text(show_secrets))?;
+                index += 1;
+                anyhow::Ok(())
+            })?;
         }
         Ok(())
     }
 }
 
-/// What follows an entry's kind, on one line that is safe for a terminal.
-pub(super) fn details(entry: &Entry<'_>, show_secrets: bool) -> String {
-    match entry.content {
-        Content::Message(message) => fields_text(message.fields(), show_secrets),
+/// What follows an entry's kind, on one line that is safe for a terminal, and whether that is all
+/// of it. A message's fields are cut to `limit` bytes.
+pub(super) fn details(entry: &Entry<'_>, show_secrets: bool, limit: usize) -> (String, bool) {
+    let whole = match entry.content {
+        Content::Message(message) => {
+            let fields = message.fields();
+            return start_of(FieldsText { fields, without_tables: false, show_secrets }, limit);
+        }
         Content::Error { cause, bytes: bytes @ [_, ..], may_be_secret }
             if show_secrets || !may_be_secret =>
         {
@@ -110,5 +117,6 @@ pub(super) fn details(entry: &Entry<'_>, show_secrets: bool) -> String {
         }
         Content::Error { cause, .. } => escape::terminal(cause).into_owned(),
         Content::End(_) => String::new(),
-    }
+    };
+    (whole, true)
 }

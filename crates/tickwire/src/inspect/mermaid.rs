@@ -60,7 +60,9 @@ impl View for Diagram<'_> {
         let kind = if is_extra { "other" } else { entry.kind() };
         self.kinds.insert(kind.into());
         let is_routine = self.routine.contains(kind);
-        let details = if is_routine { String::new() } else { details(entry, self.show_secrets) };
+        // Twice the room overflows the label, which then ends in a `…`.
+        let details = || details(entry, self.show_secrets, 2 * MAX_DETAIL_BYTES).0;
+        let details = if is_routine { String::new() } else { details() };
         let arrow = Arrow {
             pair: Side::BOTH.map(|side| self.lifeline(side, entry.address(side))),
             from: entry.from,

@@ -7,6 +7,7 @@
 mod arena;
 mod bnet;
 mod facts;
+mod protobuf;
 mod ronin;
 mod rtype;
 pub(crate) mod scene;
@@ -167,7 +168,7 @@ pub(crate) trait Codec: 'static {
         true
     }
 
-    /// On a stream: the longest message.
+    /// The longest message.
     fn frame_limit(&self) -> usize {
         bnet_frame::DEFAULT_LIMIT
     }

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::packets::{field, frame, input};
+use crate::packets::{chat, field, frame, input};
 use crate::run::{tickwire, tickwire_in};
 
 #[test]
@@ -88,6 +88,49 @@ fn rtype_floats_and_names_that_json_cannot_hold() {
     assert_eq!(tickwire("encode rtype", json).clean().stdout, lines);
     let login = tickwire("decode rtype", "010f000100000041ff420043000000").clean().json();
     assert_eq!(login[0]["username"], "A\u{fffd}B");
+}
+
+#[test]
+fn a_negative_zero_is_not_taken_for_the_default() {
+    let json = r#"{"state_batch":{"updates":[{"components":[{"speed":{"speed":-0.0}}]}]}}"#;
+    let hex = tickwire("encode bnet", json).clean().stdout;
+    assert!(hex.ends_with("00000080\n"), "{hex}");
+    assert_eq!(tickwire("decode bnet", hex).clean().stdout.trim(), json);
+}
+
+#[test]
+fn a_whole_number_may_have_an_exponent_and_is_never_rounded() {
+    let encode = |number| {
+        tickwire("encode bnet", format!(r#"{{"state_batch":{{"server_tick":{number}}}}}"#))
+    };
+    for (short, long) in [
+        ("1e18", "1000000000000000000"),
+        (r#""1.5E+19""#, "15000000000000000000"),
+        ("1.8446744073709551615e19", "18446744073709551615"),
+        ("9007199254740993.0", "9007199254740993"),
+        ("2500e-2", "25"),
+        ("-0.0e999", "0"),
+    ] {
+        assert_eq!(encode(short).clean().stdout, encode(long).clean().stdout);
+    }
+    for bad in ["1e20", "1e999999999999", "15e-1", "-1e0", r#""e5""#, r#""NaN""#] {
+        encode(bad).fails(1, "expected a whole number");
+    }
+    let ping = tickwire("encode arena", r#"{"type":"PING","timestamp":1e18}"#).clean().stdout;
+    assert!(ping.trim().ends_with(&hex::encode(10u64.pow(18).to_le_bytes())));
+}
+
+#[test]
+fn json_escapes_what_a_terminal_would_obey_or_hide() {
+    let text = "\u{7f}\u{9b}2J \u{202e}é\u{e0041}";
+    let escaped = r"\u007f\u009b2J \u202eé\udb40\udc41";
+    let (stream, message) = chat(text);
+    let decoded = tickwire("decode bnet", hex::encode(&stream[4..])).clean();
+    assert_eq!(decoded.json(), [message]);
+    let bad_key = tickwire("encode bnet", json!({ text: 1 }).to_string());
+    for run in [decoded, tickwire("inspect --raw --json", &stream), bad_key] {
+        assert!(run.stdout.contains(escaped), "{run:?}");
+    }
 }
 
 fn schema(envelope: &str) -> TempDir {

@@ -10,7 +10,7 @@ use arena_packets::{
 use bumpalo::Bump;
 
 use crate::json::{self, Json};
-use crate::value::{Fields, Value};
+use crate::value::{Fields, Lazy, Value};
 
 /// The `type` of all the game's own packets, whose number is their `packet_type`.
 const GAME: &str = "GAME";
@@ -193,7 +193,7 @@ impl<'a> Field<'a> for &'a [u8] {
     }
 
     fn value(self) -> Value {
-        Value::Text(hex::encode(self))
+        Value::Hex(self.into())
     }
 
     fn write(self, key: &'static str, fields: &mut Fields) {
@@ -252,14 +252,39 @@ macro_rules! arrays {
 
 arrays!([f32; 3], [Clip; 5]);
 
+trait Listed<'a>: Field<'a> + Item<'a> {
+    fn list(items: List<'a, Self>) -> Value {
+        Value::List(items.iter().map(Self::value).collect())
+    }
+}
+
+impl<'a> Listed<'a> for &'a [u8] {}
+
+impl Listed<'_> for Capsule {}
+
+/// The other lists hold at most 255 items. This one can hold millions, so it stays encoded.
+impl<'a> Listed<'a> for Player<'a> {
+    fn list(players: List<'a, Self>) -> Value {
+        let packet = Packet::LobbyState { players };
+        let mut bytes = Vec::with_capacity(packet.encoded_len().unwrap_or(0));
+        packet.encode(&mut bytes).expect("what was decoded can be encoded");
+        Value::LazyList(Lazy::new(move |emit| match Packet::decode(&bytes) {
+            Ok(Packet::LobbyState { players }) => {
+                players.iter().map(Field::value).try_for_each(emit)
+            }
+            _ => unreachable!("it was encoded as one"),
+        }))
+    }
+}
+
 /// A list comes with its `count`, which may be left out when writing JSON.
-impl<'a, T: Field<'a> + Item<'a>> Field<'a> for List<'a, T> {
+impl<'a, T: Listed<'a>> Field<'a> for List<'a, T> {
     fn read(json: &Json<'_>, store: &'a Bump) -> Result<Self> {
         Ok(Self::new(store.alloc_slice_copy(&read_list(json, store)?)))
     }
 
     fn value(self) -> Value {
-        Value::List(self.iter().map(T::value).collect())
+        T::list(self)
     }
 
     fn take(object: &mut Object<'_, 'a>, key: &'static str) -> Result<Self> {

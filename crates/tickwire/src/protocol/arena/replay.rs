@@ -1,9 +1,15 @@
 //! Plays a server's messages to arena-session's client.
+//!
+//! The client keeps several snapshots and two lists of players, which at their largest would not fit
+//! in the memory that `inspect` allows itself. So it is given smaller stand-ins for those.
 
 use std::collections::{BTreeMap, VecDeque};
 
-use arena_packets::{Features, Packet};
-use arena_session::{Client, ClientConfig, ClientDisconnectReason, ClientEvent, Phase, room};
+use arena_packets::{Features, List, Packet, Player as Listed};
+use arena_session::{
+    Client, ClientConfig, ClientDisconnectReason, ClientEvent, PeerError, Phase, room,
+};
+use delta_rle::DecodeErrorKind;
 use tickwire_core::{CloseCause, Input, Instant, Machine, Peer};
 
 use super::form;
@@ -17,6 +23,11 @@ const SERVER: Peer = Peer::connection(0);
 const MAX_PINGS: usize = 16;
 /// How many snapshots the client keeps as baselines.
 const HISTORY_LEN: u64 = 64;
+/// A longer snapshot is counted, but not rebuilt.
+const MAX_SNAPSHOT: usize = 2 << 20;
+const HISTORY_BYTES: usize = 4 * MAX_SNAPSHOT;
+/// The most that a server can seat. The rest of a longer list are left out.
+const MAX_PLAYERS: usize = 16_384;
 
 pub(super) struct Player {
     client: Client,
@@ -34,24 +45,79 @@ pub(super) struct Player {
 
 impl Player {
     pub(super) fn new() -> Self {
-        let client = Client::observer(ClientConfig::default());
+        let snapshots =
+            delta_rle::Config::default().max_snapshot(MAX_SNAPSHOT).history_bytes(HISTORY_BYTES);
+        let client = Client::observer(ClientConfig::default().snapshots(snapshots));
         let (types, join, pings, round_trips, matches, kills, chats, refused, ending) =
             Default::default();
         Self { client, types, join, pings, round_trips, matches, kills, chats, refused, ending }
     }
 
-    fn play(&mut self, now: Instant, input: Input<'_>) {
+    fn receive(&mut self, now: Instant, packet: Packet<'_>, bytes: &[u8]) {
+        let first = |players: List<'_, Listed<'_>>| -> Vec<_> {
+            players.iter().take(MAX_PLAYERS).map(|it| Listed { name: "", ..it }).collect()
+        };
+        match packet {
+            Packet::LobbyState { players } => {
+                self.stand_in(now, Packet::LobbyState { players: List::new(&first(players)) });
+            }
+            Packet::LobbyUpdate { countdown_ms, players } => {
+                let players = first(players);
+                self.stand_in(
+                    now,
+                    Packet::LobbyUpdate { countdown_ms, players: List::new(&players) },
+                );
+            }
+            _ => {
+                let snapshot = snapshot_of(packet);
+                let is_too_large = snapshot.is_some_and(|(_, baseline)| baseline > MAX_SNAPSHOT)
+                    || self.play(now, Input::data(SERVER, bytes));
+                if is_too_large && let Some((tick, _)) = snapshot {
+                    self.stand_in(now, Packet::UpdateRegistry { tick, snapshot: &[] });
+                }
+            }
+        }
+    }
+
+    fn stand_in(&mut self, now: Instant, packet: Packet<'_>) {
+        let mut bytes = Vec::new();
+        packet.encode(&mut bytes).expect("it is smaller than a packet that was decoded");
+        self.play(now, Input::data(SERVER, &bytes));
+    }
+
+    /// Says whether the input was refused for the size of its snapshot.
+    fn play(&mut self, now: Instant, input: Input<'_>) -> bool {
+        let mut is_too_large = false;
         self.client.handle(now, input);
         while let Some(event) = self.client.poll_event() {
             match event {
                 ClientEvent::Room(room::Event::Phase(Phase::Playing)) => self.matches += 1,
                 ClientEvent::Kill(_) => self.kills += 1,
                 ClientEvent::Chat { .. } => self.chats += 1,
+                ClientEvent::Error(PeerError::BadSnapshot(error))
+                    if matches!(error.kind(), DecodeErrorKind::TooLarge { .. }) =>
+                {
+                    is_too_large = true
+                }
                 ClientEvent::Error(_) => self.refused += 1,
                 ClientEvent::Disconnected { reason } => self.ending = Some(reason),
                 _ => {}
             }
         }
+        is_too_large
+    }
+}
+
+/// The tick of the snapshot that a packet helps to build, and its baseline's length if it says.
+fn snapshot_of(packet: Packet<'_>) -> Option<(u32, usize)> {
+    match packet {
+        Packet::UpdateRegistry { tick, .. } => Some((tick, 0)),
+        Packet::SnapshotPart { part } | Packet::RepairedPart { part } => Some((part.tick, 0)),
+        Packet::UpdateRegistryDelta { current_tick, baseline_size, .. }
+        | Packet::CompactDelta { current_tick, baseline_size, .. } => {
+            Some((current_tick, baseline_size as usize))
+        }
+        _ => None,
     }
 }
 
@@ -74,7 +140,7 @@ impl Replay for Player {
                     self.round_trips.add(now - sent);
                 }
             }
-            (Side::Server, _) => self.play(now, Input::data(SERVER, bytes)),
+            (Side::Server, _) => self.receive(now, packet, bytes),
         }
         true
     }
@@ -89,7 +155,7 @@ impl Replay for Player {
     fn weight(&self) -> usize {
         let kept = self.client.snapshot_stats().snapshots.min(HISTORY_LEN) as usize;
         let snapshot_len = self.client.snapshot().map_or(0, |(_, snapshot)| snapshot.len());
-        3_000 + 100 * self.client.room().players().len() + kept * snapshot_len
+        3_000 + 100 * self.client.room().players().len() + (kept * snapshot_len).min(HISTORY_BYTES)
     }
 
     fn finish(self: Box<Self>) -> Outcome {

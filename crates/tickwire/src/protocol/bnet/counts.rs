@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use bnet_proto::v2::Case;
 use bnet_proto::v2::batch::Batch;
-use bnet_proto::v2::{self, Case, Decoded};
-use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 
 use super::Bnet;
 use crate::protocol::facts::ranking;
+use crate::protocol::protobuf;
 use crate::value::Fields;
 
 /// Further unknown cases are counted as frames, but not listed.
@@ -32,15 +32,8 @@ impl Counts {
         let batch = Batch::from_envelope(envelope).ok().flatten();
         let tick = batch.and_then(|batch| batch.walk(|_, _| {}).ok());
         let case = match tick {
-            _ if !codec.is_built_in => {
-                codec.parse(envelope).ok().map(|parsed| super::case(&parsed))
-            }
-            Some(_) => Some(Some(Case::StateBatch.number())),
-            None => v2::decode(envelope).ok().map(|decoded| match decoded {
-                Decoded::Known(message) => Some(message.case().number()),
-                Decoded::Unknown(unknown) => Some(unknown.number),
-                Decoded::Empty => None,
-            }),
+            Some(_) if codec.is_built_in => Some(Some(Case::StateBatch.number())),
+            _ => codec.envelope.check(envelope).ok(),
         };
         let Some(case) = case else { return false };
         if self.cases.len() < MAX_CASES || self.cases.contains_key(&case) {
@@ -63,7 +56,7 @@ impl Counts {
     }
 
     pub(super) fn facts(&self, codec: &Bnet) -> Fields {
-        let cases = self.cases.iter().map(|(&case, &count)| (codec.kind(case), count));
+        let cases = self.cases.iter().map(|(&case, &count)| (codec.envelope.kind(case), count));
         vec![
             ("frames".into(), self.frames.into()),
             ("entity_updates".into(), self.entity_updates.into()),
@@ -75,16 +68,8 @@ impl Counts {
 }
 
 /// The values of a valid message's length-delimited field `number`.
-fn submessages(mut message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        while !message.is_empty() {
-            let (found, wire_type) = decode_key(&mut message).ok()?;
-            if (found, wire_type) == (number, WireType::LengthDelimited) {
-                let length = usize::try_from(decode_varint(&mut message).ok()?).ok()?;
-                return message.split_off(..length);
-            }
-            skip_field(wire_type, found, &mut message, DecodeContext::default()).ok()?;
-        }
-        None
-    })
+fn submessages(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> {
+    let found =
+        protobuf::fields(message).filter(move |it| it.number == number && it.is_delimited());
+    found.map(|field| field.value)
 }

@@ -1,11 +1,17 @@
 //! Plays a zone's frames to bnet-session's client.
+//!
+//! The machine decodes a frame whole, and keeps an event for each change in it, which a large frame
+//! or thousands of connections cannot afford. So it is given only what can change its state.
 
 use std::collections::HashSet;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::rc::Rc;
 
-use bnet_proto::v2::batch::{Batch, ChangeView};
-use bnet_proto::v2::{AuthenticationSuccess, Case, Message};
+use bnet_proto::v2::batch::{Batch, ChangeView, ComponentView};
+use bnet_proto::v2::{
+    AuthenticationSuccess, Case, Component, ComponentDelta, EntityUpdate, Message, SelfSmsg,
+    StateBatchSmsg,
+};
 use bnet_session::{Client, ClientConfig, ClientEvent, ClientState, DisconnectReason};
 use bytes::BytesMut;
 use tickwire_core::{CloseCause, Input, Instant, Link, Machine, Peer};
@@ -14,12 +20,14 @@ use super::Bnet;
 use super::counts::Counts;
 use crate::capture::Side;
 use crate::protocol::facts::RoundTrips;
-use crate::protocol::{Outcome, Replay};
+use crate::protocol::{Outcome, Replay, protobuf};
 use crate::value::Value;
 
 const ZONE: Peer = Peer::connection(0);
 /// As many as bnet-session's entity table holds.
 const MAX_ENTITIES: usize = 65_536;
+/// The field number of `master_entity_id` in `self`.
+const OWN_ENTITY: u32 = 2;
 
 pub(super) struct Player {
     codec: Rc<Bnet>,
@@ -93,16 +101,58 @@ impl Player {
         self.take_events();
     }
 
-    fn apply(&mut self, batch: Batch<'_>) {
+    /// Takes a valid envelope from the zone.
+    fn receive(&mut self, now: Instant, envelope: &[u8]) {
+        if let Ok(Some(batch)) = Batch::from_envelope(envelope) {
+            return self.apply(now, batch);
+        }
+        match Case::of(envelope) {
+            Some(case @ Case::Self_) => {
+                let master_entity_id = protobuf::varint_in(envelope, case.number(), OWN_ENTITY);
+                let own = SelfSmsg { master_entity_id, ..SelfSmsg::default() };
+                self.feed(now, &Message::from(own).to_bytes());
+            }
+            Some(case @ (Case::AuthenticationSuccess | Case::Disconnected | Case::Pong)) => {
+                // Without any other case that it replaces.
+                let mut alone = Vec::new();
+                for field in protobuf::fields(envelope).filter(|it| it.number == case.number()) {
+                    bnet_proto::v2::encode_raw(field.number, field.value, &mut alone);
+                }
+                self.feed(now, &alone);
+            }
+            _ => {}
+        }
+    }
+
+    fn apply(&mut self, now: Instant, batch: Batch<'_>) {
         if self.client.state() != ClientState::ConnectedAuthed {
             return;
         }
         // Only a batch of a user's schema can fail here, and its first changes still stand.
-        _ = batch.walk(|entity_id, change| match change {
-            ChangeView::Vanish(_) => _ = self.entities.remove(&entity_id),
-            _ if self.entities.len() < MAX_ENTITIES => _ = self.entities.insert(entity_id),
-            _ => {}
+        _ = batch.walk(|entity_id, change| {
+            match change {
+                ChangeView::Vanish(_) => _ = self.entities.remove(&entity_id),
+                _ if self.entities.len() < MAX_ENTITIES => _ = self.entities.insert(entity_id),
+                _ => {}
+            }
+            if self.is_logging_out && self.own_entity == Some(entity_id) {
+                self.follow_logout(now, entity_id, change);
+            }
         });
+    }
+
+    /// Passes on a change that can cancel or end a logout.
+    fn follow_logout(&mut self, now: Instant, entity_id: u64, change: &ChangeView<'_>) {
+        let mut update = EntityUpdate { entity_id, ..EntityUpdate::default() };
+        match change {
+            ChangeView::Vanish(vanish) => update.vanish = Some(*vanish),
+            ChangeView::Component(intent @ ComponentView::LogoutIntent(_)) => {
+                update.components.push(ComponentDelta { component: Some(Component::from(intent)) });
+            }
+            _ => return,
+        }
+        let batch = StateBatchSmsg { updates: vec![update], ..StateBatchSmsg::default() };
+        self.feed(now, &Message::from(batch).to_bytes());
     }
 
     fn take_events(&mut self) {
@@ -130,18 +180,10 @@ impl Replay for Player {
             self.feed(now, &Message::from(AuthenticationSuccess::default()).to_bytes());
         }
         let is_valid = self.counts.add(&self.codec, bytes);
-        match (from, Batch::from_envelope(bytes)) {
+        match from {
             _ if !is_valid => {}
-            (Side::Client, _) => self.imitate(now, Case::of(bytes)),
-            (Side::Server, Ok(Some(batch))) => {
-                self.apply(batch);
-                // The machine keeps room for an event for each change, which thousands of
-                // connections cannot afford. It needs batches only to see a logout end.
-                if self.is_logging_out {
-                    self.feed(now, bytes);
-                }
-            }
-            (Side::Server, _) => self.feed(now, bytes),
+            Side::Client => self.imitate(now, Case::of(bytes)),
+            Side::Server => self.receive(now, bytes),
         }
         is_valid
     }

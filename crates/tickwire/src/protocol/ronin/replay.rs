@@ -5,7 +5,6 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::rc::Rc;
 
 use bytes::BytesMut;
-use prost_reflect::DynamicMessage;
 use ronin_session::{
     Client, ClientConfig, ClientEvent, Credentials, DisconnectReason, PlayerId, Reason,
 };
@@ -14,12 +13,14 @@ use tickwire_core::{CloseCause, Input, Instant, Link, Machine, Peer};
 use super::Ronin;
 use crate::capture::Side;
 use crate::protocol::facts::{RoundTrips, ranking};
-use crate::protocol::{Outcome, Replay};
+use crate::protocol::{Outcome, Replay, protobuf};
 use crate::value::Value;
 
 const LOBBY: Peer = Peer::connection(0);
 /// Older pings count as lost.
 const MAX_PINGS: usize = 16;
+/// The field number of `echo`, in a ping and in a pong.
+const ECHO: u32 = 1;
 
 pub(super) struct Player {
     codec: Rc<Ronin>,
@@ -101,11 +102,13 @@ impl Seen {
 
 impl Replay for Player {
     fn message(&mut self, now: Instant, from: Side, bytes: &[u8]) -> bool {
-        let Ok(envelope) = self.codec.parse(bytes) else { return false };
-        let Some((case, body)) = envelope.fields().next() else { return true };
+        let Ok(case) = self.codec.envelope.check(bytes) else { return false };
+        let Some(case) = case.and_then(|number| self.codec.envelope.0.get_field(number)) else {
+            return true;
+        };
         let seen = &mut self.seen;
         *seen.cases.entry(case.number()).or_default() += 1;
-        let echo = || body.as_message().and_then(echo_of).unwrap_or(0);
+        let echo = || protobuf::varint_in(bytes, case.number(), ECHO);
         match (from, case.name()) {
             (Side::Client, "login") => seen.has_login = true,
             (Side::Client, "ping") => {
@@ -162,14 +165,9 @@ impl Replay for Player {
             ("deaths_confirmed".into(), seen.deaths_confirmed.into()),
         ];
         facts.extend(seen.round_trips.facts());
-        let cases = seen.cases.iter().filter_map(|(&number, &count)| {
-            Some((self.codec.envelope.get_field(number)?.name().to_owned(), count))
-        });
+        let cases =
+            seen.cases.iter().map(|(&case, &count)| (self.codec.envelope.kind(Some(case)), count));
         facts.push(("cases".into(), ranking(cases)));
         Outcome { login, ended, facts }
     }
-}
-
-fn echo_of(body: &DynamicMessage) -> Option<u64> {
-    body.get_field_by_name("echo")?.as_u64()
 }

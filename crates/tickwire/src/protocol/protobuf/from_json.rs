@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
+use bnet_frame::DEFAULT_LIMIT;
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
 use prost_reflect::{DynamicMessage, EnumDescriptor, FieldDescriptor, Kind, MessageDescriptor};
@@ -60,6 +61,7 @@ fn write_field(field: &FieldDescriptor, json: &Json<'_>, out: &mut Vec<u8>) -> R
         let mut packed = Vec::new();
         for item in json.list()? {
             Wire::read(&kind, &item)?.write_bare(&mut packed);
+            check_length(json, &packed)?;
         }
         if !packed.is_empty() {
             Wire::Delimited(packed).write(field, out);
@@ -67,12 +69,21 @@ fn write_field(field: &FieldDescriptor, json: &Json<'_>, out: &mut Vec<u8>) -> R
     } else if field.is_list() {
         for item in json.list()? {
             Wire::read(&kind, &item)?.write(field, out);
+            check_length(json, out)?;
         }
     } else {
         let value = Wire::read(&kind, json)?;
         if field.supports_presence() || !value.is_default() {
             value.write(field, out);
         }
+    }
+    Ok(())
+}
+
+/// Stops at a list that is too long already, however many items are still to come.
+fn check_length(list: &Json<'_>, bytes: &[u8]) -> Result<()> {
+    if bytes.len() > DEFAULT_LIMIT {
+        return Err(list.error(format_args!("a message is at most {DEFAULT_LIMIT} bytes")));
     }
     Ok(())
 }

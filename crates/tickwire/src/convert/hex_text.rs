@@ -1,0 +1,84 @@
+//! Reads a message's bytes as people and their tools write them.
+//!
+//! Most forms take one line: plain hex, and strings with escapes. A hex dump and an array in source
+//! code go on over several, and show by themselves where they end.
+
+use std::io::Read;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::dump::Row;
+use super::lines::{Lines, Numbered};
+use super::{source_code, too_long};
+
+pub(super) const LOOKS_LIKE_JSON: &str = "this looks like JSON, not hex; try `tickwire encode`";
+/// The most characters that a byte takes in any spelling, with room to spare.
+const MAX_SPELLING: usize = 8;
+
+/// The next message's bytes. Of one that is longer than `limit`, not all are kept.
+pub(super) fn next_message(
+    lines: &mut Lines<impl Read>,
+    limit: usize,
+) -> Result<Option<Numbered<Vec<u8>>>> {
+    let (number, line) = loop {
+        match lines.next()? {
+            None => return Ok(None),
+            Some(Numbered { number, content: Ok(line) }) if line.len() > MAX_SPELLING * limit => {
+                return Ok(Some(Numbered { number, content: Err(too_long(limit)) }));
+            }
+            Some(Numbered { content: Ok(line), .. }) if source_code::holds_no_bytes(&line) => {}
+            Some(Numbered { number, content: Ok(line) }) => break (number, line),
+            Some(Numbered { number, content: Err(error) }) => {
+                return Ok(Some(Numbered { number, content: Err(error) }));
+            }
+        }
+    };
+    let content = if let Some(row) = Row::first(&line) {
+        row.read_dump(lines, limit)?
+    } else if let Some(content) = source_code::read(&line, lines, limit)? {
+        content
+    } else {
+        plain(&line).map_err(|error| match Row::parse(&line) {
+            Some(row) if row.is_set_apart => {
+                anyhow!("this row of a hex dump does not follow the one before; each message must start at offset 0")
+            }
+            _ => error,
+        })
+    };
+    Ok(Some(Numbered { number, content }))
+}
+
+/// Pairs of digits, with or without `0x` and separators.
+pub(super) fn plain(line: &str) -> Result<Vec<u8>> {
+    // A lone carriage return may have ended a message, so it must not join two.
+    let is_separator = |c: char| matches!(c, ':' | ',' | '-') || (c.is_whitespace() && c != '\r');
+    let groups = line
+        .split(is_separator)
+        .flat_map(|group| group.split("0x"))
+        .flat_map(|group| group.split("0X"));
+    let mut bytes = Vec::new();
+    for group in groups {
+        let column = |at: usize| {
+            line[..group.as_ptr().addr() - line.as_ptr().addr() + at].chars().count() + 1
+        };
+        match group.char_indices().find(|(_, c)| !c.is_ascii_hexdigit()) {
+            Some((0, '{')) => bail!(LOOKS_LIKE_JSON),
+            Some((_, '\r')) => {
+                bail!("lines end in a lone carriage return; save them with LF or CRLF")
+            }
+            Some((at, c)) => bail!("{c:?} at column {} is not a hex digit", column(at)),
+            None => {}
+        }
+        bytes.extend(hex::decode(group).ok().with_context(|| {
+            format!(
+                "an odd number of hex digits starts at column {}; write two for each byte",
+                column(0)
+            )
+        })?);
+    }
+    ensure!(
+        !bytes.is_empty() || line.eq_ignore_ascii_case("0x"),
+        "no hex digits; write 0x for the empty message"
+    );
+    Ok(bytes)
+}
