@@ -30,7 +30,6 @@ pub(crate) struct Outbox {
     /// Messages, each behind a `u32` length, so that queueing one allocates nothing.
     unreliable: BytesMut,
     voice: VoiceQueue,
-    is_blocked: bool,
 }
 
 impl Outbox {
@@ -40,20 +39,11 @@ impl Outbox {
             lobby_update: None,
             unreliable: BytesMut::new(),
             voice: VoiceQueue::default(),
-            is_blocked: false,
         }
     }
 
-    pub(crate) fn is_blocked(&self) -> bool {
-        self.is_blocked
-    }
-
-    pub(crate) fn block(&mut self) {
-        self.is_blocked = true;
-    }
-
-    pub(crate) fn unblock(&mut self, now: Instant) {
-        self.is_blocked = false;
+    /// Call it when a blocked link is writable again.
+    pub(crate) fn drop_stale_voice(&mut self, now: Instant) {
         self.voice.drop_stale(now);
     }
 
@@ -61,17 +51,21 @@ impl Outbox {
         !self.reliable.is_empty() || self.lobby_update.is_some()
     }
 
-    pub(crate) fn can_send(&self) -> bool {
-        !self.is_blocked
-            && (self.has_reliable() || !self.unreliable.is_empty() || !self.voice.is_empty())
+    pub(crate) fn is_empty(&self) -> bool {
+        !self.has_reliable() && self.unreliable.is_empty() && self.voice.is_empty()
     }
 
-    pub(crate) fn push(&mut self, delivery: Delivery, packet: Packet<'_>) -> Result<(), SendError> {
+    pub(crate) fn push(
+        &mut self,
+        delivery: Delivery,
+        packet: Packet<'_>,
+        is_blocked: bool,
+    ) -> Result<(), SendError> {
         if delivery != Delivery::Unreliable {
             return self.push_reliable(shared(packet)?);
         }
         let len = packet.encoded_len()?;
-        let limit = if self.is_blocked { MAX_BLOCKED_BYTES } else { MAX_UNRELIABLE_BYTES };
+        let limit = if is_blocked { MAX_BLOCKED_BYTES } else { MAX_UNRELIABLE_BYTES };
         if self.unreliable.len() + len <= limit {
             self.unreliable.put_u32_le(len as u32);
             packet.encode(&mut self.unreliable)?;
@@ -84,9 +78,10 @@ impl Outbox {
         now: Instant,
         speaker: u16,
         packet: Packet<'_>,
+        is_blocked: bool,
     ) -> Result<(), SendError> {
         self.voice.push(now, speaker, packet)?;
-        if self.is_blocked {
+        if is_blocked {
             self.voice.trim(speaker);
         }
         Ok(())
@@ -99,8 +94,12 @@ impl Outbox {
     }
 
     /// A peer that is behind gets only the last of several updates in a row.
-    pub(crate) fn push_lobby_update(&mut self, message: Bytes) -> Result<(), SendError> {
-        if !self.is_blocked && self.reliable.weight() < BEHIND_BYTES {
+    pub(crate) fn push_lobby_update(
+        &mut self,
+        message: Bytes,
+        is_blocked: bool,
+    ) -> Result<(), SendError> {
+        if !is_blocked && self.reliable.weight() < BEHIND_BYTES {
             self.queue_lobby_update()?;
         }
         self.lobby_update = Some(message);
@@ -109,9 +108,6 @@ impl Outbox {
 
     #[inline]
     pub(crate) fn pop(&mut self, peer: Peer, buf: &mut BytesMut) -> Option<Transmit> {
-        if self.is_blocked {
-            return None;
-        }
         if let Some(message) = self.reliable.pop().or_else(|| self.lobby_update.take()) {
             return Some(Transmit::send_shared(peer, Delivery::Reliable, message));
         }
@@ -123,8 +119,7 @@ impl Outbox {
 
     #[inline]
     pub(crate) fn pop_voice(&mut self, peer: Peer, buf: &mut BytesMut) -> Option<Transmit> {
-        (!self.is_blocked && self.voice.pop(buf))
-            .then(|| Transmit::send(peer, Delivery::Unreliable))
+        self.voice.pop(buf).then(|| Transmit::send(peer, Delivery::Unreliable))
     }
 
     fn queue_lobby_update(&mut self) -> Result<(), SendError> {

@@ -104,8 +104,12 @@ impl Outbox {
 
     /// Closes now, and drops what is queued.
     pub(crate) fn abort(&mut self) {
-        self.unsent = BytesMut::new();
+        self.clear();
         self.ending = Some(Transmit::abort(self.peer));
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.unsent = BytesMut::new();
     }
 
     pub(crate) fn has_output(&self) -> bool {

@@ -3,6 +3,7 @@ use core::fmt;
 
 use bnet_frame::{FrameError, FrameSplitter};
 use tickwire_core::CloseCause;
+use tickwire_core::session::Ending;
 
 /// Why a connection ended, at either end.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,6 +38,29 @@ impl DisconnectReason {
         match received.finish() {
             Err(error) if cause == CloseCause::Finished => Self::Framing(error),
             _ => Self::Transport(cause),
+        }
+    }
+
+    pub(crate) fn ending(&self) -> Ending {
+        match self {
+            Self::Logout => Ending::Left,
+            Self::ConnectFailed(cause) | Self::Transport(cause) => Ending::Transport(*cause),
+            Self::Framing(_) => Ending::Protocol,
+            Self::IdleTimeout => Ending::TimedOut,
+            Self::Backlog => Ending::Backlog,
+            Self::Zone(reason) => match reason {
+                Reason::ProtocolMismatch | Reason::AuthFailed | Reason::ServerNotReady => {
+                    Ending::Refused
+                }
+                Reason::OtherConnection => Ending::Replaced,
+                Reason::IdleTimeout => Ending::TimedOut,
+                Reason::UnknownMessage => Ending::Protocol,
+                Reason::RateLimited | Reason::InboxOverflow => Ending::Flooding,
+                Reason::GmKick | Reason::Banned | Reason::Recovered => Ending::Kicked,
+                Reason::ServerFull | Reason::TooManyConnections => Ending::Full,
+                Reason::ServerShutdown => Ending::ShutDown,
+                Reason::InternalServerError(_) | Reason::Other(_) => Ending::Other,
+            },
         }
     }
 }

@@ -1,6 +1,7 @@
 use core::fmt;
 
 use tickwire_core::CloseCause;
+use tickwire_core::session::Ending;
 
 use crate::wire::schema;
 
@@ -75,6 +76,7 @@ reasons! {
     NotHost "not the host of a running battle",
     NotInBattle "the character is not in this battle",
     CharacterDead "the character is dead",
+    Kicked "kicked",
 }
 
 impl Reason {
@@ -97,6 +99,33 @@ pub enum DisconnectReason {
     /// The transport ended it, or could not make it.
     #[error("{0}")]
     Transport(CloseCause),
+}
+
+impl DisconnectReason {
+    pub(crate) fn ending(self) -> Ending {
+        let reason = match self {
+            Self::Local(reason) | Self::Remote(reason) => reason,
+            Self::Transport(cause) => return Ending::Transport(cause),
+        };
+        match reason {
+            Reason::Left => Ending::Left,
+            Reason::Kicked => Ending::Kicked,
+            Reason::ShuttingDown => Ending::ShutDown,
+            Reason::Full => Ending::Full,
+            Reason::WrongVersion
+            | Reason::BadName
+            | Reason::BadPassword
+            | Reason::WrongCredentials
+            | Reason::NameTaken
+            | Reason::TooManyAttempts => Ending::Refused,
+            Reason::LoggedInElsewhere => Ending::Replaced,
+            Reason::TimedOut => Ending::TimedOut,
+            Reason::Flooding => Ending::Flooding,
+            Reason::TooSlow => Ending::Backlog,
+            Reason::Malformed => Ending::Protocol,
+            _ => Ending::Other,
+        }
+    }
 }
 
 /// Why a call sent nothing.

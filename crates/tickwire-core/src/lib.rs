@@ -26,7 +26,8 @@
 //! `tickwire-net`'s example `own_protocol` writes a machine.
 //!
 //! A program with several sockets is a [`Node`]. The remaining items are parts that machines are
-//! built from: [`Timers`], [`BoundedQueue`], [`RateLimiter`], [`RttEstimator`] and [`Seq`].
+//! built from: [`Timers`], [`BoundedQueue`], [`RateLimiter`], [`RttEstimator`] and [`Seq`], and for
+//! servers the table in [`connections`]. The traits in [`session`] fit every protocol.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -34,6 +35,9 @@
 extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
+
+pub mod connections;
+pub mod session;
 
 mod input;
 mod machine;

@@ -5,14 +5,17 @@ use crate::Instant;
 /// A steady rate, and how many events may come at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rate {
-    interval: Duration,
+    interval_micros: u64,
     burst: u32,
 }
 
 impl Rate {
     /// One event each `interval`, with up to `burst` saved up. An interval of zero allows everything.
     pub const fn new(interval: Duration, burst: u32) -> Self {
-        Self { interval, burst }
+        // Rounded up, as when it is added to an `Instant`.
+        let micros = interval.as_nanos().div_ceil(1_000);
+        let interval_micros = if micros > u64::MAX as u128 { u64::MAX } else { micros as u64 };
+        Self { interval_micros, burst }
     }
 }
 
@@ -29,11 +32,17 @@ impl RateLimiter {
     /// Counts one event at `now` if the rate allows it, and says whether it did.
     #[must_use]
     pub fn allow(&mut self, now: Instant, rate: Rate) -> bool {
-        let interval = (Instant::ZERO + rate.interval) - Instant::ZERO;
-        let paid_at = self.paid_at.max(now) + interval;
-        let allowed = paid_at - now <= interval.saturating_mul(rate.burst);
+        self.allow_many(now, rate, 1)
+    }
+
+    /// Counts all of these events or none.
+    #[inline]
+    pub(crate) fn allow_many(&mut self, now: Instant, rate: Rate, count: u32) -> bool {
+        let cost = |events: u32| rate.interval_micros.saturating_mul(events.into());
+        let paid_at = self.paid_at.max(now).as_micros().saturating_add(cost(count));
+        let allowed = paid_at - now.as_micros() <= cost(rate.burst);
         if allowed {
-            self.paid_at = paid_at;
+            self.paid_at = Instant::from_micros(paid_at);
         }
         allowed
     }

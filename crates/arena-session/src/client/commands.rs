@@ -17,14 +17,14 @@ impl Client {
     pub fn set_ready(&mut self, is_ready: bool) -> Result<(), SendError> {
         self.check_phase(&[Phase::Lobby, Phase::Countdown])?;
         let packet = if is_ready { Packet::PlayerReady } else { Packet::PlayerUnready };
-        self.outbox.push(Delivery::Reliable, packet)
+        self.send(Delivery::Reliable, packet)
     }
 
     /// Asks for the countdown, as the host. If the server's rules do not allow it, nothing happens.
     pub fn start_match(&mut self) -> Result<(), SendError> {
         self.check_phase(&[Phase::Lobby])?;
         self.check_host()?;
-        self.outbox.push(Delivery::Reliable, Packet::StartMatch)
+        self.send(Delivery::Reliable, Packet::StartMatch)
     }
 
     /// Sends the input for a tick, of up to 255 bytes, along with those of the ticks just before.
@@ -51,7 +51,7 @@ impl Client {
             }
         }
         let packet = Packet::Input { tick, view_tick, inputs: List::new(&inputs) };
-        self.outbox.push(Delivery::Unreliable, packet)
+        self.outbox.push(Delivery::Unreliable, packet, self.is_blocked)
     }
 
     /// Says whom the input of this tick fires at, and how that player looked. It may be lost, and
@@ -65,7 +65,7 @@ impl Client {
         self.check_phase(&[Phase::Playing])?;
         let packet =
             Packet::ShotIntent { shot_input_tick: tick, target_client_id: target.0, clips };
-        self.outbox.push(Delivery::Unreliable, packet)
+        self.send(Delivery::Unreliable, packet)
     }
 
     /// Sends everyone a message of up to 512 bytes.
@@ -75,7 +75,7 @@ impl Client {
         if !chat.allow(self.now.max(now), self.config.chat_rate) {
             return Err(SendError::RateLimited);
         }
-        self.outbox.push(Delivery::Reliable, Packet::TextChat { sender: 0, text })?;
+        self.send(Delivery::Reliable, Packet::TextChat { sender: 0, text })?;
         self.chat = chat;
         Ok(())
     }
@@ -85,7 +85,7 @@ impl Client {
     pub fn send_voice(&mut self, opus: &[u8]) -> Result<(), SendError> {
         self.check_joined()?;
         let packet = Packet::VoiceFrame { speaker: 0, sequence: self.voice_sequence, opus };
-        self.outbox.push_voice(self.now, 0, packet)?;
+        self.outbox.push_voice(self.now, 0, packet, self.is_blocked)?;
         self.voice_sequence = self.voice_sequence.wrapping_add(1);
         Ok(())
     }
@@ -94,14 +94,14 @@ impl Client {
     pub fn set_talking(&mut self, is_talking: bool) -> Result<(), SendError> {
         self.check_joined()?;
         let packet = Packet::VoiceState { speaker: 0, talking: is_talking.into() };
-        self.outbox.push(Delivery::Reliable, packet)
+        self.send(Delivery::Reliable, packet)
     }
 
     /// Starts or stops the server's diagnostics, as the host, if the server allows them.
     pub fn set_recording(&mut self, is_recording: bool) -> Result<(), SendError> {
         self.check_host()?;
         let packet = Packet::PhysicsDiagRecording { recording: is_recording.into() };
-        self.outbox.push(Delivery::Reliable, packet)
+        self.send(Delivery::Reliable, packet)
     }
 
     /// Sends a packet of the game's own: type 192 to 255, and up to 60,000 bytes.
@@ -113,7 +113,11 @@ impl Client {
     ) -> Result<(), SendError> {
         self.check_joined()?;
         SendError::check_len(body.len(), MAX_GAME_BYTES)?;
-        self.outbox.push(delivery, Packet::Game { packet_type, body })
+        self.send(delivery, Packet::Game { packet_type, body })
+    }
+
+    pub(super) fn send(&mut self, delivery: Delivery, packet: Packet<'_>) -> Result<(), SendError> {
+        self.outbox.push(delivery, packet, self.is_blocked)
     }
 
     fn check_joined(&self) -> Result<(), SendError> {

@@ -2,6 +2,7 @@ mod commands;
 mod config;
 mod event;
 mod receive;
+mod session;
 
 use alloc::collections::VecDeque;
 use core::time::Duration;
@@ -38,6 +39,7 @@ pub struct Client {
     is_observer: bool,
     server: Option<(Peer, Link)>,
     outbox: Outbox,
+    is_blocked: bool,
     heard_at: Instant,
     id: Option<ClientId>,
     room: View<ClientId>,
@@ -73,6 +75,7 @@ impl Client {
             is_observer: false,
             server: None,
             outbox: Outbox::new(),
+            is_blocked: false,
             heard_at: Instant::ZERO,
             id: None,
             room: View::new(()),
@@ -107,8 +110,7 @@ impl Client {
             return Err(ConnectError::AlreadyUsed);
         }
         let join = Packet::JoinLobby { version: VERSION, features: self.config.features, name };
-        if !(1..=MAX_NAME_LEN).contains(&name.len())
-            || self.outbox.push(Delivery::Reliable, join).is_err()
+        if !(1..=MAX_NAME_LEN).contains(&name.len()) || self.send(Delivery::Reliable, join).is_err()
         {
             return Err(ConnectError::NameInvalid);
         }
@@ -190,8 +192,11 @@ impl Machine for Client {
             Input::LinkChanged(peer, link) if server == Some(peer) => {
                 self.server = Some((peer, link));
             }
-            Input::Blocked(peer) if server == Some(peer) => self.outbox.block(),
-            Input::Writable(peer) if server == Some(peer) => self.outbox.unblock(self.now),
+            Input::Blocked(peer) if server == Some(peer) => self.is_blocked = true,
+            Input::Writable(peer) if server == Some(peer) => {
+                self.is_blocked = false;
+                self.outbox.drop_stale_voice(self.now);
+            }
             Input::Timeout => self.on_timeout(),
             _ => {}
         }
@@ -200,9 +205,7 @@ impl Machine for Client {
     fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
         self.now = self.now.max(now);
         let (peer, _) = self.server?;
-        let transmit = (self.outbox.pop(peer, buf))
-            .or_else(|| self.pop_answer(peer, buf))
-            .or_else(|| self.outbox.pop_voice(peer, buf));
+        let transmit = self.pop_message(peer, buf);
         if transmit.is_none()
             && let Stage::Over { abort_at } = self.stage
         {
@@ -225,7 +228,9 @@ impl Machine for Client {
     }
 
     fn poll_timeout(&self) -> Option<Instant> {
-        let can_send = self.server.is_some() && (self.outbox.can_send() || self.can_answer());
+        let can_send = self.server.is_some()
+            && !self.is_blocked
+            && (!self.outbox.is_empty() || self.can_answer());
         match self.stage {
             _ if can_send || !self.events.is_empty() => Some(self.now),
             _ if self.is_observer => None,
@@ -259,9 +264,7 @@ impl Client {
         self.stage = Stage::Joined { ping_at: self.now + self.config.ping_interval };
         self.pings.truncate(MAX_PINGS - 1);
         self.pings.push_front(self.now);
-        _ = self
-            .outbox
-            .push(Delivery::Unreliable, Packet::Ping { timestamp: self.now.as_micros() });
+        _ = self.send(Delivery::Unreliable, Packet::Ping { timestamp: self.now.as_micros() });
     }
 
     fn end(&mut self, reason: ClientDisconnectReason) {
@@ -270,6 +273,15 @@ impl Client {
                 (Stage::Over { abort_at: self.now + LINGER }, false);
             self.events.push_back(ClientEvent::Disconnected { reason });
         }
+    }
+
+    fn pop_message(&mut self, peer: Peer, buf: &mut BytesMut) -> Option<Transmit> {
+        if self.is_blocked {
+            return None;
+        }
+        (self.outbox.pop(peer, buf))
+            .or_else(|| self.pop_answer(peer, buf))
+            .or_else(|| self.outbox.pop_voice(peer, buf))
     }
 
     fn pop_answer(&mut self, peer: Peer, buf: &mut BytesMut) -> Option<Transmit> {
@@ -283,8 +295,6 @@ impl Client {
     }
 
     fn can_answer(&self) -> bool {
-        self.may_have_answers
-            && self.config.features.contains(Features::ACKNOWLEDGEMENTS)
-            && !self.outbox.is_blocked()
+        self.may_have_answers && self.config.features.contains(Features::ACKNOWLEDGEMENTS)
     }
 }

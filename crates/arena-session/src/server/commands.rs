@@ -1,13 +1,12 @@
 //! What the game asks of the server.
 
-use alloc::vec::Vec;
 use core::net::SocketAddr;
 
 use arena_packets::{EncodeError, List, Packet, PacketType};
 use lobby_flow::room::View;
+use tickwire_core::connections::Key;
 use tickwire_core::{Delivery, Instant, Seq};
 
-use super::connection::Key;
 use super::{Pose, Server, ServerDisconnectReason};
 use crate::discovery::Status;
 use crate::outbox::shared;
@@ -28,7 +27,7 @@ impl Server {
 
     /// Where a player connects from.
     pub fn address(&self, client: ClientId) -> Option<SocketAddr> {
-        Some(self.connections[self.key(client).ok()?].link.address())
+        Some(self.connections[self.key(client).ok()?].link().address())
     }
 
     /// Whether the host player has diagnostics running.
@@ -62,7 +61,8 @@ impl Server {
     ) -> Result<(), SendError> {
         self.check_playing()?;
         let key = self.key(client)?;
-        let seat = self.connections[key].seat.as_mut().ok_or(SendError::UnknownClient(client))?;
+        let seat =
+            self.connections[key].state.seat.as_mut().ok_or(SendError::UnknownClient(client))?;
         let is_new = seat.play.poses.record(Seq(tick), pose, self.config.max_rewind);
         is_new.then_some(()).ok_or(SendError::OutOfOrder(tick))
     }
@@ -77,7 +77,7 @@ impl Server {
 
     /// The last pose recorded for a player at or before this tick, if it is still remembered.
     pub fn pose_at(&self, client: ClientId, tick: u32) -> Option<Pose> {
-        self.connections[self.key(client).ok()?].seat.as_ref()?.play.poses.at(Seq(tick))
+        self.connections[self.key(client).ok()?].state.seat.as_ref()?.play.poses.at(Seq(tick))
     }
 
     /// Shows a shooter how its shot was judged. It may be lost.
@@ -128,8 +128,10 @@ impl Server {
         packet.encoded_len()?;
         for listener in listeners.into_iter().filter(|&listener| listener != speaker) {
             if let Ok(key) = self.key(listener) {
-                self.connections[key].outbox.push_voice(self.now, speaker.0, packet)?;
-                self.connections[key].wake(key, &mut self.awake);
+                let connection = &mut self.connections[key];
+                let is_blocked = connection.is_blocked();
+                connection.state.outbox.push_voice(self.now, speaker.0, packet, is_blocked)?;
+                self.connections.wake(key);
             }
         }
         Ok(())
@@ -182,9 +184,9 @@ impl Server {
 
     /// Ends every session, and admits no more. Keep polling until there is no deadline.
     pub fn shut_down(&mut self, now: Instant) {
-        (self.now, self.is_shut_down) = (self.now.max(now), true);
+        self.now = self.now.max(now);
         self.talking.clear();
-        for key in self.by_peer.values().copied().collect::<Vec<_>>() {
+        for key in self.connections.shut_down() {
             self.end(key, ServerDisconnectReason::ShutDown);
         }
     }
@@ -195,16 +197,15 @@ impl Server {
         delivery: Delivery,
         packet: Packet<'_>,
     ) -> Result<(), SendError> {
-        let key = self.key(to)?;
-        self.connections[key].outbox.push(delivery, packet)?;
-        self.connections[key].wake(key, &mut self.awake);
-        Ok(())
+        self.send_on(self.key(to)?, delivery, packet)
     }
 
     fn send_to_all(&mut self, delivery: Delivery, packet: Packet<'_>) -> Result<(), SendError> {
         if delivery == Delivery::Unreliable {
             packet.encoded_len()?;
-            self.for_all_but(ClientId::NOBODY, |outbox| outbox.push(delivery, packet));
+            self.for_all_but(ClientId::NOBODY, |outbox, is_blocked| {
+                outbox.push(delivery, packet, is_blocked)
+            });
         } else {
             self.broadcast(shared(packet)?);
             self.end_overflowed();

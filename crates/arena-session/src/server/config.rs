@@ -14,6 +14,7 @@ pub struct ServerConfig {
     pub(super) snapshots: delta_rle::Config,
     pub(super) handshake_timeout: Duration,
     pub(super) idle_timeout: Duration,
+    pub(super) message_rate: Rate,
     pub(super) chat_rate: Rate,
     pub(super) max_rewind: u16,
     pub(super) pose_epsilon: f32,
@@ -28,6 +29,7 @@ impl Default for ServerConfig {
             snapshots: delta_rle::Config::default(),
             handshake_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(120),
+            message_rate: Rate::new(Duration::from_micros(200), 20_000),
             chat_rate: Rate::new(Duration::from_millis(500), 8),
             max_rewind: 15,
             pose_epsilon: 0.1,
@@ -91,6 +93,12 @@ impl ServerConfig {
     /// How long a player may be silent. Default 120 s, as a client need not speak in the lobby.
     pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
         Self { idle_timeout, ..self }
+    }
+
+    /// A connection that sends packets faster is ended. The answers that its snapshots call for do
+    /// not count. Default 5,000 a second, and 20,000 at once.
+    pub fn message_rate(self, message_rate: Rate) -> Self {
+        Self { message_rate, ..self }
     }
 
     /// How fast each player may chat. Default two messages a second, and eight at once.

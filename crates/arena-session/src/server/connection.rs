@@ -1,31 +1,23 @@
-use alloc::collections::VecDeque;
-
 use arena_packets::Features;
 use delta_rle::{Feed, FeedConfig, Format, Mode};
-use tickwire_core::{Instant, Link, Peer, RateLimiter, Seq};
+use tickwire_core::{Link, RateLimiter, Seq};
 
 use super::shots::{Pairing, Poses};
 use crate::ClientId;
 use crate::outbox::Outbox;
 
-/// A connection's place in the server's table.
-pub(super) type Key = usize;
-
+/// What the server keeps for each connection in its table.
 #[derive(Debug)]
-pub(super) struct Connection {
-    pub(super) peer: Peer,
-    pub(super) link: Link,
+pub(super) struct Session {
     pub(super) outbox: Outbox,
     /// From its join until its end.
     pub(super) seat: Option<Seat>,
-    /// Its end has been reported, and only its last messages and the close remain.
-    pub(super) is_closing: bool,
-    pub(super) heard_at: Instant,
     /// The weight of its events since the last time that none of them was waiting.
     pub(super) unpolled: usize,
     /// None of its events is waiting once the server has handed over this many.
     pub(super) polled_after: u64,
-    pub(super) is_awake: bool,
+    /// How many snapshot packets it has yet to answer. Those answers are not held to its rate.
+    pub(super) answers_due: u16,
     /// Whether the last message that the link took was a snapshot's.
     pub(super) was_snapshot_last: bool,
     /// Whether a snapshot now goes before the game's other unreliable messages.
@@ -58,41 +50,21 @@ pub(super) struct Play {
     pub(super) poses: Poses,
 }
 
-impl Connection {
-    pub(super) fn new(now: Instant, peer: Peer, link: Link) -> Self {
+impl Session {
+    pub(super) fn new() -> Self {
         Self {
-            peer,
-            link,
             outbox: Outbox::new(),
             seat: None,
-            is_closing: false,
-            heard_at: now,
             unpolled: 0,
             polled_after: 0,
-            is_awake: false,
+            answers_due: 0,
             was_snapshot_last: false,
             is_snapshots_turn: false,
             is_unanswered: false,
         }
     }
 
-    /// Lists it among those that may have something to transmit.
-    pub(super) fn wake(&mut self, key: Key, awake: &mut VecDeque<Key>) {
-        if !self.is_awake && (self.is_closing || !self.outbox.is_blocked()) {
-            self.is_awake = true;
-            awake.push_back(key);
-        }
-    }
-
-    /// On a link that keeps blocking, snapshots and the game's other unreliable messages take turns
-    /// to go first, so that neither shuts the other out.
-    pub(super) fn unblock(&mut self, now: Instant) {
-        self.outbox.unblock(now);
-        self.is_snapshots_turn = !self.was_snapshot_last;
-    }
-
     pub(super) fn set_link(&mut self, link: Link) {
-        self.link = link;
         if let Some(seat) = &mut self.seat {
             seat.play.feed.set_max_payload(max_payload(seat.features, link));
         }

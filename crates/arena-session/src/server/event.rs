@@ -107,7 +107,8 @@ pub enum ServerDisconnectReason {
     /// It did not take its reliable messages, and their queue filled.
     #[error("too slow to take its messages")]
     Backlog,
-    /// It sent a reliable message while too many of its events were waiting to be polled.
+    /// It passed [`message_rate`](crate::ServerConfig::message_rate), or sent a reliable message
+    /// while too many of its events were waiting to be polled.
     #[error("sent too much at once")]
     Flooding,
     /// See [`Server::kick`](crate::Server::kick).

@@ -7,8 +7,9 @@ use core::time::Duration;
 use arena_packets::{Features, List, NO_COUNTDOWN, Packet, Player};
 use bytes::Bytes;
 use lobby_flow::room::{self, Phase};
+use tickwire_core::connections::Key;
 
-use super::connection::{Key, Play, Seat};
+use super::connection::{Play, Seat};
 use super::{Server, ServerDisconnectReason, ServerEvent};
 use crate::outbox::{Outbox, shared};
 use crate::values::phase_to_wire;
@@ -37,17 +38,17 @@ impl Server {
             self.numbers.highest_entity
         });
         let connection = &mut self.connections[key];
-        let seat = connection.seat.insert(Seat::new(id, entity_id, features, connection.link));
+        let mut seat = Seat::new(id, entity_id, features, connection.link());
         seat.play.is_streaming = self.is_streaming;
-        let peer = connection.peer;
+        connection.state.seat = Some(seat);
+        let peer = connection.peer();
         self.events.push_back(ServerEvent::Joined {
             peer,
             client: id,
             entity_id,
             name: name.into(),
         });
-        self.waiting -= 1;
-        self.timers.set(key, self.now + self.config.idle_timeout);
+        self.connections.admit(self.now, key);
 
         // The others are told first: the newcomer's answer already has the phase that results.
         let update = self.announce();
@@ -61,11 +62,11 @@ impl Server {
         let talking = self.talking.iter().map(|&speaker| voice_state(speaker, true));
         let messages: Vec<_> =
             answer.into_iter().map(own).chain(update).chain(talking.map(own)).collect();
-        let connection = &mut self.connections[key];
-        if messages.into_iter().try_for_each(|it| connection.outbox.push_reliable(it)).is_err() {
+        let outbox = &mut self.connections[key].state.outbox;
+        if messages.into_iter().try_for_each(|it| outbox.push_reliable(it)).is_err() {
             self.overflowed.push(key);
         }
-        connection.wake(key, &mut self.awake);
+        self.connections.wake(key);
     }
 
     pub(super) fn unseat(&mut self, seat: &Seat) {
@@ -84,7 +85,7 @@ impl Server {
             if is_talking { self.talking.insert(speaker) } else { self.talking.remove(&speaker) };
         if changed {
             let message = own(voice_state(speaker, is_talking));
-            self.for_all_but(speaker, |outbox| outbox.push_reliable(message.clone()));
+            self.for_all_but(speaker, |outbox, _| outbox.push_reliable(message.clone()));
         }
     }
 
@@ -102,13 +103,15 @@ impl Server {
         if self.deferred.take().is_some_and(|(_, has_phase)| has_phase) && phases.is_empty() {
             phases.push(self.room.view().phase());
         }
-        if self.is_shut_down {
+        if self.connections.is_shut_down() {
             return None;
         }
         let is_counting = self.room.view().phase() == Phase::Countdown;
         let countdown_ms = if is_counting { self.remaining_ms() } else { NO_COUNTDOWN };
         let update = own(Packet::LobbyUpdate { countdown_ms, players: List::new(&self.players()) });
-        self.for_all_but(ClientId::NOBODY, |outbox| outbox.push_lobby_update(update.clone()));
+        self.for_all_but(ClientId::NOBODY, |outbox, is_blocked| {
+            outbox.push_lobby_update(update.clone(), is_blocked)
+        });
         for phase in phases {
             self.broadcast(own(self.match_state(phase)));
         }
@@ -124,20 +127,22 @@ impl Server {
 
     /// Queues a reliable message for every player.
     pub(super) fn broadcast(&mut self, message: Bytes) {
-        self.for_all_but(ClientId::NOBODY, |outbox| outbox.push_reliable(message.clone()));
+        self.for_all_but(ClientId::NOBODY, |outbox, _| outbox.push_reliable(message.clone()));
     }
 
+    /// Gives `queue` each other player's outbox, and whether that player is blocked.
     pub(super) fn for_all_but(
         &mut self,
         except: ClientId,
-        mut queue: impl FnMut(&mut Outbox) -> Result<(), SendError>,
+        mut queue: impl FnMut(&mut Outbox, bool) -> Result<(), SendError>,
     ) {
         for (_, &key) in self.by_client.iter().filter(|(id, _)| **id != except) {
             let connection = &mut self.connections[key];
-            if queue(&mut connection.outbox).is_err() {
+            let is_blocked = connection.is_blocked();
+            if queue(&mut connection.state.outbox, is_blocked).is_err() {
                 self.overflowed.push(key);
             }
-            connection.wake(key, &mut self.awake);
+            self.connections.wake(key);
         }
     }
 
@@ -151,9 +156,10 @@ impl Server {
                 self.is_streaming = false;
             }
             if event == room::Event::Phase(Phase::Playing) {
-                for (_, connection) in &mut self.connections {
-                    if let Some(seat) = &mut connection.seat {
-                        seat.play = Play::new(seat.features, connection.link);
+                for &key in self.by_client.values() {
+                    let link = self.connections[key].link();
+                    if let Some(seat) = &mut self.connections[key].state.seat {
+                        seat.play = Play::new(seat.features, link);
                     }
                 }
             }

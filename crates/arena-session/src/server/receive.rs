@@ -6,9 +6,10 @@ use arena_packets::{DecodeErrorKind, Features, List, MAX_NAME_LEN, Packet, Packe
 use bytes::Bytes;
 use lobby_flow::room::{self, JoinError};
 use smallvec::SmallVec;
-use tickwire_core::{Delivery, Peer, Rate, Seq};
+use tickwire_core::connections::Key;
+use tickwire_core::{Delivery, Rate, Seq};
 
-use super::connection::{Key, Seat};
+use super::connection::Seat;
 use super::lobby::own;
 use super::shots::Intent;
 use super::{Server, ServerDisconnectReason, ServerEvent, Shot};
@@ -26,16 +27,14 @@ const POOL_CHUNK: usize = 64 << 10;
 
 impl Server {
     #[inline]
-    pub(super) fn receive(&mut self, peer: Peer, bytes: &[u8]) {
-        let Some(&key) = self.by_peer.get(&peer) else { return };
-        let connection = &mut self.connections[key];
-        if connection.is_closing {
-            return;
+    pub(super) fn receive(&mut self, key: Key, bytes: &[u8]) {
+        if !self.is_within_rate(key, bytes) {
+            return self.end(key, ServerDisconnectReason::Flooding);
         }
-        connection.heard_at = self.now;
-        if connection.polled_after <= self.events_polled {
-            connection.unpolled = 0;
-        } else if connection.unpolled >= MAX_UNPOLLED {
+        let session = &mut self.connections[key].state;
+        if session.polled_after <= self.events_polled {
+            session.unpolled = 0;
+        } else if session.unpolled >= MAX_UNPOLLED {
             if may_be_reliable(bytes) {
                 self.end(key, ServerDisconnectReason::Flooding);
             }
@@ -43,18 +42,32 @@ impl Server {
         }
 
         let before = self.events.len();
-        let outcome = match connection.seat.as_ref().map(|seat| seat.id) {
+        let outcome = match session.seat.as_ref().map(|seat| seat.id) {
             Some(client) => self.receive_from_player(key, client, bytes),
             None => self.receive_from_stranger(key, bytes),
         };
         if let Err(error) = outcome {
+            let peer = self.connections[key].peer();
             self.events.push_back(ServerEvent::Error { peer, error });
         }
         if self.events.len() > before {
-            let connection = &mut self.connections[key];
-            connection.unpolled += self.events.len() - before + bytes.len() / 256;
-            connection.polled_after = self.events_polled + self.events.len() as u64;
+            let session = &mut self.connections[key].state;
+            session.unpolled += self.events.len() - before + bytes.len() / 256;
+            session.polled_after = self.events_polled + self.events.len() as u64;
         }
+    }
+
+    /// The server sets the pace of the answers to its snapshots, so those that are due are free.
+    #[inline]
+    fn is_within_rate(&mut self, key: Key, bytes: &[u8]) -> bool {
+        let packet_type = bytes.first().copied().map(PacketType);
+        if let Some(PacketType::SNAPSHOT_ACK | PacketType::PART_REPORT) = packet_type
+            && let due @ 1.. = &mut self.connections[key].state.answers_due
+        {
+            *due -= 1;
+            return true;
+        }
+        self.connections.allow(self.now, key, 1)
     }
 
     fn receive_from_stranger(&mut self, key: Key, bytes: &[u8]) -> Result<(), PeerError> {
@@ -100,13 +113,12 @@ impl Server {
                 }
             }
             Packet::SnapshotAck { .. } | Packet::PartReport { .. } => {
-                let connection = &mut self.connections[key];
                 let asked = |seat: &&mut Seat| seat.features.contains(Features::ACKNOWLEDGEMENTS);
-                let seat = connection.seat.as_mut().filter(asked);
+                let seat = self.connections[key].state.seat.as_mut().filter(asked);
                 let seat = seat.ok_or(PeerError::Unexpected(packet_type))?;
                 if seat.play.is_streaming {
                     self.sender.handle(now, &mut seat.play.feed, bytes)?;
-                    connection.wake(key, &mut self.awake);
+                    self.connections.wake(key);
                 }
             }
             Packet::Ping { timestamp } => self.pong(key, timestamp),
@@ -195,9 +207,7 @@ impl Server {
     }
 
     fn pong(&mut self, key: Key, timestamp: u64) {
-        let connection = &mut self.connections[key];
-        _ = connection.outbox.push(Delivery::Unreliable, Packet::Pong { timestamp });
-        connection.wake(key, &mut self.awake);
+        _ = self.send_on(key, Delivery::Unreliable, Packet::Pong { timestamp });
     }
 
     fn announce_for(&mut self, key: Key) {
@@ -219,6 +229,7 @@ impl Server {
     }
 
     fn seat(&mut self, key: Key) -> &mut Seat {
-        self.connections[key].seat.as_mut().expect("a player's packet does not end its session")
+        let seat = self.connections[key].state.seat.as_mut();
+        seat.expect("a player's packet does not end its session")
     }
 }

@@ -4,7 +4,7 @@ use arena_packets::{Features, Packet, PacketType};
 use arena_session::{
     ClientId, Clip, Clips, PeerError, Pose, ServerConfig, ServerEvent, Shot, ShotReport,
 };
-use tickwire_core::{CloseCause, Input};
+use tickwire_core::{CloseCause, Input, Rate};
 
 use crate::support::*;
 
@@ -173,4 +173,24 @@ fn only_a_little_that_is_unreliable_waits_for_a_blocked_player() {
     table.server.handle(Input::Writable(peer(1)));
     assert_eq!(table.heard(1).len(), 157);
     table.finish();
+}
+
+#[test]
+fn a_flood_of_any_packet_ends_the_session_but_answers_that_are_due_are_free() {
+    let config = ServerConfig::default().late_join(true).message_rate(Rate::new(ms(1_000), 10));
+    let ack = encode(Packet::SnapshotAck { tick: 1 });
+    for packet in [ack.clone(), input(1, 0, &[b""]), intent(1, 0), vec![200], vec![99], vec![]] {
+        let mut table = Table::playing(config.clone(), 1);
+        table.join(2, Features::ACKNOWLEDGEMENTS);
+        for tick in 1..=100 {
+            table.server.call(|server, _| server.send_snapshot(tick, b"")).unwrap();
+            table.forget();
+            table.send_bytes(2, &ack);
+        }
+        let has_ended = |table: &mut Table| table.heard(2).contains(&"Close".to_owned());
+        (0..9).for_each(|_| table.send_bytes(2, &packet));
+        assert!(!has_ended(&mut table));
+        table.send_bytes(2, &packet);
+        assert!(has_ended(&mut table), "{packet:?}");
+    }
 }

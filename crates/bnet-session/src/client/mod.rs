@@ -2,6 +2,7 @@ mod config;
 mod event;
 mod receive;
 mod send;
+mod session;
 
 use alloc::collections::VecDeque;
 use core::mem;

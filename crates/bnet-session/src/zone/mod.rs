@@ -2,13 +2,11 @@ mod config;
 mod connection;
 mod event;
 mod receive;
+mod session;
 
-use alloc::boxed::Box;
-use alloc::collections::btree_map::Entry;
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::string::ToString;
-use alloc::vec::Vec;
-use core::net::{IpAddr, SocketAddr};
+use core::net::SocketAddr;
 use core::{fmt, mem};
 
 use bnet_proto::Sender;
@@ -16,10 +14,11 @@ use bnet_proto::v2::{AuthenticationSuccess, Case, Disconnected, Message};
 use bytes::BytesMut;
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
-use tickwire_core::{Action, Input, Instant, Machine, Peer, Timers, Transmit, Transport};
+use tickwire_core::connections::{self, Expiry, Key, Notice, Refusal, Table};
+use tickwire_core::{Input, Instant, Link, Machine, Peer, Timers, Transmit, Transport};
 
 pub use self::config::ZoneConfig;
-use self::connection::{Connection, Phase};
+use self::connection::{Phase, Session};
 pub use self::event::ZoneEvent;
 use crate::outbox::{CLOSE_TIMEOUT, Outgoing};
 use crate::{DisconnectReason, Reason, SendError};
@@ -47,20 +46,14 @@ use crate::{DisconnectReason, Reason, SendError};
 pub struct Zone {
     config: ZoneConfig,
     now: Instant,
-    connections: BTreeMap<Peer, Box<Connection>>,
-    accounts: BTreeMap<u64, Peer>,
-    /// How many connections are not yet authenticated.
-    handshakes: usize,
-    /// How many sessions each address has.
-    addresses: BTreeMap<IpAddr, usize>,
-    timers: Timers<Peer>,
-    /// The connections whose outboxes need looking at, each once, in turn.
-    line: VecDeque<Peer>,
+    connections: Table<Session>,
+    accounts: BTreeMap<u64, Key>,
+    /// When to drop each client that has too much unsent, unless it catches up.
+    slow_readers: Timers<Key>,
     /// At most `max_inbox` messages and three other events for each connection.
     events: VecDeque<ZoneEvent>,
     error_ids: Xoshiro256PlusPlus,
     is_ready: bool,
-    is_shut_down: bool,
 }
 
 /// The peer has gone, or is not at the point of its session that the call is for.
@@ -71,18 +64,20 @@ pub struct UnknownPeer(pub Peer);
 impl Zone {
     /// A zone that is ready, and has no connections.
     pub fn new(config: ZoneConfig) -> Self {
+        let limits = connections::Config::new(config.handshake_timeout, config.idle_timeout)
+            .idles_in_handshake(true)
+            .linger(CLOSE_TIMEOUT)
+            .message_rate(config.message_rate)
+            .max_handshakes(config.max_handshakes)
+            .max_per_address(config.max_connections_per_address);
         Self {
             now: Instant::ZERO,
-            connections: BTreeMap::new(),
+            connections: Table::new(limits),
             accounts: BTreeMap::new(),
-            handshakes: 0,
-            addresses: BTreeMap::new(),
-            timers: Timers::default(),
-            line: VecDeque::new(),
+            slow_readers: Timers::default(),
             events: VecDeque::new(),
             error_ids: Xoshiro256PlusPlus::seed_from_u64(config.seed),
             is_ready: true,
-            is_shut_down: false,
             config,
         }
     }
@@ -92,24 +87,23 @@ impl Zone {
     /// [`ZoneEvent::Authenticated`] follows, or `Disconnected` if the zone is full or not ready.
     /// An older connection of the account ends first.
     pub fn accept(&mut self, now: Instant, peer: Peer, account_id: u64) -> Result<(), UnknownPeer> {
-        let Some(Phase::AwaitingVerdict { early, .. }) =
-            self.connections.get_mut(&peer).map(|connection| &mut connection.phase)
-        else {
+        let key = self.connections.key(peer).ok_or(UnknownPeer(peer))?;
+        let Phase::AwaitingVerdict { early } = &mut self.connections[key].state.phase else {
             return Err(UnknownPeer(peer));
         };
         let early = mem::take(early);
         self.now = self.now.max(now);
         match self.accounts.get(&account_id) {
-            _ if !self.is_ready => self.dismiss(peer, Reason::ServerNotReady),
+            _ if !self.is_ready => self.dismiss(key, Reason::ServerNotReady),
             None if self.accounts.len() >= self.config.max_clients => {
-                self.dismiss(peer, Reason::ServerFull);
+                self.dismiss(key, Reason::ServerFull);
             }
             older => {
                 if let Some(&older) = older {
                     self.dismiss(older, Reason::OtherConnection);
                 }
-                self.admit(peer, account_id);
-                self.read_frames(peer, &early);
+                self.admit(key, account_id);
+                self.read_frames(key, &early);
             }
         }
         Ok(())
@@ -117,20 +111,18 @@ impl Zone {
 
     /// Sends a peer this reason and then closes. For a bad token, give [`Reason::AuthFailed`].
     pub fn kick(&mut self, now: Instant, peer: Peer, reason: Reason) -> Result<(), UnknownPeer> {
-        if let None | Some(Phase::Closing { .. }) = self.phase(peer) {
-            return Err(UnknownPeer(peer));
-        }
+        let key = self.connections.key(peer).filter(|&key| !self.connections[key].is_closing());
+        let key = key.ok_or(UnknownPeer(peer))?;
         self.now = self.now.max(now);
-        self.dismiss(peer, reason);
+        self.dismiss(key, reason);
         Ok(())
     }
 
     /// Disconnects every peer, and every later one, with [`Reason::ServerShutdown`].
     pub fn shut_down(&mut self, now: Instant) {
         self.now = self.now.max(now);
-        self.is_shut_down = true;
-        for peer in self.connections.keys().copied().collect::<Vec<_>>() {
-            self.dismiss(peer, Reason::ServerShutdown);
+        for key in self.connections.shut_down() {
+            self.dismiss(key, Reason::ServerShutdown);
         }
     }
 
@@ -149,29 +141,31 @@ impl Zone {
         {
             return Err(SendError::WrongCase(case));
         }
-        self.push(peer, Outgoing::Message(&message))
+        let key = self.connections.key(peer).ok_or(SendError::NotAuthenticated)?;
+        self.push(key, Outgoing::Message(&message))
     }
 
     /// As [`send`](Self::send), for an encoded envelope: one that many clients get, or one of a
     /// newer schema. It is not checked.
     pub fn send_raw(&mut self, peer: Peer, envelope: &[u8]) -> Result<(), SendError> {
-        self.push(peer, Outgoing::Raw(envelope))
+        let key = self.connections.key(peer).ok_or(SendError::NotAuthenticated)?;
+        self.push(key, Outgoing::Raw(envelope))
     }
 
     /// The bytes that the host has yet to take for a peer. Pace bulk data, such as chunks, by it.
     pub fn backlog(&self, peer: Peer) -> usize {
-        self.connections.get(&peer).map_or(0, |connection| connection.outbox.unsent())
+        self.session(peer).map_or(0, |session| session.outbox.unsent())
     }
 
     /// The account of an authenticated client.
     pub fn account_id(&self, peer: Peer) -> Option<u64> {
-        let &Phase::Authenticated { account_id } = self.phase(peer)? else { return None };
+        let Phase::Authenticated { account_id } = self.session(peer)?.phase else { return None };
         Some(account_id)
     }
 
     /// Where a peer connects from.
     pub fn address(&self, peer: Peer) -> Option<SocketAddr> {
-        Some(self.connections.get(&peer)?.address)
+        Some(self.connections[self.connections.key(peer)?].link().address())
     }
 
     /// How many clients are authenticated.
@@ -179,109 +173,95 @@ impl Zone {
         self.accounts.len()
     }
 
-    fn phase(&self, peer: Peer) -> Option<&Phase> {
-        self.connections.get(&peer).map(|connection| &connection.phase)
+    fn session(&self, peer: Peer) -> Option<&Session> {
+        Some(&self.connections[self.connections.key(peer)?].state)
     }
 
-    fn on_opened(&mut self, peer: Peer, address: SocketAddr) {
-        let Entry::Vacant(vacancy) = self.connections.entry(peer) else { return };
-        let connection = Connection::new(self.now, peer, address, &self.config);
-        self.timers.set(peer, vacancy.insert(Box::new(connection)).deadline(&self.config));
-        self.handshakes += 1;
-        let from_address = self.addresses.entry(address.ip().to_canonical()).or_default();
-        *from_address += 1;
-        if self.is_shut_down {
-            self.dismiss(peer, Reason::ServerShutdown);
-        } else if self.config.max_connections_per_address.is_some_and(|max| *from_address > max) {
-            self.dismiss(peer, Reason::TooManyConnections);
-        } else if self.handshakes > self.config.max_handshakes {
-            self.dismiss(peer, Reason::ServerFull);
+    fn on_opened(&mut self, peer: Peer, link: Link) {
+        match self.connections.open(self.now, peer, link, Session::new(peer)) {
+            (key, Some(Refusal::ShutDown)) => self.dismiss(key, Reason::ServerShutdown),
+            (key, Some(Refusal::TooManyFromAddress)) => {
+                self.dismiss(key, Reason::TooManyConnections)
+            }
+            (key, Some(_)) => self.dismiss(key, Reason::ServerFull),
+            (_, None) => {}
         }
     }
 
-    fn admit(&mut self, peer: Peer, account_id: u64) {
-        let Some(connection) = self.connections.get_mut(&peer) else { return };
-        connection.phase = Phase::Authenticated { account_id };
-        self.handshakes -= 1;
-        self.accounts.insert(account_id, peer);
+    fn admit(&mut self, key: Key, account_id: u64) {
+        self.connections.admit(self.now, key);
+        self.connections[key].state.phase = Phase::Authenticated { account_id };
+        self.accounts.insert(account_id, key);
+        let peer = self.connections[key].peer();
         self.events.push_back(ZoneEvent::Authenticated { peer, account_id });
         let server_version = self.config.server_version.clone();
         let success = AuthenticationSuccess { server_version, ..Default::default() };
         // If not even this fits, the client has been dropped.
-        _ = self.push(peer, Outgoing::Message(&success.into()));
+        _ = self.push(key, Outgoing::Message(&success.into()));
     }
 
-    fn push(&mut self, peer: Peer, envelope: Outgoing<'_>) -> Result<(), SendError> {
-        let connection = self.connections.get_mut(&peer).ok_or(SendError::NotAuthenticated)?;
-        let Phase::Authenticated { .. } = connection.phase else {
+    fn push(&mut self, key: Key, envelope: Outgoing<'_>) -> Result<(), SendError> {
+        let connection = &mut self.connections[key];
+        if !connection.is_admitted() {
             return Err(SendError::NotAuthenticated);
-        };
-        let result = connection.outbox.push(envelope, self.config.max_backlog);
+        }
+        let result = connection.state.outbox.push(envelope, self.config.max_backlog);
         match result {
-            Ok(()) => connection.join(&mut self.line),
-            Err(SendError::QueueFull) => self.end(peer, DisconnectReason::Backlog),
+            Ok(()) => self.connections.wake(key),
+            Err(SendError::QueueFull) => self.end(key, DisconnectReason::Backlog),
             Err(_) => {}
         }
         result
     }
 
-    fn on_timer(&mut self, peer: Peer) {
-        let Some(connection) = self.connections.get_mut(&peer) else { return };
-        let (now, deadline) = (self.now, connection.deadline(&self.config));
-        match connection.phase {
-            // Bytes push the idle deadline back without touching the timer.
-            _ if deadline > now => self.timers.set(peer, deadline),
-            Phase::Closing { .. } => {
-                connection.outbox.abort();
-                connection.join(&mut self.line);
+    fn on_timeout(&mut self) {
+        while let Some(key) = self.slow_readers.pop_due(self.now) {
+            self.end(key, DisconnectReason::Backlog);
+        }
+        while let Some((key, expiry)) = self.connections.pop_expired(self.now) {
+            match expiry {
+                Expiry::Handshake => self.dismiss(key, Reason::AuthFailed),
+                Expiry::Idle => self.dismiss(key, Reason::IdleTimeout),
             }
-            Phase::AwaitingToken { deadline } | Phase::AwaitingVerdict { deadline, .. }
-                if deadline <= now =>
-            {
-                self.dismiss(peer, Reason::AuthFailed);
-            }
-            _ if connection.slow_deadline.is_some_and(|slow| slow <= now) => {
-                self.end(peer, DisconnectReason::Backlog);
-            }
-            _ => self.dismiss(peer, Reason::IdleTimeout),
         }
     }
 
-    fn dismiss(&mut self, peer: Peer, reason: Reason) {
-        self.end(peer, DisconnectReason::Zone(reason));
+    /// Starts or stops the clock on a slow reader.
+    fn watch_backlog(&mut self, key: Key) {
+        let connection = &mut self.connections[key];
+        let is_slow =
+            connection.is_admitted() && connection.state.outbox.unsent() > self.config.slow_unsent;
+        match (mem::replace(&mut connection.state.is_slow, is_slow), is_slow) {
+            (false, true) => self.slow_readers.set(key, self.now + self.config.slow_timeout),
+            (true, false) => self.slow_readers.clear(key),
+            _ => {}
+        }
+    }
+
+    fn dismiss(&mut self, key: Key, reason: Reason) {
+        self.end(key, DisconnectReason::Zone(reason));
     }
 
     /// The one way out of a session, so that it raises one event.
-    fn end(&mut self, peer: Peer, reason: DisconnectReason) {
-        let Some(connection) = self.connections.get_mut(&peer) else { return };
-        match connection.phase {
-            Phase::Closing { .. } => return,
+    fn end(&mut self, key: Key, reason: DisconnectReason) {
+        let session = &mut self.connections[key].state;
+        match mem::replace(&mut session.phase, Phase::Over) {
+            Phase::Over => return,
             Phase::Authenticated { account_id } => _ = self.accounts.remove(&account_id),
-            Phase::AwaitingToken { .. } | Phase::AwaitingVerdict { .. } => self.handshakes -= 1,
-        }
-        let ip = connection.address.ip().to_canonical();
-        match self.addresses.get_mut(&ip) {
-            Some(sessions @ 2..) => *sessions -= 1,
-            _ => _ = self.addresses.remove(&ip),
+            Phase::AwaitingToken | Phase::AwaitingVerdict { .. } => {}
         }
         if let DisconnectReason::Zone(reason) = &reason {
             let goodbye = Disconnected { reason: reason.to_string() }.into();
             // A reason too long for a frame is left out, and the close says the rest.
-            _ = connection.outbox.push(Outgoing::Message(&goodbye), usize::MAX);
-            connection.outbox.close();
+            _ = session.outbox.push(Outgoing::Message(&goodbye), usize::MAX);
+            self.connections.close(self.now, key);
         } else {
-            connection.outbox.abort();
+            session.outbox.clear();
+            self.connections.abort(key);
         }
-        let deadline = self.now + CLOSE_TIMEOUT;
-        connection.phase = Phase::Closing { deadline };
-        connection.join(&mut self.line);
-        self.timers.set(peer, deadline);
+        self.slow_readers.clear(key);
+        let peer = self.connections[key].peer();
         self.events.push_back(ZoneEvent::Disconnected { peer, reason });
-    }
-
-    fn forget(&mut self, peer: Peer) {
-        self.connections.remove(&peer);
-        self.timers.clear(peer);
     }
 }
 
@@ -300,66 +280,60 @@ impl Machine for Zone {
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         self.now = self.now.max(now);
-        match input {
-            Input::Opened(peer, link) => self.on_opened(peer, link.address()),
-            Input::Data(peer, bytes) => self.on_data(peer, &bytes),
-            Input::Blocked(peer) | Input::Writable(peer) => {
-                if let Some(connection) = self.connections.get_mut(&peer) {
-                    connection.outbox.is_blocked = matches!(input, Input::Blocked(_));
-                    connection.join(&mut self.line);
-                }
+        // An empty read is no sign of life.
+        if matches!(&input, Input::Data(_, bytes) if bytes.is_empty()) {
+            return;
+        }
+        match self.connections.handle(self.now, input) {
+            Some(Notice::Opened(peer, link)) => self.on_opened(peer, link),
+            Some(Notice::Data(key, bytes)) => self.read_frames(key, &bytes),
+            Some(Notice::Closed(key, cause)) => {
+                let received = &self.connections[key].state.splitter;
+                self.end(key, DisconnectReason::of_close(cause, received));
+                self.connections.remove(key);
             }
-            Input::Closed(peer, cause) => {
-                if let Some(connection) = self.connections.get(&peer) {
-                    self.end(peer, DisconnectReason::of_close(cause, &connection.splitter));
-                    self.forget(peer);
-                }
-            }
-            Input::Timeout => {
-                while let Some(peer) = self.timers.pop_due(self.now) {
-                    self.on_timer(peer);
-                }
-            }
+            Some(Notice::Timeout) => self.on_timeout(),
             _ => {}
         }
     }
 
     fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
         self.now = self.now.max(now);
+        // Each has one transmit a turn, so that a large backlog holds nobody up.
         loop {
-            let peer = self.line.pop_front()?;
-            let Some(connection) = self.connections.get_mut(&peer) else { continue };
-            connection.is_in_line = false;
-            let transmit = connection.outbox.poll(buf);
-            if let Some(deadline) = connection.watch_backlog(self.now, &self.config) {
-                self.timers.set_no_later_than(peer, deadline);
+            let key = self.connections.first_awake()?;
+            self.connections.rest_first();
+            let connection = &mut self.connections[key];
+            let bytes =
+                if connection.is_blocked() { None } else { connection.state.outbox.poll(buf) };
+            let is_flushed = connection.state.outbox.unsent() == 0;
+            if bytes.is_some() && (!is_flushed || connection.is_closing()) {
+                self.connections.wake(key);
             }
-            match transmit.as_ref().map(Transmit::action) {
-                None => continue,
-                Some(Action::Close | Action::Abort) => self.forget(peer),
-                Some(_) if connection.outbox.has_output() => connection.join(&mut self.line),
-                Some(_) => {}
+            self.watch_backlog(key);
+            let transmit = bytes.or_else(|| self.connections.poll_close(self.now, key, is_flushed));
+            if transmit.is_some() {
+                return transmit;
             }
-            return transmit;
         }
     }
 
     fn poll_event(&mut self) -> Option<ZoneEvent> {
         let event = self.events.pop_front()?;
-        if let ZoneEvent::Message { peer, .. } | ZoneEvent::Unknown { peer, .. } = &event
-            && let Some(connection) = self.connections.get_mut(peer)
+        if let ZoneEvent::Message { peer, .. } | ZoneEvent::Unknown { peer, .. } = event
+            && let Some(key) = self.connections.key(peer)
         {
-            connection.inbox = connection.inbox.saturating_sub(1);
+            let session = &mut self.connections[key].state;
+            session.inbox = session.inbox.saturating_sub(1);
         }
         Some(event)
     }
 
     fn poll_timeout(&self) -> Option<Instant> {
-        if self.events.is_empty() && self.line.is_empty() {
-            self.timers.earliest()
-        } else {
-            Some(self.now)
+        if !self.events.is_empty() {
+            return Some(self.now);
         }
+        Instant::earliest([self.connections.poll_timeout(self.now), self.slow_readers.earliest()])
     }
 }
 
@@ -368,7 +342,7 @@ impl fmt::Debug for Zone {
         f.debug_struct("Zone")
             .field("config", &self.config)
             .field("clients", &self.accounts.len())
-            .field("handshakes", &self.handshakes)
+            .field("handshakes", &self.connections.handshakes())
             .finish_non_exhaustive()
     }
 }

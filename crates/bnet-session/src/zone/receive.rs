@@ -8,70 +8,64 @@ use bnet_frame::PREFIX_LEN;
 use bnet_proto::Sender;
 use bnet_proto::v2::{self, Case, Decoded, Message, Pong};
 use rand::RngExt;
-use tickwire_core::Peer;
+use tickwire_core::connections::Key;
 
 use super::{Phase, Zone, ZoneEvent};
 use crate::Reason;
 use crate::outbox::Outgoing;
 
 impl Zone {
-    pub(super) fn on_data(&mut self, peer: Peer, bytes: &[u8]) {
-        if let Some(connection) = self.connections.get_mut(&peer).filter(|_| !bytes.is_empty()) {
-            connection.heard_at = self.now;
-            self.read_frames(peer, bytes);
-        }
-    }
-
-    pub(super) fn read_frames(&mut self, peer: Peer, mut bytes: &[u8]) {
-        let Some(connection) = self.connections.get_mut(&peer) else { return };
-        let mut splitter = mem::take(&mut connection.splitter);
-        while let Some(connection) = self.connections.get_mut(&peer) {
-            splitter.set_limit(match &mut connection.phase {
-                Phase::AwaitingToken { .. } => self.config.max_handshake_frame_len,
+    pub(super) fn read_frames(&mut self, key: Key, mut bytes: &[u8]) {
+        let mut splitter = mem::take(&mut self.connections[key].state.splitter);
+        loop {
+            let session = &mut self.connections[key].state;
+            splitter.set_limit(match &mut session.phase {
+                Phase::AwaitingToken => self.config.max_handshake_frame_len,
                 Phase::Authenticated { .. } => self.config.max_frame_len,
-                Phase::AwaitingVerdict { early, .. } => {
+                Phase::AwaitingVerdict { early } => {
                     if early.len() + bytes.len()
                         > self.config.max_frame_len.saturating_add(PREFIX_LEN)
                     {
-                        return self.dismiss(peer, Reason::InboxOverflow);
+                        return self.dismiss(key, Reason::InboxOverflow);
                     }
                     return early.extend_from_slice(bytes);
                 }
-                Phase::Closing { .. } => return,
+                Phase::Over => return,
             });
             let outcome = match splitter.next_frame(&mut bytes) {
-                Ok(Some(frame)) => self.on_frame(peer, frame),
-                Ok(None) => return connection.splitter = splitter,
+                Ok(Some(frame)) => self.on_frame(key, frame),
+                Ok(None) => return session.splitter = splitter,
                 Err(_) => Err(self.internal_error()),
             };
             if let Err(reason) = outcome {
-                return self.dismiss(peer, reason);
+                return self.dismiss(key, reason);
             }
         }
     }
 
-    fn on_frame(&mut self, peer: Peer, frame: &[u8]) -> Result<(), Reason> {
+    fn on_frame(&mut self, key: Key, frame: &[u8]) -> Result<(), Reason> {
         let decoded = v2::decode(frame).map_err(|_| self.internal_error())?;
-        let Some(connection) = self.connections.get_mut(&peer) else { return Ok(()) };
-        if let Phase::AwaitingToken { deadline } = connection.phase {
+        let peer = self.connections[key].peer();
+        let session = &mut self.connections[key].state;
+        if let Phase::AwaitingToken = session.phase {
             let Decoded::Known(Message::Authentication(hello)) = decoded else {
                 return Err(Reason::AuthFailed);
             };
             if hello.protocol_version != self.config.protocol_version {
                 return Err(Reason::ProtocolMismatch);
             }
-            connection.phase = Phase::AwaitingVerdict { deadline, early: Vec::new() };
+            session.phase = Phase::AwaitingVerdict { early: Vec::new() };
             let (token, client_version) = (hello.token.into(), hello.client_version);
             self.events.push_back(ZoneEvent::TokenPresented { peer, token, client_version });
             return Ok(());
         }
-        if !connection.rate.allow(self.now, self.config.message_rate) {
+        if !self.connections.allow(self.now, key, 1) {
             return Err(Reason::RateLimited);
         }
         let event = match decoded {
             Decoded::Known(Message::Ping(_)) => {
                 // If the pong does not fit, the client has been dropped.
-                _ = self.push(peer, Outgoing::Message(&Pong {}.into()));
+                _ = self.push(key, Outgoing::Message(&Pong {}.into()));
                 return Ok(());
             }
             Decoded::Known(message) if is_request(message.case()) => {
@@ -82,10 +76,11 @@ impl Zone {
             }
             _ => return Err(Reason::UnknownMessage),
         };
-        if connection.inbox >= self.config.max_inbox {
+        let session = &mut self.connections[key].state;
+        if session.inbox >= self.config.max_inbox {
             return Err(Reason::InboxOverflow);
         }
-        connection.inbox += 1;
+        session.inbox += 1;
         self.events.push_back(event);
         Ok(())
     }

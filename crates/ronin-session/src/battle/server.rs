@@ -3,7 +3,7 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use tickwire_core::{Input, Instant, Machine, Peer, Rate, Transmit, Transport};
+use tickwire_core::{Input, Instant, Link, Machine, Peer, Rate, Transmit, Transport, connections};
 
 use super::{MAX_EVENTS, check_len};
 use crate::wire::{self, Body, Downlinks, News, schema};
@@ -23,7 +23,6 @@ const FINISH_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug)]
 pub struct BattleServer {
     links: Downlinks,
-    handshake_timeout: Duration,
     /// The connections with no seat, oldest first, and the ticket that each has shown.
     waiting: VecDeque<(Peer, Option<Ticket>)>,
     bout: Option<Bout>,
@@ -70,9 +69,9 @@ enum Stage {
 impl BattleServer {
     /// A server with no battle.
     pub fn new(config: ClientConfig) -> Self {
+        let limits = connections::Config::new(config.handshake_timeout, config.idle_timeout);
         Self {
-            links: Downlinks::new(config.idle_timeout, MESSAGE_RATE),
-            handshake_timeout: config.handshake_timeout,
+            links: Downlinks::new(limits.message_rate(MESSAGE_RATE)),
             waiting: VecDeque::new(),
             bout: None,
             last_ticket: None,
@@ -124,14 +123,13 @@ impl BattleServer {
         self.bout.as_mut().filter(|bout| bout.stage == Stage::Fighting).ok_or(SendError::NoBattle)
     }
 
-    fn on_opened(&mut self, peer: Peer) {
-        if self.events.len() >= MAX_EVENTS {
-            return self.links.turn_away(peer);
+    fn on_opened(&mut self, peer: Peer, link: Link) {
+        if !self.links.open(peer, link, self.events.len() < MAX_EVENTS) {
+            return;
         }
         if self.waiting.len() >= MAX_WAITING {
             self.links.close(self.waiting[0].0, Reason::Full);
         }
-        self.links.admit(peer, self.handshake_timeout);
         self.waiting.push_back((peer, None));
     }
 
@@ -227,7 +225,7 @@ impl Machine for BattleServer {
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         match self.links.handle(now, input) {
-            Some(News::Opened(peer, _)) => self.on_opened(peer),
+            Some(News::Opened(peer, link)) => self.on_opened(peer, link),
             Some(News::Message(peer, body)) => self.on_message(peer, body),
             Some(News::Timeout)
                 if self.finish_deadline().is_some_and(|at| at <= self.links.now) =>

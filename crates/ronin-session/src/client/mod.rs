@@ -3,6 +3,7 @@
 mod config;
 mod event;
 mod receive;
+mod session;
 
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::string::String;

@@ -132,11 +132,10 @@ impl Server {
             ..Default::default()
         };
         for (player, opponent) in [(host, guest), (guest, host)] {
-            let seen = self.sessions.get(&opponent).and_then(|it| self.connections.get(&it.peer));
-            let Some((address, Some(fingerprint))) = seen.map(|it| (it.address, it.fingerprint))
-            else {
-                continue;
-            };
+            let seen = self.peer(opponent).and_then(|peer| {
+                self.links.address(peer).zip(self.connections.get(&peer)?.fingerprint)
+            });
+            let Some((address, fingerprint)) = seen else { continue };
             let begin = schema::BeginBattle {
                 you_host: player == host,
                 opponent_id: opponent.0,

@@ -60,12 +60,11 @@ impl Server {
         let fingerprint = login.fingerprint[..].try_into().map_err(|_| Reason::Malformed)?;
         let credentials = Credentials::new(login.name, login.password).register(login.register);
         credentials.check_form()?;
-        let connection = self.connections.get_mut(&peer);
-        let connection = connection
+        let connection = self.connections.get_mut(&peer).zip(self.links.address(peer));
+        let (connection, from) = connection
             .filter(|_| self.open_checks < self.config.max_handshakes)
             .ok_or(Reason::Full)?;
         connection.fingerprint = Some(fingerprint);
-        let from = connection.address;
         self.open_checks += 1;
         self.ask(Pending::Check(peer), Query::CheckCredentials { credentials, from });
         Ok(())
@@ -96,7 +95,7 @@ impl Server {
         else {
             return;
         };
-        self.handshakes.end(connection.counted_as.take());
+        connection.is_logged_in = true;
         let entry = Some(schema::Player { id: player.0, name: record.name.clone() });
         let result = schema::LoginResult {
             refusal: 0,

@@ -5,15 +5,18 @@ mod config;
 mod event;
 mod login;
 mod records;
+mod session;
 
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::vec::Vec;
-use core::net::{IpAddr, SocketAddr};
+use core::net::SocketAddr;
 use core::ops::Bound;
 
 use bytes::BytesMut;
 use lobby_flow::invitations::Invitations;
-use tickwire_core::{Input, Instant, Machine, Peer, Timers, Transmit, Transport};
+use tickwire_core::{
+    Input, Instant, Link, Machine, Peer, Timers, Transmit, Transport, connections,
+};
 
 use self::battles::Fight;
 pub use self::config::ServerConfig;
@@ -36,7 +39,6 @@ pub struct Server {
     config: ServerConfig,
     links: Downlinks,
     connections: BTreeMap<Peer, Connection>,
-    handshakes: Handshakes,
     /// The players in the lobby.
     sessions: BTreeMap<PlayerId, Session>,
     /// The players who are checked out: those in the lobby, and those with a query unanswered.
@@ -48,15 +50,12 @@ pub struct Server {
     reach_deadlines: Timers<BattleId>,
     last_request: u64,
     last_battle: u64,
-    is_shut_down: bool,
     events: VecDeque<ServerEvent>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Connection {
-    address: SocketAddr,
-    /// Until it is logged in: the address that its handshake counts against.
-    counted_as: Option<IpAddr>,
+    is_logged_in: bool,
     /// Known from its Login on.
     fingerprint: Option<[u8; 32]>,
     /// Known once its credentials are checked.
@@ -76,19 +75,16 @@ enum Pending {
     Write(PlayerId),
 }
 
-#[derive(Clone, Debug, Default)]
-struct Handshakes {
-    total: usize,
-    by_address: BTreeMap<IpAddr, usize>,
-}
-
 impl Server {
     /// An empty lobby.
     pub fn new(config: ServerConfig) -> Self {
+        let limits = connections::Config::new(config.handshake_timeout, config.idle_timeout)
+            .message_rate(config.message_rate)
+            .max_handshakes(config.max_handshakes)
+            .max_handshakes_per_address(config.max_handshakes.div_ceil(4));
         Self {
-            links: Downlinks::new(config.idle_timeout, config.message_rate),
+            links: Downlinks::new(limits),
             connections: BTreeMap::new(),
-            handshakes: Handshakes::default(),
             sessions: BTreeMap::new(),
             records: BTreeMap::new(),
             requests: BTreeMap::new(),
@@ -98,7 +94,6 @@ impl Server {
             reach_deadlines: Timers::default(),
             last_request: 0,
             last_battle: 0,
-            is_shut_down: false,
             events: VecDeque::new(),
             config,
         }
@@ -134,8 +129,7 @@ impl Server {
     /// Closes every connection and admits no more. Answer the write-backs before you exit.
     pub fn shut_down(&mut self, now: Instant) {
         self.links.now = self.links.now.max(now);
-        self.is_shut_down = true;
-        self.connections.keys().for_each(|&peer| self.links.close(peer, Reason::ShuttingDown));
+        self.links.shut_down();
         self.bury();
     }
 
@@ -156,7 +150,7 @@ impl Server {
 
     /// Where a peer connects from.
     pub fn address(&self, peer: Peer) -> Option<SocketAddr> {
-        Some(self.connections.get(&peer)?.address)
+        self.links.address(peer).filter(|_| self.connections.contains_key(&peer))
     }
 
     /// The checked-out copy of a player's characters.
@@ -182,18 +176,11 @@ impl Server {
         ids.filter_map(|(id, _)| Some((*id, &*self.records.get(id)?.name)))
     }
 
-    fn on_opened(&mut self, peer: Peer, address: SocketAddr) {
-        if self.is_shut_down
-            || self.events.len() >= MAX_EVENTS
-            || !self.handshakes.begin(address.ip(), self.config.max_handshakes)
-        {
-            return self.links.turn_away(peer);
+    fn on_opened(&mut self, peer: Peer, link: Link) {
+        if self.links.open(peer, link, self.events.len() < MAX_EVENTS) {
+            self.connections.insert(peer, Connection::default());
+            self.events.push_back(ServerEvent::Connected { peer });
         }
-        let counted_as = Some(address.ip());
-        self.connections
-            .insert(peer, Connection { address, counted_as, fingerprint: None, player: None });
-        self.links.admit(peer, self.config.handshake_timeout);
-        self.events.push_back(ServerEvent::Connected { peer });
     }
 
     fn on_message(&mut self, peer: Peer, body: Body) {
@@ -234,7 +221,6 @@ impl Server {
 
     fn on_ended(&mut self, peer: Peer, reason: DisconnectReason) {
         let Some(connection) = self.connections.remove(&peer) else { return };
-        self.handshakes.end(connection.counted_as);
         let player = connection.logged_in_as();
         self.events.push_back(ServerEvent::Disconnected { peer, player, reason });
         if let Some(player) = connection.player {
@@ -256,7 +242,7 @@ impl Server {
     }
 
     fn tell_all(&mut self, body: Body) {
-        if !self.is_shut_down {
+        if !self.links.is_shut_down() {
             let message = wire::encode(body);
             self.sessions.values().for_each(|it| self.links.send_encoded(it.peer, message.clone()));
         }
@@ -272,10 +258,7 @@ impl Machine for Server {
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         match self.links.handle(now, input) {
-            Some(News::Opened(peer, address)) => self.on_opened(peer, address),
-            Some(News::Moved(peer, address)) => {
-                self.connections.entry(peer).and_modify(|it| it.address = address);
-            }
+            Some(News::Opened(peer, link)) => self.on_opened(peer, link),
             Some(News::Message(peer, body)) => self.on_message(peer, body),
             Some(News::Timeout) => {
                 self.bury();
@@ -305,27 +288,7 @@ impl Machine for Server {
 
 impl Connection {
     fn logged_in_as(&self) -> Option<PlayerId> {
-        self.player.filter(|_| self.counted_as.is_none())
-    }
-}
-
-impl Handshakes {
-    fn begin(&mut self, address: IpAddr, limit: usize) -> bool {
-        let from_there = self.by_address.get(&address).copied().unwrap_or(0);
-        let has_room = self.total < limit && from_there < limit.div_ceil(4);
-        if has_room {
-            self.total += 1;
-            self.by_address.insert(address, from_there + 1);
-        }
-        has_room
-    }
-
-    fn end(&mut self, address: Option<IpAddr>) {
-        let Some(address) = address else { return };
-        self.total -= 1;
-        if let Some(count @ 2..) = self.by_address.remove(&address) {
-            self.by_address.insert(address, count - 1);
-        }
+        self.player.filter(|_| self.is_logged_in)
     }
 }
 

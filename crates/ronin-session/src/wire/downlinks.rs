@@ -1,22 +1,20 @@
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::collections::VecDeque;
+use core::net::SocketAddr;
 use core::time::Duration;
 
 use bytes::Bytes;
-use tickwire_core::{Input, Instant, Peer, Rate, RateLimiter, Timers, Transmit};
+use tickwire_core::connections::{Config, Key, Notice, Table};
+use tickwire_core::{Delivery, Input, Instant, Link, Peer, Transmit};
 
-use super::outbox::Outbox;
+use super::outbox::Unsent;
 use super::{Body, decode, encode, goodbye, schema};
 use crate::{DisconnectReason, Reason};
 
-/// A server's connections: their deadlines, their rates, their pings and their ends.
+/// A server's connections, as envelopes in and out. It answers pings and takes goodbyes.
 #[derive(Clone, Debug)]
 pub(crate) struct Downlinks {
     pub(crate) now: Instant,
-    links: BTreeMap<Peer, Downlink>,
-    outbox: Outbox,
-    deadlines: Timers<Peer>,
-    idle_timeout: Duration,
-    message_rate: Rate,
+    table: Table<Downlink>,
     /// Connections that are over. The server takes them between its steps, so that a send which
     /// ends one never changes its tables under it.
     ended: VecDeque<(Peer, DisconnectReason)>,
@@ -26,74 +24,72 @@ pub(crate) struct Downlinks {
 struct Downlink {
     /// Until it has, the server sends it nothing.
     has_introduced_itself: bool,
-    /// Absent during the handshake, whose deadline no message moves.
-    last_heard: Option<Instant>,
-    limiter: RateLimiter,
+    unsent: Unsent,
 }
 
 pub(crate) enum News {
-    Opened(Peer, core::net::SocketAddr),
-    Moved(Peer, core::net::SocketAddr),
+    Opened(Peer, Link),
     Message(Peer, Body),
     Timeout,
 }
 
 impl Downlinks {
-    pub(crate) fn new(idle_timeout: Duration, message_rate: Rate) -> Self {
-        Self {
-            now: Instant::ZERO,
-            links: BTreeMap::new(),
-            outbox: Outbox::default(),
-            deadlines: Timers::default(),
-            idle_timeout,
-            message_rate,
-            ended: VecDeque::new(),
-        }
+    /// A closing peer that blocks before all is sent is aborted at once.
+    pub(crate) fn new(limits: Config) -> Self {
+        let table = Table::new(limits.linger(Duration::ZERO));
+        Self { now: Instant::ZERO, table, ended: VecDeque::new() }
     }
 
-    /// Answer `Opened` with `admit` or `turn_away`.
+    /// Answer `Opened` with `open`.
     pub(crate) fn handle(&mut self, now: Instant, input: Input<'_>) -> Option<News> {
         self.now = self.now.max(now);
-        self.outbox.observe(&input);
-        match input {
-            Input::Opened(peer, link) => return Some(News::Opened(peer, link.address())),
-            Input::LinkChanged(peer, link) => return Some(News::Moved(peer, link.address())),
-            Input::Data(peer, bytes) => {
-                return Some(News::Message(peer, self.receive(peer, &bytes)?));
+        match self.table.handle(self.now, input)? {
+            Notice::Opened(peer, link) => Some(News::Opened(peer, link)),
+            Notice::Data(key, bytes) => {
+                Some(News::Message(self.table[key].peer(), self.receive(key, &bytes)?))
             }
-            Input::Closed(peer, cause) => self.end(peer, DisconnectReason::Transport(cause)),
-            Input::Timeout => {
-                self.fire_timers();
-                return Some(News::Timeout);
+            Notice::Closed(key, cause) => {
+                self.end(self.table[key].peer(), DisconnectReason::Transport(cause));
+                self.table.remove(key);
+                None
             }
-            _ => {}
+            Notice::Timeout => {
+                while let Some((key, _)) = self.table.pop_expired(self.now) {
+                    self.close(self.table[key].peer(), Reason::TimedOut);
+                }
+                Some(News::Timeout)
+            }
+            _ => None,
         }
-        None
     }
 
-    pub(crate) fn admit(&mut self, peer: Peer, handshake_timeout: Duration) {
-        self.outbox.open(peer);
-        self.links.insert(peer, Downlink::default());
-        self.deadlines.set(peer, self.now + handshake_timeout);
-    }
-
-    /// Closes a new connection, which is never reported as ended.
-    pub(crate) fn turn_away(&mut self, peer: Peer) {
-        self.outbox.open(peer);
-        self.outbox.close(peer);
+    /// Takes a new connection if the server and the limits have room, and says whether it did. One
+    /// that is turned away is closed, and never reported as ended.
+    pub(crate) fn open(&mut self, peer: Peer, link: Link, has_room: bool) -> bool {
+        let (key, refusal) = self.table.open(self.now, peer, link, Downlink::default());
+        let is_taken = has_room && refusal.is_none();
+        if !is_taken {
+            self.table.close(self.now, key);
+        }
+        is_taken
     }
 
     /// It has sent its first message, and may now be told why it is closed.
     pub(crate) fn introduce(&mut self, peer: Peer) {
-        self.links.entry(peer).and_modify(|link| link.has_introduced_itself = true);
+        if let Some(key) = self.live(peer) {
+            self.table[key].state.has_introduced_itself = true;
+        }
     }
 
     /// From now on only silence times it out.
     pub(crate) fn establish(&mut self, peer: Peer) {
-        if let Some(link) = self.links.get_mut(&peer) {
-            link.last_heard = Some(self.now);
-            self.deadlines.set(peer, self.now + self.idle_timeout);
+        if let Some(key) = self.live(peer) {
+            self.table.admit(self.now, key);
         }
+    }
+
+    pub(crate) fn address(&self, peer: Peer) -> Option<SocketAddr> {
+        Some(self.table[self.table.key(peer)?].link().address())
     }
 
     /// A peer whose queue is full is closed.
@@ -102,14 +98,18 @@ impl Downlinks {
     }
 
     pub(crate) fn send_encoded(&mut self, peer: Peer, message: Bytes) {
-        if self.links.contains_key(&peer) && self.outbox.send(peer, message).is_err() {
+        let Some(key) = self.live(peer) else { return };
+        let connection = &mut self.table[key];
+        if connection.state.unsent.push(message).is_err() {
             self.end(peer, DisconnectReason::Local(Reason::TooSlow));
+        } else if !connection.is_blocked() {
+            self.table.wake(key);
         }
     }
 
     /// Says why, and closes.
     pub(crate) fn close(&mut self, peer: Peer, reason: Reason) {
-        if self.links.get(&peer).is_some_and(|link| link.has_introduced_itself) {
+        if self.live(peer).is_some_and(|key| self.table[key].state.has_introduced_itself) {
             self.send(peer, goodbye(reason));
         }
         self.end(peer, DisconnectReason::Local(reason));
@@ -117,11 +117,20 @@ impl Downlinks {
 
     /// As `close`, without a word.
     pub(crate) fn end(&mut self, peer: Peer, reason: DisconnectReason) {
-        if self.links.remove(&peer).is_some() {
-            self.deadlines.clear(peer);
-            self.outbox.close(peer);
+        if self.table.key(peer).is_some_and(|key| self.table.close(self.now, key)) {
             self.ended.push_back((peer, reason));
         }
+    }
+
+    /// Closes every connection, and turns later ones away.
+    pub(crate) fn shut_down(&mut self) {
+        for key in self.table.shut_down() {
+            self.close(self.table[key].peer(), Reason::ShuttingDown);
+        }
+    }
+
+    pub(crate) fn is_shut_down(&self) -> bool {
+        self.table.is_shut_down()
     }
 
     pub(crate) fn poll_ended(&mut self) -> Option<(Peer, DisconnectReason)> {
@@ -129,44 +138,54 @@ impl Downlinks {
     }
 
     pub(crate) fn poll_transmit(&mut self) -> Option<Transmit> {
-        self.outbox.poll()
+        loop {
+            let key = self.table.first_awake()?;
+            if let Some(transmit) = self.transmit_for(key) {
+                return Some(transmit);
+            }
+            self.table.rest_first();
+        }
     }
 
     pub(crate) fn poll_transmit_to(&mut self, peer: Peer) -> Option<Transmit> {
-        self.outbox.poll_for(peer)
+        self.transmit_for(self.table.key(peer)?)
     }
 
     pub(crate) fn poll_timeout(&self, has_events: bool) -> Option<Instant> {
-        (has_events || self.outbox.has_output())
-            .then_some(Instant::ZERO)
-            .or(self.deadlines.earliest())
+        if has_events { Some(Instant::ZERO) } else { self.table.poll_timeout(Instant::ZERO) }
     }
 
-    fn receive(&mut self, peer: Peer, bytes: &[u8]) -> Option<Body> {
-        let link = self.links.get_mut(&peer)?;
-        link.last_heard = link.last_heard.map(|_| self.now);
-        let is_established = link.last_heard.is_some();
-        let is_allowed = link.limiter.allow(self.now, self.message_rate);
-        match if is_allowed { decode(bytes).transpose()? } else { Err(Reason::Flooding) } {
+    fn live(&self, peer: Peer) -> Option<Key> {
+        self.table.key(peer).filter(|&key| !self.table[key].is_closing())
+    }
+
+    fn transmit_for(&mut self, key: Key) -> Option<Transmit> {
+        let connection = &mut self.table[key];
+        if !connection.is_blocked()
+            && let Some(message) = connection.state.unsent.pop()
+        {
+            return Some(Transmit::send_shared(connection.peer(), Delivery::Reliable, message));
+        }
+        let is_flushed = connection.state.unsent.is_empty();
+        self.table.poll_close(self.now, key, is_flushed)
+    }
+
+    fn receive(&mut self, key: Key, bytes: &[u8]) -> Option<Body> {
+        let peer = self.table[key].peer();
+        if !self.table.allow(self.now, key, 1) {
+            self.close(peer, Reason::Flooding);
+            return None;
+        }
+        match decode(bytes).transpose()? {
             Err(reason) => self.close(peer, reason),
             Ok(Body::Disconnect(it)) => {
                 self.end(peer, DisconnectReason::Remote(Reason::from_number(it.reason)));
             }
-            Ok(Body::Ping(schema::Ping { echo })) if is_established => {
+            Ok(Body::Ping(schema::Ping { echo })) if self.table[key].is_admitted() => {
                 self.send(peer, Body::Pong(schema::Pong { echo }));
             }
             Ok(body) => return Some(body),
         }
         None
-    }
-
-    fn fire_timers(&mut self) {
-        while let Some(peer) = self.deadlines.pop_due(self.now) {
-            let last_heard = self.links.get(&peer).and_then(|link| link.last_heard);
-            match last_heard.map(|heard| heard + self.idle_timeout) {
-                Some(deadline) if deadline > self.now => self.deadlines.set(peer, deadline),
-                _ => self.close(peer, Reason::TimedOut),
-            }
-        }
     }
 }

@@ -11,25 +11,49 @@ const MAX_UNSENT: usize = 512 * 1024;
 /// What a waiting message costs beyond its bytes.
 const OVERHEAD: usize = 40;
 
-/// What waits to be sent to each peer.
-#[derive(Clone, Default)]
+/// The messages that wait for one peer.
+#[derive(Clone)]
+pub(super) struct Unsent(BoundedQueue<Bytes>);
+
+/// What a client has to send: to its server, and to any connection that it has no use for.
+#[derive(Clone, Debug, Default)]
 pub(super) struct Outbox {
     lanes: BTreeMap<Peer, Lane>,
     /// The peers for whom `poll` has something.
     ready: BTreeSet<Peer>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug, Default)]
 struct Lane {
-    unsent: BoundedQueue<Bytes>,
+    unsent: Unsent,
     is_blocked: bool,
     is_closing: bool,
 }
 
+impl Unsent {
+    pub(super) fn push(&mut self, message: Bytes) -> Result<(), SendError> {
+        let weight = message.len() + OVERHEAD;
+        self.0.push(message, weight).map_err(|_| SendError::QueueFull)
+    }
+
+    pub(super) fn pop(&mut self) -> Option<Bytes> {
+        self.0.pop()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Default for Unsent {
+    fn default() -> Self {
+        Self(BoundedQueue::new(MAX_UNSENT))
+    }
+}
+
 impl Outbox {
     pub(super) fn open(&mut self, peer: Peer) {
-        let unsent = BoundedQueue::new(MAX_UNSENT);
-        self.lanes.insert(peer, Lane { unsent, is_blocked: false, is_closing: false });
+        self.lanes.insert(peer, Lane::default());
     }
 
     /// Follows what the host says about the peers that are open here.
@@ -43,9 +67,9 @@ impl Outbox {
     }
 
     pub(super) fn send(&mut self, peer: Peer, message: Bytes) -> Result<(), SendError> {
-        let (weight, mut result) = (message.len() + OVERHEAD, Ok(()));
-        self.change(peer, |lane| result = lane.unsent.push(message, weight));
-        result.map_err(|_| SendError::QueueFull)
+        let mut result = Ok(());
+        self.change(peer, |lane| result = lane.unsent.push(message));
+        result
     }
 
     /// Closes after what is waiting. A peer that blocks before all is sent is aborted.
@@ -58,11 +82,7 @@ impl Outbox {
     }
 
     pub(super) fn poll(&mut self) -> Option<Transmit> {
-        self.poll_for(*self.ready.first()?)
-    }
-
-    pub(super) fn poll_for(&mut self, peer: Peer) -> Option<Transmit> {
-        self.ready.get(&peer)?;
+        let &peer = self.ready.first()?;
         let lane = self.lanes.get_mut(&peer)?;
         let last = match lane.unsent.pop() {
             None => Transmit::close(peer),
@@ -95,8 +115,8 @@ impl Outbox {
 }
 
 /// The messages hold passwords and tickets.
-impl fmt::Debug for Outbox {
+impl fmt::Debug for Unsent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Outbox").field("ready", &self.ready).finish_non_exhaustive()
+        f.debug_struct("Unsent").field("weight", &self.0.weight()).finish_non_exhaustive()
     }
 }

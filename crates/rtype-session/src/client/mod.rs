@@ -1,6 +1,7 @@
 mod config;
 mod event;
 mod receive;
+mod session;
 mod view;
 
 use alloc::collections::VecDeque;

@@ -44,6 +44,10 @@ impl Roster {
         self.seats.remove(&peer).map(|slot| slot.seat)
     }
 
+    pub(super) fn player_id(&self, peer: Peer) -> Option<u32> {
+        Some(self.seats.get(&peer)?.seat.player_id)
+    }
+
     pub(super) fn drop_stale_turns(&mut self) {
         self.agenda.turns.retain(|peer| self.seats.contains_key(peer));
     }

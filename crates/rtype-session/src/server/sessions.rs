@@ -4,7 +4,8 @@ use alloc::vec::Vec;
 
 use rand_chacha::rand_core::Rng;
 use rtype_packets::{Message, Op, Packet, RejectReason, Username};
-use tickwire_core::Peer;
+use tickwire_core::session::{Ending, SessionServer};
+use tickwire_core::{Instant, Peer};
 
 use super::feed::Change;
 use super::seat::Seat;
@@ -144,5 +145,45 @@ impl Server {
 
     fn has_room_for_event(&self) -> bool {
         self.events.len() < MAX_QUEUED_EVENTS
+    }
+}
+
+impl SessionServer for Server {
+    /// The player's id.
+    type Member = u32;
+
+    fn members(&self) -> impl Iterator<Item = (u32, Peer)> {
+        self.players()
+    }
+
+    fn member_count(&self) -> usize {
+        self.players.len()
+    }
+
+    fn kick_peer(&mut self, now: Instant, peer: Peer) -> bool {
+        self.roster.player_id(peer).is_some_and(|player_id| self.kick(now, player_id).is_ok())
+    }
+
+    fn shut_down(&mut self, now: Instant) {
+        Server::shut_down(self, now);
+    }
+
+    fn ended(event: &ServerEvent) -> Option<(Peer, Ending)> {
+        use ServerDisconnectReason as Reason;
+
+        Some(match *event {
+            ServerEvent::Rejected { peer, reason: RejectReason::SERVER_FULL } => {
+                (peer, Ending::Full)
+            }
+            ServerEvent::Rejected { peer, .. } => (peer, Ending::ShutDown),
+            ServerEvent::Disconnected { peer, reason, .. } => match reason {
+                Reason::Left => (peer, Ending::Left),
+                Reason::HandshakeTimeout | Reason::IdleTimeout => (peer, Ending::TimedOut),
+                Reason::Unacknowledged | Reason::Backlog => (peer, Ending::Backlog),
+                Reason::Kicked => (peer, Ending::Kicked),
+                Reason::ShutDown => (peer, Ending::ShutDown),
+            },
+            _ => return None,
+        })
     }
 }
