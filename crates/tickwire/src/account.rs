@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 
-use crate::login::accounts::{self, Accounts, MAX_PASSWORD_LEN};
+use crate::login::accounts::{Accounts, MAX_PASSWORD_LEN};
+use crate::login::names;
 use crate::output::Output;
 
 const EXAMPLE: &str = "Example:\n  tickwire account add mira --accounts accounts.db";
@@ -24,8 +25,8 @@ enum Action {
     /// Add an account. The password comes from a prompt, or is the first line of standard input
     #[command(after_help = EXAMPLE)]
     Add {
-        /// 1 to 32 bytes, with no colon
-        #[arg(value_parser = accounts::valid_name)]
+        /// 1 to 32 bytes, with no colon or invisible character
+        #[arg(value_parser = names::valid_name)]
         name: String,
         /// An SQLite file, made if it is missing
         #[arg(long, value_name = "FILE")]

@@ -2,23 +2,27 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
-use bnet_session::login::{self, Credentials};
+use anyhow::{Context, Result};
+use bnet_login::{CallError, Credentials, LoginClient, LoginError, Secret};
+use bnet_session::login;
 use tickwire_games::bnet::Bot;
 use tickwire_net::Driver;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep};
 
 use super::crowd::{Crowd, Member};
 use super::report::Report;
 use crate::exit::Usage;
-use crate::login::client::LoginClient;
 use crate::output::Output;
 use crate::protocol::Protocol;
 
 /// Each takes a thread here, and a password hash on the server.
 const MAX_LOGINS: usize = 8;
+/// How long a player keeps coming back to a login server that says it is busy.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -43,7 +47,8 @@ pub(super) async fn play(
 ) -> Result<Report> {
     let listed = args.listed_credentials(out)?;
     let usual_url = format!("http://{}", SocketAddr::new(zone[0].ip(), login::DEFAULT_PORT));
-    let client = Arc::new(LoginClient::new(args.bnet.login.as_ref().unwrap_or(&usual_url)));
+    let base_url = args.bnet.login.as_ref().unwrap_or(&usual_url);
+    let client = Arc::new(LoginClient::new(base_url));
     let logins = Semaphore::new(MAX_LOGINS);
     let join = async |member: Member| {
         let credentials = match &listed {
@@ -54,11 +59,37 @@ pub(super) async fn play(
             // A second run with the same names would throw out the first.
             None => Credentials::new(format!("bot-{:012x}", member.seed >> 16), "bot"),
         };
-        let (_turn, client) = (logins.acquire().await?, client.clone());
-        let token = spawn_blocking(move || client.log_in(&credentials)).await??;
+        let _turn = logins.acquire().await?;
+        let token = log_in(&client, base_url, &credentials).await?;
         Ok(Driver::connect(zone, Bot::new(member.seed, token)).await?)
     };
     crowd.play(join).await
+}
+
+async fn log_in(
+    client: &Arc<LoginClient>,
+    base_url: &str,
+    credentials: &Credentials,
+) -> Result<Secret> {
+    let start = Instant::now();
+    loop {
+        let (client, credentials) = (client.clone(), credentials.clone());
+        match spawn_blocking(move || client.log_in(&credentials)).await? {
+            Err(CallError::Refused {
+                cause: LoginError::Status(503),
+                retry_after: Some(wait),
+                ..
+            }) if wait < PATIENCE.saturating_sub(start.elapsed()) => {
+                // A wait of zero must not turn the bot into a flood.
+                sleep(wait.max(Duration::from_secs(1))).await;
+            }
+            Err(CallError::Unanswered(error)) => {
+                let url = login::url(base_url);
+                return Err(error).context(format!("cannot log in at {url} (see --login)"));
+            }
+            answer => return Ok(answer?),
+        }
+    }
 }
 
 fn base_url(text: &str) -> Result<String, String> {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior};
@@ -9,9 +10,10 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior};
 use super::passwords::{self, hash};
 use crate::output;
 
-pub(crate) const MAX_NAME_LEN: usize = 32;
 pub(crate) const MAX_PASSWORD_LEN: usize = 1024;
 
+/// How long another program may keep the file locked before a read or a write fails.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 /// "tkwr". It tells our file from another program's.
 const APPLICATION_ID: u32 = 0x746b_7772;
 /// Entry `n` takes a file from format version `n` to `n + 1`. Never change one: add another.
@@ -97,6 +99,17 @@ impl Accounts {
         Ok(found.filter(|_| is_right).map(|(id, name, _)| Account { id: id.cast_unsigned(), name }))
     }
 
+    /// Puts the file in SQLite's write-ahead mode, in which no reader, such as a backup, holds up a
+    /// write. The file stays so, and from then on even reading it takes a folder that can be written.
+    /// The change itself fails at once if the file is being read.
+    pub(crate) fn write_past_readers(&self) -> Result<()> {
+        let connection = self.connection();
+        connection.busy_timeout(Duration::ZERO)?;
+        let changed = connection.pragma_update(None, "journal_mode", "WAL");
+        connection.busy_timeout(LOCK_TIMEOUT)?;
+        Ok(changed?)
+    }
+
     pub(super) fn connection(&self) -> MutexGuard<'_, Connection> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -104,20 +117,14 @@ impl Accounts {
     fn new(mut connection: Connection) -> Result<Self> {
         // The default does not sync the journal's removal, so a power cut could undo a commit.
         connection.pragma_update(None, "synchronous", "EXTRA")?;
+        // On macOS a plain sync stops at the drive's cache.
+        connection.pragma_update(None, "fullfsync", true)?;
+        // In write-ahead mode each commit goes on into the file itself, so that a copy of it is current.
+        connection.pragma_update(None, "wal_autocheckpoint", 1)?;
+        connection.busy_timeout(LOCK_TIMEOUT)?;
         migrate(&mut connection)?;
         Ok(Self(Mutex::new(connection)))
     }
-}
-
-/// A colon would not survive a credentials file.
-pub(crate) fn valid_name(name: &str) -> Result<String> {
-    ensure!((1..=MAX_NAME_LEN).contains(&name.len()), "a name is 1 to {MAX_NAME_LEN} bytes");
-    ensure!(name == name.trim(), "a name has no space at either end");
-    ensure!(
-        !name.contains(':') && name == crate::escape::terminal(name),
-        "a name has no colon or control character"
-    );
-    Ok(name.into())
 }
 
 /// Brings an empty or older file up to date in one transaction, and refuses any other.
@@ -148,5 +155,24 @@ fn format_version(connection: &Connection) -> Result<usize> {
         _ => bail!(
             "it has format version {version}, and this tickwire reads up to {newest}; upgrade tickwire"
         ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_is_synced_all_the_way_to_the_disk_in_either_mode() {
+        let folder = tempfile::tempdir().unwrap();
+        let accounts = Accounts::open_or_create(&folder.path().join("a.db")).unwrap();
+        let settings = || {
+            ["synchronous", "fullfsync"].map(|name| -> u8 {
+                accounts.connection().pragma_query_value(None, name, |row| row.get(0)).unwrap()
+            })
+        };
+        assert_eq!(settings(), [3, 1]);
+        accounts.write_past_readers().unwrap();
+        assert_eq!(settings(), [3, 1]);
     }
 }

@@ -3,33 +3,37 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
 use axum::http::{StatusCode, header};
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response as Reply};
 use axum::routing::post;
 use axum::{Extension, Router};
+use bnet_login::{Account, Issuer};
 use bnet_session::login::{self, Credentials, Response};
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tickwire_core::Instant;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
-use tokio::task::spawn_blocking;
-use tokio::time::{sleep, timeout};
+use tokio::sync::{Semaphore, oneshot};
+use tokio::time::{sleep, timeout, timeout_at};
 use tower_layer::Layer;
 
-use super::MAX_HASHES;
-use super::accounts::{Account, Accounts, valid_name};
+use super::accounts::Accounts;
+use super::hashers::{Hashers, Turn};
+use super::names::valid_name;
 use super::throttle::Throttle;
-use super::token::Issuer;
 
 /// A connection carries one request, and must be done in this time.
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
+/// A request that has no answer by now is given a status, while there is still time to send it.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(9);
+/// The longest wait for a hash. Under overload a login waits half of this.
+const MAX_HASH_WAIT: Duration = Duration::from_secs(4);
 /// More wait to be accepted, so that logins cannot use up the zone's file table.
 const MAX_CONNECTIONS: usize = 1024;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -39,14 +43,26 @@ pub(crate) struct Login {
     accounts: Option<Accounts>,
     issuer: Issuer,
     throttle: Mutex<Throttle>,
-    hashes: Arc<Semaphore>,
+    hashers: Hashers,
     start: std::time::Instant,
 }
 
+/// The connection that a request came on.
+#[derive(Clone, Copy)]
+struct Caller {
+    address: IpAddr,
+    deadline: tokio::time::Instant,
+}
+
 impl Login {
-    pub(crate) fn new(accounts: Option<Accounts>, issuer: Issuer) -> Self {
-        let (hashes, start) = (Arc::new(Semaphore::new(MAX_HASHES)), std::time::Instant::now());
-        Self { accounts, issuer, throttle: Mutex::default(), hashes, start }
+    pub(crate) fn new(accounts: Option<Accounts>, issuer: Issuer) -> Result<Self> {
+        Ok(Self {
+            accounts,
+            issuer,
+            throttle: Mutex::default(),
+            hashers: Hashers::start(MAX_HASH_WAIT)?,
+            start: std::time::Instant::now(),
+        })
     }
 
     /// Accepts for itself, since `axum::serve` would wait on a silent client for ever.
@@ -61,7 +77,9 @@ impl Login {
                 sleep(ACCEPT_PAUSE).await;
                 continue;
             };
-            let service = TowerToHyperService::new(Extension(from.ip()).layer(router.clone()));
+            let deadline = tokio::time::Instant::now() + ANSWER_TIMEOUT;
+            let caller = Extension(Caller { address: from.ip(), deadline });
+            let service = TowerToHyperService::new(caller.layer(router.clone()));
             let mut http = http1::Builder::new();
             let connection = http
                 .keep_alive(false)
@@ -75,39 +93,53 @@ impl Login {
         }
     }
 
-    async fn log_in(self: Arc<Self>, from: IpAddr, credentials: Credentials) -> Result<Response> {
+    async fn log_in(self: Arc<Self>, from: IpAddr, credentials: Credentials) -> Result<Reply> {
         if self.accounts.is_none() {
-            return self.grant(&guest(credentials.username()));
+            return Ok(self.grant(&guest(credentials.username())));
         }
-        // The throttle is asked after the wait, so requests sent at once cannot all slip past it.
-        let permit = self.hashes.clone().acquire_owned().await?;
-        spawn_blocking(move || {
-            let _permit = permit;
-            self.check(from, &credentials)
-        })
-        .await?
+        // Asked before the queue, so that a guesser takes no place in it.
+        if let Some(refusal) = self.throttled(from, credentials.username()) {
+            return Ok(refusal);
+        }
+        let (sender, outcome) = oneshot::channel();
+        let login = self.clone();
+        self.hashers.submit(move |turn| {
+            _ = sender.send(match turn {
+                Turn::Granted => login.check(from, &credentials),
+                Turn::Busy | Turn::Closed => Ok(busy()),
+            });
+        });
+        outcome.await?
     }
 
-    fn check(&self, from: IpAddr, credentials: &Credentials) -> Result<Response> {
-        let (name, now) = (credentials.username(), Instant::ZERO + self.start.elapsed());
-        if !self.throttle().may_try(now, from, name) {
-            return Ok(Response::error(429, "Too many failed logins; try again later"));
+    /// Blocks for a hash.
+    fn check(&self, from: IpAddr, credentials: &Credentials) -> Result<Reply> {
+        let (name, password) = (credentials.username(), credentials.secret().expose());
+        // Asked again after the wait, so that requests sent at once cannot all slip past it.
+        if let Some(refusal) = self.throttled(from, name) {
+            return Ok(refusal);
         }
-        let found = self
-            .accounts
-            .as_ref()
-            .map(|accounts| accounts.check(name, credentials.secret().expose()));
+        let found = self.accounts.as_ref().map(|accounts| accounts.check(name, password));
         if let Some(account) = found.transpose()?.flatten() {
-            return self.grant(&account);
+            return Ok(self.grant(&Account::new(account.id).with_name(account.name)));
         }
         // Not the name: people type their password there by mistake.
         tracing::info!(%from, "a login failed");
-        self.throttle().count_failure(now, from, name);
-        Ok(Response::denied())
+        self.throttle().count_failure(self.now(), from, name);
+        Ok(reply(Response::denied()))
     }
 
-    fn grant(&self, account: &Account) -> Result<Response> {
-        Ok(Response::granted(&self.issuer.issue(jsonwebtoken::get_current_timestamp(), account)?))
+    fn throttled(&self, from: IpAddr, name: &str) -> Option<Reply> {
+        let wait = self.throttle().wait(self.now(), from, name)?;
+        Some(try_later(Response::error(429, "Too many failed logins; try again later"), wait))
+    }
+
+    fn grant(&self, account: &Account) -> Reply {
+        reply(Response::granted(&self.issuer.issue(SystemTime::now(), account)))
+    }
+
+    fn now(&self) -> Instant {
+        Instant::ZERO + self.start.elapsed()
     }
 
     fn throttle(&self) -> MutexGuard<'_, Throttle> {
@@ -117,25 +149,47 @@ impl Login {
 
 async fn answer(
     State(login): State<Arc<Login>>,
-    Extension(from): Extension<IpAddr>,
-    body: Bytes,
-) -> impl IntoResponse {
-    let response = match Credentials::from_json(&body) {
-        Err(error) => Response::error(400, &error.to_string()),
-        Ok(credentials) => login.log_in(from, credentials).await.unwrap_or_else(|error| {
-            tracing::error!("cannot check a login: {error:#}");
-            Response::error(500, "The login could not be checked")
-        }),
+    Extension(caller): Extension<Caller>,
+    request: Request,
+) -> Reply {
+    let body = match timeout_at(caller.deadline, Bytes::from_request(request, &())).await {
+        Ok(Ok(body)) => body,
+        Ok(Err(rejection)) => return rejection.into_response(),
+        Err(_) => return reply(Response::error(408, "The request's body did not come in time")),
     };
+    let credentials = match Credentials::from_json(&body) {
+        Ok(credentials) => credentials,
+        Err(error) => return reply(Response::error(400, &error.to_string())),
+    };
+    match timeout_at(caller.deadline, login.log_in(caller.address, credentials)).await {
+        Ok(Ok(reply)) => reply,
+        Ok(Err(error)) => {
+            tracing::error!("cannot check a login: {error:#}");
+            reply(Response::error(500, "The login could not be checked"))
+        }
+        Err(_) => busy(),
+    }
+}
+
+fn busy() -> Reply {
+    // By then the logins that are waiting now have been checked.
+    try_later(Response::error(503, "Too many logins at once; try again later"), MAX_HASH_WAIT / 2)
+}
+
+fn try_later(response: Response, wait: Duration) -> Reply {
+    ([(header::RETRY_AFTER, wait.as_secs())], reply(response)).into_response()
+}
+
+fn reply(response: Response) -> Reply {
     let status =
         StatusCode::from_u16(response.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let headers = [(header::CONTENT_TYPE, "application/json"), (header::CACHE_CONTROL, "no-store")];
-    (status, headers, response.body().to_owned())
+    (status, headers, response.body().to_owned()).into_response()
 }
 
 /// The same name gives the same account. The id fits 52 bits, which any language's numbers hold.
 fn guest(name: &str) -> Account {
     let mut hasher = DefaultHasher::new();
     name.to_ascii_lowercase().hash(&mut hasher);
-    Account { id: hasher.finish() >> 12, name: valid_name(name).unwrap_or_default() }
+    Account::new(hasher.finish() >> 12).with_name(valid_name(name).unwrap_or_default())
 }

@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use tickwire_core::{Instant, Rate, RateLimiter};
 
-use super::accounts::MAX_NAME_LEN;
+use super::names::MAX_NAME_LEN;
 
+const NAME_INTERVAL: Duration = Duration::from_secs(10);
+const ADDRESS_INTERVAL: Duration = Duration::from_secs(1);
 /// For one name from one address: room for a few typing mistakes.
-const NAME_RATE: Rate = Rate::new(Duration::from_secs(10), 5);
+const NAME_RATE: Rate = Rate::new(NAME_INTERVAL, 5);
 /// For all names from one address, which a household or a school may share.
-const ADDRESS_RATE: Rate = Rate::new(Duration::from_secs(1), 30);
+const ADDRESS_RATE: Rate = Rate::new(ADDRESS_INTERVAL, 30);
 /// New accounts from one address: a whole school on its first day, but no filling of the disk.
 const REGISTRATION_RATE: Rate = Rate::new(Duration::from_secs(10), 256);
 
@@ -29,10 +31,15 @@ enum Counted {
 }
 
 impl Throttle {
-    pub(crate) fn may_try(&self, now: Instant, from: IpAddr, name: &str) -> bool {
-        limits(from, name)
-            .iter()
-            .all(|(key, rate)| self.0.get(key).copied().unwrap_or_default().allow(now, *rate))
+    /// If this login may not be tried now, a time after which it may.
+    pub(crate) fn wait(&self, now: Instant, from: IpAddr, name: &str) -> Option<Duration> {
+        let [for_name, for_address] = limits(from, name)
+            .map(|(key, rate)| self.0.get(&key).copied().unwrap_or_default().allow(now, rate));
+        match (for_name, for_address) {
+            (false, _) => Some(NAME_INTERVAL),
+            (true, false) => Some(ADDRESS_INTERVAL),
+            (true, true) => None,
+        }
     }
 
     pub(crate) fn count_failure(&mut self, now: Instant, from: IpAddr, name: &str) {
@@ -78,7 +85,7 @@ mod tests {
     ) -> usize {
         let (now, from) = (Instant::from_secs(secs), from.parse().unwrap());
         let tries = (0..100).filter(|&index| {
-            let may_try = throttle.may_try(now, from, &name(index));
+            let may_try = throttle.wait(now, from, &name(index)).is_none();
             may_try.then(|| throttle.count_failure(now, from, &name(index))).is_some()
         });
         tries.count()

@@ -235,6 +235,61 @@ async fn a_stalled_file_holds_up_nobody_else_and_the_shutdown_waits_for_it() {
     assert_eq!(stored_with_health(&folder, 7), [characters[1].id]);
 }
 
+/// A server that owes the file one character's health of 7, and that character.
+async fn with_a_write_back_due(folder: &TempDir) -> (Server, Party, CharacterId) {
+    let server = serve(folder);
+    let mut party = Party::of(&server, 2).await;
+    let wounded = party.fight(0).await.remove(0);
+    party.report(0, &wounded, 7);
+    assert_eq!(party.result(0).await, ClientEvent::StatusNoted(wounded.id));
+    (server, party, wounded.id)
+}
+
+#[tokio::test]
+async fn a_backup_that_reads_the_file_throughout_the_shutdown_costs_no_write() {
+    let folder = tempdir().unwrap();
+    let (server, _party, wounded) = with_a_write_back_due(&folder).await;
+    let backup = file(&folder);
+    backup.execute_batch("BEGIN; SELECT count(*) FROM characters").unwrap();
+    assert_eq!(server.stop("TERM").status, 0);
+    assert_eq!(stored_with_health(&folder, 7), [wounded]);
+}
+
+#[tokio::test]
+async fn a_stopped_server_leaves_all_in_the_one_file() {
+    let folder = tempdir().unwrap();
+    let (server, _party, wounded) = with_a_write_back_due(&folder).await;
+    assert_eq!(server.stop("TERM").status, 0);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    assert_eq!(stored_with_health(&folder, 7), [wounded]);
+}
+
+#[tokio::test]
+async fn a_write_back_that_is_lost_fails_the_run() {
+    let folder = tempdir().unwrap();
+    let (server, _party, _) = with_a_write_back_due(&folder).await;
+    let trigger =
+        "CREATE TRIGGER no AFTER UPDATE ON characters BEGIN SELECT RAISE(ROLLBACK, 'full'); END";
+    file(&folder).execute_batch(trigger).unwrap();
+    let stopped = server.stop("TERM");
+    stopped.fails(1, "changes to 1 of the characters were lost");
+    assert_eq!(total(&stopped, "joined"), 2);
+}
+
+#[tokio::test]
+async fn a_name_with_an_invisible_character_cannot_register_but_a_stored_one_logs_in() {
+    let folder = tempdir().unwrap();
+    tickwire_in(folder.path(), "account add old --accounts a.db", PASSWORD).clean();
+    file(&folder).execute("UPDATE accounts SET name = 'o\u{200d}ld'", []).unwrap();
+    let (server, mut party) = (serve(&folder), Party::default());
+    for hidden in ['\u{ad}', '\u{200d}', '\u{e0041}', '\u{3164}'] {
+        let credentials = named(&format!("mi{hidden}ra")).register(true);
+        assert_eq!(party.log_in(&server, credentials).await, Err(Reason::BadName));
+    }
+    assert_eq!(party.log_in(&server, named("o\u{200d}ld").register(true)).await, Ok(()));
+    assert!(server.stop("INT").stderr.contains(r"joined as o\u{200d}ld"));
+}
+
 #[tokio::test]
 async fn a_host_with_another_certificate_is_not_reached_so_roles_swap_and_then_it_is_called_off() {
     let server = Server::start(Path::new("."), "ronin");

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use crate::run::Run;
+use crate::signals;
 
 pub(crate) const SECRET: &str = "tickwire-test-secret-0123456789ab";
 
@@ -20,15 +21,21 @@ pub(crate) struct Server {
 impl Server {
     /// Returns once it is listening. It logs all that it can.
     pub(crate) fn start(folder: &Path, args: &str) -> Self {
+        Self::start_with(folder, args, |_| {})
+    }
+
+    /// As `start`, with a last word on the command.
+    pub(crate) fn start_with(folder: &Path, args: &str, adjust: impl FnOnce(&mut Command)) -> Self {
         let log = tempfile::tempfile().unwrap();
-        let mut child = Command::new(env!("CARGO_BIN_EXE_tickwire"))
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tickwire"));
+        signals::prepare(&mut command)
             .args(format!("serve {args} --listen 127.0.0.1:0").split_whitespace())
             .envs([("RUST_LOG", "trace"), ("TICKWIRE_JWT_SECRET", SECRET)])
             .current_dir(folder)
             .stdout(Stdio::piped())
-            .stderr(log.try_clone().unwrap())
-            .spawn()
-            .unwrap();
+            .stderr(log.try_clone().unwrap());
+        adjust(&mut command);
+        let mut child = command.spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
         let mut server = Self { child, stdout, log, said: HashMap::new() };
         while !server.said.contains_key("listening") {
@@ -52,15 +59,10 @@ impl Server {
 
     /// Sends it this signal, and gives what it printed from then on, and its log.
     pub(crate) fn stop(mut self, signal: &str) -> Run {
-        let id = self.child.id();
-        assert!(
-            Command::new("sh")
-                .args(["-c", &format!("kill -{signal} {id}")])
-                .status()
-                .unwrap()
-                .success()
-        );
-        self.wait()
+        signals::send(&mut self.child, signal);
+        let stopped = self.wait();
+        // Windows gives a killed program a status, where Unix gives none.
+        if cfg!(windows) && signal == "KILL" { Run { status: -1, ..stopped } } else { stopped }
     }
 
     fn wait(&mut self) -> Run {

@@ -1,31 +1,25 @@
 //! Who gets into the lobby: passwords, registration, and the limits on both.
 
 use std::net::IpAddr;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use ronin_session::{Answer, Credentials, PlayerId, Reason};
 use tickwire_core::Instant;
 
-use crate::login::accounts::{Accounts, valid_name};
+use crate::login::accounts::Accounts;
+use crate::login::names::valid_name;
 use crate::login::throttle::Throttle;
 
 pub(super) struct Door {
     accounts: Arc<Accounts>,
     throttle: Mutex<Throttle>,
     start: std::time::Instant,
-    is_closed: AtomicBool,
 }
 
 impl Door {
     pub(super) fn new(accounts: Arc<Accounts>) -> Self {
-        let (throttle, is_closed) = Default::default();
-        Self { accounts, throttle, start: std::time::Instant::now(), is_closed }
-    }
-
-    pub(super) fn close(&self) {
-        self.is_closed.store(true, Ordering::Relaxed);
+        Self { accounts, throttle: Mutex::default(), start: std::time::Instant::now() }
     }
 
     /// Blocks for a hash. The throttle is asked only now, so logins sent at once cannot all slip past it.
@@ -33,11 +27,10 @@ impl Door {
         let (name, password) = (given.name(), given.expose_password());
         let now = Instant::ZERO + self.start.elapsed();
         let refused = |reason| Ok(Answer::Refused(reason));
-        if self.is_closed.load(Ordering::Relaxed) {
-            return refused(Reason::ShuttingDown);
-        } else if valid_name(name).is_err() {
+        // An earlier version may have stored a name that no new account can have.
+        if valid_name(name).is_err() && !self.accounts.has(name)? {
             return refused(Reason::BadName);
-        } else if !self.throttle().may_try(now, from, name) {
+        } else if self.throttle().wait(now, from, name).is_some() {
             return refused(Reason::TooManyAttempts);
         }
         if given.registers() && !self.accounts.has(name)? {

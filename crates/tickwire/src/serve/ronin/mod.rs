@@ -1,7 +1,10 @@
 //! The lobby, with the accounts file behind it.
 
 mod door;
+mod losses;
 mod store;
+
+use std::time::Duration;
 
 use anyhow::Result;
 use ronin_session::{LOBBY_ALPN, ServerConfig};
@@ -18,9 +21,13 @@ use crate::output::{self, Output};
 use crate::recording::Labels;
 use crate::runtime::random;
 
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
+
 pub(super) async fn serve(args: &Args, out: &Output) -> Result<()> {
-    let (store, ask) = Store::start(accounts(args).await?)?;
-    let world = World::with_store(with_limits!(args, ServerConfig::new(random()?)), ask);
+    let handshake_timeout = args.handshake_timeout.unwrap_or(HANDSHAKE_TIMEOUT);
+    let config = ServerConfig::new(random()?).handshake_timeout(handshake_timeout);
+    let (store, ask) = Store::start(accounts(args).await?, handshake_timeout)?;
+    let world = World::with_store(with_limits!(args, config), ask);
     let (driver, _) = quic::listen(args, LOBBY_ALPN, world, out).await?;
     let play = async |driver: &mut Driver<Solo<World>>| {
         loop {
@@ -37,7 +44,8 @@ pub(super) async fn serve(args: &Args, out: &Output) -> Result<()> {
             driver.node_mut().answer(now, request, answer);
         }
     };
-    host(args, driver, Labels::new(args.protocol), play, out).await
+    let hosted = host(args, driver, Labels::new(args.protocol), play, out).await;
+    store.close().and(hosted)
 }
 
 async fn accounts(args: &Args) -> Result<Accounts> {

@@ -1,0 +1,88 @@
+//! The token: a JWT, signed with HMAC and the secret that the login server and the zone share.
+
+mod issuer;
+mod spent;
+mod verifier;
+
+use std::time::SystemTime;
+
+pub use self::issuer::Issuer;
+pub use self::verifier::{TokenError, Verifier};
+
+/// The size of HS256's hash, which is the least that its standard allows for a key.
+const MIN_SECRET_LEN: usize = 32;
+const ISSUER: &str = "login";
+const AUDIENCE: &str = "zone";
+
+/// Whom a token is for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Account {
+    /// The number by which the login server and the zone both know the account.
+    pub id: u64,
+    /// What the account may do in the game.
+    pub role: Role,
+    /// A name to play under. It is tickwire's addition, which Bestia's login server leaves out.
+    /// It is the issuer's own text: check or escape it before showing it.
+    pub name: Option<String>,
+}
+
+/// An account's rank. What each may do is the game's to decide.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// An ordinary player: `USER`.
+    #[default]
+    User,
+    /// A game master: `GM`.
+    Gm,
+    /// A game master of the higher rank: `SUPER_GM`.
+    SuperGm,
+}
+
+/// A secret under 32 bytes, which could be guessed from any token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the secret must be at least {MIN_SECRET_LEN} bytes")]
+#[non_exhaustive]
+pub struct ShortSecret;
+
+impl Account {
+    /// An ordinary player with no name.
+    pub fn new(id: u64) -> Self {
+        Self { id, role: Role::User, name: None }
+    }
+
+    /// The same account with this role.
+    #[must_use]
+    pub fn with_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    /// The same account with this name.
+    #[must_use]
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+}
+
+impl Role {
+    fn claim(self) -> &'static str {
+        match self {
+            Self::User => "USER",
+            Self::Gm => "GM",
+            Self::SuperGm => "SUPER_GM",
+        }
+    }
+
+    fn from_claim(claim: &str) -> Option<Self> {
+        [Self::User, Self::Gm, Self::SuperGm].into_iter().find(|role| role.claim() == claim)
+    }
+}
+
+fn long_enough(secret: &[u8]) -> Result<&[u8], ShortSecret> {
+    if secret.len() < MIN_SECRET_LEN { Err(ShortSecret) } else { Ok(secret) }
+}
+
+fn unix_seconds(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs()
+}

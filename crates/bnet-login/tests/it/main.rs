@@ -1,0 +1,4 @@
+//! The crate, through its public API.
+
+mod client;
+mod tokens;
