@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Starting and stopping real servers. Sourced by .ci/long, .ci/scale and .ci/nat.
+# Starting and stopping real servers. Sourced by the scripts beside it.
 tickwire=$PWD/target/release/tickwire
 # shellcheck disable=SC2034
 read -ra protocols <<<"${PROTOCOLS:-bnet rtype arena ronin scene}"

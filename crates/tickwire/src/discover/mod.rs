@@ -1,16 +1,17 @@
 //! `discover`: the arena servers that answer on a network.
 
+mod search;
+
 use std::io::Write;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use arena_packets::DISCOVERY_PORT;
-use arena_session::discovery::{FoundServer, Seeker, SeekerConfig, SeekerEvent};
+use arena_session::discovery::FoundServer;
 use serde::Serialize;
-use tickwire_core::Instant;
-use tickwire_net::Driver;
 
+use self::search::{Findings, search};
 use crate::output::Output;
 use crate::{address, escape, runtime};
 
@@ -22,7 +23,7 @@ Anyone on the network can answer, so trust a fingerprint only as far as the netw
 Example:
   tickwire discover --to 127.0.0.1")]
 pub(crate) struct Args {
-    /// Where to ask: one host, or a broadcast address
+    /// Where to ask: one host, or a broadcast address. The default asks on every interface
     #[arg(long, value_name = "ADDR", default_value = "255.255.255.255:7421")]
     to: String,
     /// How long to collect answers
@@ -45,7 +46,13 @@ struct Row {
 
 impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
-        let rows = runtime::run(self.seek())?;
+        let Findings { servers, failures } = runtime::run(async {
+            search(address::resolve(&self.to, DISCOVERY_PORT).await?, self.seconds).await
+        })?;
+        for failure in failures {
+            out.remark(format_args!("warning: {failure:#}"));
+        }
+        let rows: Vec<_> = servers.iter().map(Row::new).collect();
         if rows.is_empty() {
             out.remark(format_args!("no server answered at {}", self.to));
         } else if self.json {
@@ -54,16 +61,6 @@ impl Args {
             print_table(&rows, out)?;
         }
         Ok(())
-    }
-
-    async fn seek(&self) -> Result<Vec<Row>> {
-        let to = address::resolve(&self.to, DISCOVERY_PORT).await?;
-        let (config, nonce) = (SeekerConfig::default().timeout(self.seconds), runtime::random()?);
-        let seeker = Seeker::new(Instant::ZERO, config, to, u32::from_le_bytes(nonce));
-        let driver = Driver::connect(to, seeker).await;
-        let mut driver = driver.with_context(|| format!("cannot ask at {to} (see --to)"))?;
-        while driver.next_event().await.is_some_and(|event| event != SeekerEvent::Finished) {}
-        Ok(driver.node().servers().map(Row::new).collect())
     }
 }
 
