@@ -15,13 +15,16 @@ mod exit;
 mod input;
 mod inspect;
 mod json;
+mod log;
 mod login;
 mod output;
 mod protocol;
 mod recording;
 mod runtime;
 mod serve;
+mod signals;
 mod sim;
+mod spool;
 mod value;
 
 use std::process::ExitCode;
@@ -51,18 +54,27 @@ enum Command {
 
 fn main() -> ExitCode {
     let out = output::Output::stdout();
-    let result = match Command::parse() {
-        Command::Demo(args) => args.run(&out),
-        Command::Inspect(args) => args.run(&out),
-        Command::Decode(args) => args.run(&out),
-        Command::Encode(args) => args.run(&out),
-        Command::Delta(args) => args.run(&out),
-        Command::Serve(args) => args.run(&out),
-        Command::Bot(args) => args.run(&out),
-        Command::Sim(args) => args.run(&out),
-        Command::Discover(args) => args.run(&out),
-        Command::Account(args) => args.run(&out),
-        Command::Completions(args) => args.run(&out),
-    };
-    exit::conclude(result, &out)
+    exit::conclude(run(Command::parse(), &out), &out)
+}
+
+fn run(command: Command, out: &output::Output) -> anyhow::Result<()> {
+    match command {
+        Command::Serve(_) | Command::Bot(_) => out.spool()?,
+        // The exit status is their verdict, which `head` must not cut short.
+        Command::Demo(_) | Command::Sim(_) => out.outlive_reader(),
+        _ => {}
+    }
+    match command {
+        Command::Demo(args) => args.run(out),
+        Command::Inspect(args) => args.run(out),
+        Command::Decode(args) => args.run(out),
+        Command::Encode(args) => args.run(out),
+        Command::Delta(args) => args.run(out),
+        Command::Serve(args) => args.run(out),
+        Command::Bot(args) => args.run(out),
+        Command::Sim(args) => args.run(out),
+        Command::Discover(args) => args.run(out),
+        Command::Account(args) => args.run(out),
+        Command::Completions(args) => args.run(out),
+    }
 }

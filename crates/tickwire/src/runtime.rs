@@ -1,53 +1,24 @@
 //! What the commands that use real sockets share: the runtime, the log, signals and randomness.
 
-use std::io;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+
+use crate::log;
+pub(crate) use crate::signals::interruption;
 
 /// Runs `task` on this thread, with the log on and as many open files as the system allows.
 pub(crate) fn run<T>(task: impl Future<Output = Result<T>>) -> Result<T> {
-    let filter = match std::env::var("RUST_LOG") {
-        Ok(filter) if !filter.is_empty() => {
-            filter.parse().context("RUST_LOG is not a log filter")?
-        }
-        _ => Targets::new().with_default(LevelFilter::WARN),
-    };
-    // Records of the `log` crate stay unbridged: the HTTP client traces request bodies there.
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(io::stderr))
-        .with(filter)
-        .init();
+    log::start()?;
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::debug!(%error, "cannot raise the limit on open files");
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(task);
     runtime.shutdown_background();
+    // On a terminal the log comes before the results.
+    log::drain();
     result
-}
-
-/// Catches SIGINT and SIGTERM from now on. The future ends at the first of them.
-#[cfg(unix)]
-pub(crate) fn interruption() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-/// Ends at Ctrl-C.
-#[cfg(not(unix))]
-pub(crate) fn interruption() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { _ = tokio::signal::ctrl_c().await })
 }
 
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {

@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use indicatif::{ProgressBar, ProgressStyle};
 use tickwire_core::Node;
 use tickwire_games::{Player, PlayerEvent};
 use tickwire_net::Driver;
@@ -16,6 +15,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{interval, sleep, timeout};
 
+use super::progress::{Progress, Step};
 use super::report::Report;
 use crate::runtime::{interruption, random};
 
@@ -68,6 +68,7 @@ impl Crowd {
         connect: impl AsyncFn(Member) -> Result<Driver<P>>,
     ) -> Result<Report> {
         let (crowd, interruption) = (Rc::new(self), interruption()?);
+        let progress = Progress::start()?;
         let members = (0..crowd.clients as usize).map(|index| Member {
             index,
             seed: crowd.seed.wrapping_add(index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15),
@@ -78,7 +79,7 @@ impl Crowd {
             let mut all_done = pin!(clients.collect::<()>());
             tokio::select! {
                 () = &mut all_done => return,
-                () = crowd.keep_time() => {}
+                () = crowd.keep_time(&progress) => {}
                 () = interruption => {}
             }
             crowd.is_over.send_replace(true);
@@ -88,28 +89,26 @@ impl Crowd {
         Ok(Rc::into_inner(crowd).expect("every client has ended").report.into_inner())
     }
 
-    async fn keep_time(&self) {
-        let style = ProgressStyle::with_template("{prefix:8} {wide_bar} {msg}");
-        let bar = ProgressBar::new(self.clients.into())
-            .with_prefix("joining")
-            .with_finish(indicatif::ProgressFinish::AndClear);
-        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    async fn keep_time(&self, progress: &Progress) {
         let mut settled = self.settled.subscribe();
         while *settled.borrow_and_update() < self.clients {
-            bar.set_position((*settled.borrow()).into());
+            let (done, total) = ((*settled.borrow()).into(), self.clients.into());
+            progress.show(Step { phase: "joining", done, total, note: String::new() });
             _ = settled.changed().await;
         }
-        bar.set_prefix("playing");
-        bar.set_length(self.duration.as_millis() as u64);
-        bar.reset_elapsed();
+        let start = std::time::Instant::now();
         let (mut redraw, mut end) = (interval(REDRAW), pin!(sleep(self.duration)));
         loop {
             tokio::select! {
                 () = &mut end => return,
                 _ = redraw.tick() => {}
             }
-            bar.set_position(bar.elapsed().as_millis() as u64);
-            bar.set_message(self.report.borrow().progress());
+            progress.show(Step {
+                phase: "playing",
+                done: start.elapsed().as_millis() as u64,
+                total: self.duration.as_millis() as u64,
+                note: self.report.borrow().progress(),
+            });
         }
     }
 

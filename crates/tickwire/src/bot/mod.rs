@@ -3,6 +3,7 @@
 mod bnet;
 mod credentials;
 mod crowd;
+mod progress;
 mod quic;
 mod report;
 mod ronin;

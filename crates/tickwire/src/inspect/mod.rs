@@ -79,6 +79,9 @@ impl Args {
             () if self.plot.is_some() => None,
             () => Some(Box::new(lines::TextLines::new(out, self.show_secrets))),
         };
+        if self.plot.as_ref().is_some_and(|path| path != Path::new("-")) {
+            out.outlive_reader();
+        }
         let plotted = self.plot.map(|path| Box::new(plot::Plot::new(path, out)) as Box<dyn View>);
         printed.into_iter().chain(plotted).for_each(|view| dissector.add_view(view));
 

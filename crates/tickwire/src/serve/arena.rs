@@ -67,7 +67,7 @@ impl Args {
 
 pub(super) async fn serve(args: &super::Args, mut out: &Output) -> Result<()> {
     let world = world(args)?;
-    let mut folder = args.arena.diagnostics.as_deref().map(Folder::create).transpose()?;
+    let folder = args.arena.diagnostics.as_deref().map(Folder::create).transpose()?;
     let (driver, fingerprint) = quic::listen(args, ALPN, world, out).await?;
 
     let port = driver.local_addr().context("the server has no socket")?.port();
@@ -84,10 +84,8 @@ pub(super) async fn serve(args: &super::Args, mut out: &Output) -> Result<()> {
             if let Some(discovery) = &mut discovery {
                 discovery.node_mut().set_status(driver.node().status());
             }
-            let rows = driver.node_mut().take_diagnostics();
-            if let Some(Err(error)) = folder.as_mut().map(|folder| folder.append(rows)) {
-                tracing::error!("{error:#}; the game goes on without them");
-                folder = None;
+            if let Some(folder) = &folder {
+                folder.append(driver.node_mut().take_diagnostics());
             }
             tokio::select! {
                 () = log_events(driver) => return,
@@ -96,7 +94,8 @@ pub(super) async fn serve(args: &super::Args, mut out: &Output) -> Result<()> {
             }
         }
     };
-    host(args, driver, Labels::new(args.protocol), play, out).await
+    let hosted = host(args, driver, Labels::new(args.protocol), play, out).await;
+    hosted.and(folder.map_or(Ok(()), Folder::close))
 }
 
 fn world(args: &super::Args) -> Result<World> {

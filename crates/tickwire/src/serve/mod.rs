@@ -9,12 +9,14 @@ mod ronin;
 mod rtype;
 mod scene;
 
+use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::log;
 use crate::output::{self, Output};
 use crate::protocol::{DialectArg, Protocol};
 use crate::runtime::{self, seconds};
@@ -22,7 +24,7 @@ use crate::runtime::{self, seconds};
 /// Run a reference server that plays the protocol's small game
 #[derive(clap::Args)]
 #[command(after_help = "\
-SIGINT or SIGTERM says goodbye to every peer and prints the totals. RUST_LOG=info logs who comes and goes.
+SIGINT, SIGTERM or SIGHUP says goodbye to every peer and prints the totals. RUST_LOG=info logs who comes and goes.
 
 Example:
   tickwire serve rtype
@@ -77,7 +79,7 @@ macro_rules! with_limits {
 use with_limits;
 
 impl Args {
-    pub(crate) fn run(self, out: &Output) -> Result<()> {
+    pub(crate) fn run(self, mut out: &Output) -> Result<()> {
         self.dialect.check(self.protocol)?;
         self.bnet.check(self.protocol)?;
         self.quic.check(self.protocol)?;
@@ -86,7 +88,7 @@ impl Args {
         self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_accounts)?;
         let inputs = [&self.accounts, &self.quic.cert, &self.quic.key].map(Option::as_deref);
         output::check_apart(("--record", self.record.as_deref()), &inputs)?;
-        runtime::run(async {
+        let served = runtime::run(async {
             match self.protocol {
                 Protocol::Bnet => bnet::serve(&self, out).await,
                 Protocol::Rtype => rtype::serve(&self, out).await,
@@ -94,7 +96,12 @@ impl Args {
                 Protocol::Ronin => ronin::serve(&self, out).await,
                 Protocol::Scene => scene::serve(&self, out).await,
             }
-        })
+        });
+        // Among the totals, since the log itself may never be read.
+        if let lost @ 1.. = log::drain() {
+            writeln!(out, "{:<20}{lost:>10}", "log_lines_lost")?;
+        }
+        served
     }
 
     async fn address(&self) -> Result<SocketAddr> {

@@ -101,6 +101,10 @@ impl Args {
                 out.remark(format_args!("seed {seed}: {}", terminal(problem)));
                 failed.push(seed);
             }
+            // All that is left to give is the exit status, and that is settled.
+            if out.is_unread() && !failed.is_empty() {
+                break;
+            }
         }
         if let Some(&first) = failed.first() {
             let replay = self.scenario.command(first);

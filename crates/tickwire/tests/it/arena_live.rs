@@ -46,6 +46,13 @@ fn discover_says_when_nobody_answers() {
     assert_eq!(run.stdout, "");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn discover_fails_when_it_cannot_send() {
+    tickwire("discover --to 127.0.0.1:0", "")
+        .fails(1, "cannot ask at 127.0.0.1:0: Invalid argument");
+}
+
 #[test]
 fn a_match_that_could_never_start_is_refused() {
     tickwire("serve arena --listen 127.0.0.1:0 --max-clients 2 --min-players 3", "")
@@ -67,7 +74,7 @@ async fn the_hosts_diagnostics_are_added_to_those_of_earlier_runs() {
     }
 }
 
-async fn record_a_little(server: &Server) {
+pub(crate) async fn record_a_little(server: &Server) {
     let mut client = Client::new(ClientConfig::default());
     client.connect(Instant::ZERO, "host").unwrap();
     let fingerprint = server.said("fingerprint").parse().unwrap();

@@ -153,3 +153,27 @@ fn an_accounts_file_of_format_1_keeps_opening() {
     let server = Server::start(folder.path(), "bnet --accounts a.db");
     assert_eq!(log_in(&server, "mira", "open sesame").0, 200);
 }
+
+#[test]
+fn no_new_name_hides_a_character_but_a_stored_one_plays_and_is_spelt_out_in_the_log() {
+    let folder = folder_with_mira();
+    for (hidden, cause) in [
+        ('\u{ad}', "U+00AD"),
+        ('\u{200d}', "U+200D"),
+        ('\u{e0041}', "U+E0041"),
+        ('\u{3164}', "U+3164"),
+        ('\u{308}', "composed form"),
+    ] {
+        let args = format!("account add Mi{hidden}ra --accounts a.db");
+        tickwire_in(folder.path(), &args, "pw").fails(2, cause);
+    }
+    let file = rusqlite::Connection::open(folder.path().join("a.db")).unwrap();
+    file.execute("UPDATE accounts SET name = 'Mi\u{ad}ra'", []).unwrap();
+
+    let server = Server::start(folder.path(), "bnet --accounts a.db");
+    let (200, granted) = log_in(&server, "mi\u{ad}ra", PASSWORD) else { panic!("refused") };
+    let mut zone = present(&server, &granted["token"]);
+    assert!(next_message(&mut zone)["authentication_success"].is_object());
+    let log = server.stop("INT").stderr;
+    assert!(log.contains(r"joined as Mi\u{ad}ra"), "{log}");
+}

@@ -24,6 +24,8 @@ mod sim;
 mod spellings;
 mod streams;
 mod summaries;
+#[cfg(unix)]
+mod unread;
 mod vectors;
 mod views;
 mod wrappings;
