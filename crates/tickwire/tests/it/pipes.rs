@@ -64,6 +64,8 @@ fn a_failure_stays_one_when_the_reader_leaves() {
     let here = Path::new(".");
     unread(here, "sim rtype --loss 1 --seeds 0..2000000", b"").fails(1, "seeds failed");
     unread(here, "sim rtype --seconds 6 --seeds 0..3", b"").clean();
+    unread(here, "decode bnet", b"zz\nc20700\n").fails(1, "line 1");
+    unread(here, "encode bnet", b"zz\n").fails(1, "line 1");
 }
 
 #[test]
