@@ -2,6 +2,7 @@
 
 use alloc::collections::BTreeSet;
 use core::fmt;
+use core::ops::RangeInclusive;
 
 /// An entity's name, the same on every peer.
 ///
@@ -12,6 +13,7 @@ pub struct EntityId(u32);
 
 impl EntityId {
     pub(crate) const BITS: u32 = 21;
+    pub(crate) const ALL: RangeInclusive<Self> = Self(1)..=Self((1 << Self::BITS) - 1);
 
     /// The id with this number, which must be from 1 to 2²¹ − 1.
     pub const fn new(number: u32) -> Option<Self> {

@@ -51,6 +51,12 @@ impl Outbox {
         self.open_batch = None;
     }
 
+    pub(crate) fn push_encoded(&mut self, packet: &[u8]) {
+        self.bytes.extend_from_slice(packet);
+        self.lens.push_back(packet.len());
+        self.open_batch = None;
+    }
+
     /// Adds `item` to the newest message if that is a batch with this stamp, or else to `empty`.
     pub(crate) fn push_item(&mut self, stamp: u64, empty: &Packet<'_>, item: &[u8]) {
         let fits = self.lens.back().is_some_and(|len| len + item.len() <= MAX_BATCH_LEN);

@@ -39,6 +39,7 @@ impl Client {
         let (rpc, arguments) = self.prepare_call(entity, None, &rpc)?;
         self.now = self.now.max(now);
         let id = self.requests.open::<R, R::Reply>(ClientId::SERVER, Some(self.now + timeout))?;
+        self.settle(entity..=entity);
         self.reliable.push(&Packet::Request { request: id.0, entity, rpc, arguments: &arguments });
         Ok(id)
     }
@@ -57,7 +58,8 @@ impl Client {
 
     /// Asks for an entity of a kind that is declared `client_spawn`.
     ///
-    /// It arrives like any other, and then [`Reply::spawned`](crate::Reply::spawned) names it.
+    /// It arrives like any other, and then [`Reply::spawned`](crate::Reply::spawned) names it. If
+    /// the server's game removes or hides it at once, the reply is an error.
     pub fn spawn(&mut self, spawn: impl Into<Spawn>) -> Result<RequestId, SceneError> {
         let (own, Spawn { type_id, values, owner, parent, is_public }) =
             (self.sender()?, spawn.into());
@@ -82,6 +84,8 @@ impl Client {
         if !replica.kind.info.client_spawn || replica.owner != own {
             return Err(SceneError::Forbidden);
         }
+        // Its descendants go with it.
+        self.settle(if replica.children == 0 { entity..=entity } else { EntityId::ALL });
         self.reliable.push(&Packet::Despawn { entity });
         Ok(())
     }
@@ -104,9 +108,13 @@ impl Client {
             return Err(SceneError::WrongMethod);
         }
         let (rpc, arguments) = self.prepare_call(entity, to, rpc)?;
-        let outbox =
-            if R::INFO.is_reliable { &mut self.reliable } else { &mut self.unreliable_calls };
-        outbox.push(&Packet::Call { entity, rpc, to, arguments: &arguments });
+        let packet = Packet::Call { entity, rpc, to, arguments: &arguments };
+        if R::INFO.is_reliable {
+            self.settle(entity..=entity);
+            self.reliable.push(&packet);
+        } else {
+            self.unreliable_calls.push(&packet);
+        }
         Ok(())
     }
 

@@ -131,7 +131,7 @@ impl Client {
     /// Leaves, after sending the last values of its properties. Harmless if the session is over.
     pub fn disconnect(&mut self, now: Instant) {
         self.now = self.now.max(now);
-        self.settle_all();
+        self.settle(EntityId::ALL);
         self.end(DisconnectReason::Left, true);
     }
 

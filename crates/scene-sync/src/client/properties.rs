@@ -73,7 +73,9 @@ impl Client {
         if value == cell.value {
             return Ok(());
         } else if mode == Mode::Stream {
-            (cell.value, cell.flow) = (value, Flow::Changed);
+            cell.value = value;
+            cell.flow = Flow::Changed;
+            cell.is_unsettled = true;
             self.moving.insert((entity, property.index));
         } else {
             has_room?;

@@ -29,6 +29,8 @@ pub(super) struct Cell {
     pub(super) is_held: bool,
     pub(super) epoch: u64,
     pub(super) flow: Flow,
+    /// Whether this client has written a streamed value that it has not sent reliably.
+    pub(super) is_unsettled: bool,
     pub(super) inputs: Inputs,
     pub(super) history: History,
 }
@@ -91,9 +93,9 @@ impl History {
             Some(newest) if newest.0 < tick => Err(self.samples.len()),
             _ => self.samples.binary_search_by_key(&tick, |sample| sample.0),
         };
-        match index {
-            Ok(index) => self.samples[index].1 = Blob::from_slice(value),
-            Err(index) => self.samples.insert(index, (tick, Blob::from_slice(value))),
+        // A second value for a tick was sent ahead of a call, and is from some time after that tick.
+        if let Err(index) = index {
+            self.samples.insert(index, (tick, Blob::from_slice(value)));
         }
         if self.samples.len() > limit {
             self.samples.pop_front();

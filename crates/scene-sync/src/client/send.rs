@@ -5,7 +5,7 @@
 //! Reliable messages go first, or take [turns](crate::turns) with the rest while the link is behind.
 
 use core::mem;
-use core::ops::Range;
+use core::ops::{Range, RangeInclusive};
 
 use bytes::BytesMut;
 use tickwire_core::Delivery;
@@ -108,7 +108,9 @@ impl Client {
     }
 
     pub(super) fn send_reliably(&mut self, entity: EntityId, property: u8) {
-        let (cell, stamp) = (&self.entities[&entity].cells[usize::from(property)], self.stamp);
+        let Some(replica) = self.entities.get_mut(&entity) else { return };
+        let (cell, stamp) = (&mut replica.cells[usize::from(property)], self.stamp);
+        cell.is_unsettled = false;
         self.scratch.clear();
         Update { entity, property, note: cell.epoch, value: &cell.value }.encode(&mut self.scratch);
         self.reliable.push_item(
@@ -118,14 +120,18 @@ impl Client {
         );
     }
 
-    pub(super) fn settle_all(&mut self) {
-        self.stamp += 1;
-        for (entity, property) in mem::take(&mut self.moving) {
+    /// Sends reliably the streamed values of these entities that the server may lack, so that what
+    /// is sent next does not overtake them.
+    pub(super) fn settle(&mut self, entities: RangeInclusive<EntityId>) {
+        let moving = mem::take(&mut self.moving);
+        let properties = (*entities.start(), 0)..=(*entities.end(), u8::MAX);
+        for &(entity, property) in moving.range(properties) {
             let cell = self.entities.get(&entity).map(|it| &it.cells[usize::from(property)]);
-            if cell.is_some_and(|cell| cell.flow != Flow::AtRest) {
+            if cell.is_some_and(|cell| cell.is_unsettled) {
                 self.send_reliably(entity, property);
             }
         }
+        self.moving = moving;
     }
 
     /// Writes a datagram of as many updates as fit, or of one, and says whether it did.

@@ -5,6 +5,7 @@ use core::time::Duration;
 
 use tickwire_core::Instant;
 
+use super::entity::Entity;
 use super::inbox::Item;
 use super::seats::{SeatId, Stage};
 use super::{Server, ServerEvent};
@@ -48,6 +49,7 @@ impl Server {
         match seat {
             None => self.inbox.push_event(ServerEvent::Call(Call { request: Some(id), ..call })),
             Some(seat) => {
+                self.seats.settle(seat, entity, &self.entities[&entity], self.frame.tick);
                 let (request, arguments) = (id.0, &*call.arguments);
                 self.seats.send(seat, &Packet::Request { request, entity, rpc: number, arguments });
             }
@@ -118,8 +120,9 @@ impl Server {
                 return Err(SceneError::Forbidden);
             }
         }
-        if self.relay(number, &call, to) {
-            self.inbox.push_local(Item::Call(call));
+        self.relay(number, &call, to);
+        if is_for_server(&call, to, self.entities[&entity].owner) {
+            self.inbox.push_local(Item::OwnCall(call));
         }
         Ok(())
     }
@@ -147,28 +150,49 @@ impl Server {
         }
     }
 
-    /// Sends a call on a live entity to the clients that it is for, and says whether it is for the
-    /// server too.
-    pub(super) fn relay(&mut self, number: u8, call: &Call, to: Option<ClientId>) -> bool {
+    /// Sends a call on a live entity to the clients that it is for.
+    pub(super) fn relay(&mut self, number: u8, call: &Call, to: Option<ClientId>) {
         self.publish();
         let Call { entity: id, caller, rpc, .. } = *call;
+        let Entity { owner, owner_seat, .. } = self.entities[&id];
+        let only = sole_recipient(call, to, owner);
+        if only == Some(ClientId::SERVER) {
+            return;
+        }
+        if rpc.is_reliable {
+            self.relay_writes(self.seats.find(caller).ok());
+            // A warning to the owner must not let out the write that the game is about to correct.
+            self.relay_writes(owner_seat.filter(|_| only != Some(owner)));
+        }
+
         let entity = &self.entities[&id];
-        let only = to.or(match rpc.to {
-            Target::Server => Some(ClientId::SERVER),
-            Target::Owner => Some(entity.owner),
-            Target::Everyone | Target::Others | Target::One => None,
-        });
         let one = only.and_then(|client| self.seats.find(client).ok());
         let one = one.filter(|&seat| entity.is_seen_by(seat));
         let packet = Packet::Called { entity: id, rpc: number, caller, arguments: &call.arguments };
         for &seat in if only.is_some() { one.as_slice() } else { &*entity.viewers } {
-            match rpc.is_reliable {
-                _ if !rpc.reaches(self.seats[seat].client, caller, entity.owner) => {}
-                true => self.seats.send(seat, &packet),
-                false => self.seats.send_unreliably(seat, &packet),
+            if !rpc.reaches(self.seats[seat].client, caller, owner) {
+                continue;
+            }
+            if rpc.is_reliable {
+                self.seats.settle(seat, id, entity, self.frame.tick);
+                self.seats.send(seat, &packet);
+            } else {
+                self.seats.send_unreliably(seat, &packet);
             }
         }
-        only.is_none_or(|only| only == ClientId::SERVER)
-            && rpc.reaches(ClientId::SERVER, caller, entity.owner)
     }
+}
+
+/// Whether the server's game gets a call on an entity of `owner`.
+pub(super) fn is_for_server(call: &Call, to: Option<ClientId>, owner: ClientId) -> bool {
+    sole_recipient(call, to, owner).is_none_or(|only| only == ClientId::SERVER)
+        && call.rpc.reaches(ClientId::SERVER, call.caller, owner)
+}
+
+fn sole_recipient(call: &Call, to: Option<ClientId>, owner: ClientId) -> Option<ClientId> {
+    to.or(match call.rpc.to {
+        Target::Server => Some(ClientId::SERVER),
+        Target::Owner => Some(owner),
+        Target::Everyone | Target::Others | Target::One => None,
+    })
 }

@@ -31,12 +31,16 @@ pub(super) struct Entity {
     pub(super) viewers: Viewers,
     /// About the bytes of its spawn, when it was made.
     pub(super) size: usize,
+    /// Counts the writes that viewers are not sent at once.
+    pub(super) version: u64,
 }
 
 /// One property of one entity.
 #[derive(Debug)]
 pub(super) struct Cell {
     pub(super) value: Blob,
+    /// The entity's version when this was written.
+    pub(super) version: u64,
     pub(super) authority: Authority,
     /// Rises with each correction and handover. A client's write counts only in its own epoch.
     pub(super) epoch: u64,
@@ -64,6 +68,7 @@ impl Entity {
             exceptions: BTreeMap::new(),
             viewers: Viewers::default(),
             size: values.len() + 16,
+            version: 0,
         })
     }
 
@@ -93,11 +98,16 @@ impl Entity {
         self.cell(index).authority == Authority::Owner || self.info(index).input.is_some()
     }
 
+    /// Whether a client moves this property by its inputs.
+    pub(super) fn is_steered_by(&self, index: u8, seat: SeatId) -> bool {
+        self.owner_seat == Some(seat) && self.info(index).input.is_some()
+    }
+
     pub(super) fn is_seen_by(&self, seat: SeatId) -> bool {
         self.viewers.has(seat)
     }
 
-    /// Stores a value that the next tick will send, and gives the old one.
+    /// Stores a streamed value that the next tick will send, and gives the old one.
     pub(super) fn store(
         &mut self,
         id: EntityId,
@@ -106,7 +116,9 @@ impl Entity {
         moving: &mut Vec<(EntityId, u8)>,
     ) -> Blob {
         let has_input = self.info(index).input.is_some();
-        let cell = self.cell_mut(index);
+        self.version += 1;
+        let cell = &mut self.cells[usize::from(index)];
+        cell.version = self.version;
         if cell.is_at_rest() {
             moving.push((id, index));
         }
@@ -138,6 +150,7 @@ impl Cell {
     fn new(info: &PropertyInfo, value: Blob) -> Self {
         Self {
             value,
+            version: 0,
             authority: info.authority,
             epoch: 0,
             stamp: 0,
@@ -145,6 +158,10 @@ impl Cell {
             to_owner: Flow::AtRest,
             inputs: Inputs::default(),
         }
+    }
+
+    pub(super) fn flow(&self, is_for_owner: bool) -> Flow {
+        if is_for_owner { self.to_owner } else { self.to_others }
     }
 
     pub(super) fn is_at_rest(&self) -> bool {

@@ -21,7 +21,8 @@ pub enum ServerEvent {
         credentials: Bytes,
     },
     /// A client wrote a property over which it has authority. Nobody else hears of it before the
-    /// next send, so there is time to [`correct`](super::Server::correct) it.
+    /// next tick, or a call that must follow it, so there is time to
+    /// [`correct`](super::Server::correct) it.
     Changed {
         /// Who.
         client: ClientId,

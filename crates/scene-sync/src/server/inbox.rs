@@ -1,13 +1,19 @@
 //! What clients have asked for, carried out as the game polls for it.
+//!
+//! Items take effect in the order in which they arrived, and each only when the game has had the
+//! event before it. So the game can correct a write before the call behind it is relayed.
 
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 use core::mem;
 
-use super::entity::Entity;
+use super::calls::is_for_server;
+use super::entity::{Cell, Entity};
+use super::order::UnrelayedWrite;
 use super::seats::{SeatId, Seats};
-use super::views::Review;
+use super::views::Reveal;
 use super::{Server, ServerEvent};
+use crate::info::Mode;
 use crate::value::Blob;
 use crate::{
     Call, Change, ClientId, DisconnectReason, EntityId, RequestError, RequestId, SceneError,
@@ -20,7 +26,14 @@ const MAX_LOCAL_ITEMS: usize = 65_536;
 #[derive(Debug)]
 pub(super) enum Item {
     Event(ServerEvent),
-    Call(Call),
+    /// The server's call to itself.
+    OwnCall(Call),
+    /// A client's call, with its RPC's number and the recipient that it names.
+    Call {
+        call: Call,
+        number: u8,
+        to: Option<ClientId>,
+    },
     Write(Write),
     Spawn(u64, Box<Entity>),
     Despawn(EntityId),
@@ -38,18 +51,27 @@ pub(super) struct Write {
     pub(super) value: Option<Blob>,
 }
 
+impl Write {
+    /// Whether a newer write, a correction or a handover has made it void.
+    fn is_outdated(&self, cell: &Cell) -> bool {
+        self.epoch != cell.epoch
+            || self.stamp < cell.stamp
+            || (self.stamp == cell.stamp && !self.is_reliable)
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Inbox {
     /// Each with its sender and its weight.
     items: VecDeque<(Option<SeatId>, usize, Item)>,
     local_items: usize,
     /// The further events of an item that has been carried out.
-    sequels: VecDeque<ServerEvent>,
+    follow_ups: VecDeque<ServerEvent>,
 }
 
 impl Inbox {
     pub(super) fn is_empty(&self) -> bool {
-        self.items.is_empty() && self.sequels.is_empty()
+        self.items.is_empty() && self.follow_ups.is_empty()
     }
 
     pub(super) fn has_room(&self) -> Result<(), SceneError> {
@@ -73,60 +95,118 @@ impl Inbox {
 }
 
 impl Server {
-    /// An item that gives no event must wake no seat, or the host would find output after a drain.
     pub(super) fn next_event(&mut self) -> Option<ServerEvent> {
-        loop {
-            if let Some(event) = self.inbox.sequels.pop_front() {
-                return Some(event);
-            }
-            let (from, weight, item) = self.inbox.items.pop_front()?;
-            match from {
-                Some(id) => self.seats[id].unread -= weight,
-                None => self.inbox.local_items -= 1,
-            }
-            let event = match (from, item) {
-                (Some(id), Item::Gone(reason)) => self.on_gone(id, reason),
-                (Some(id), _) if self.seats[id].was_kicked => None,
-                (_, Item::Event(event)) => Some(event),
-                (_, Item::Call(call)) if self.entities.contains_key(&call.entity) => {
-                    Some(ServerEvent::Call(call))
-                }
-                (Some(id), Item::Call(call)) => {
-                    self.fail_request(id, call.request, RequestError::UnknownEntity);
-                    None
-                }
-                (Some(id), Item::Write(write)) => self.on_write(id, write),
-                (Some(id), Item::Spawn(request, entity)) => self.on_spawn(id, request, *entity),
-                (Some(id), Item::Despawn(entity)) => self.on_despawn(id, entity),
-                (None, _) => None,
-            };
+        while !self.inbox.is_empty() {
+            let event = self.inbox.follow_ups.pop_front().or_else(|| self.carry_out_next());
             if event.is_some() {
                 return event;
             }
         }
+        None
+    }
+
+    /// Carries out the first items, as far as they give no event. One may be a call to relay, and a
+    /// host that then found no event would not look for more to transmit.
+    pub(super) fn carry_out_quiet_items(&mut self) {
+        while self.inbox.items.front().is_some_and(|(from, _, item)| self.is_quiet(*from, item)) {
+            let event = self.carry_out_next();
+            debug_assert!(event.is_none());
+        }
+    }
+
+    fn is_quiet(&self, from: Option<SeatId>, item: &Item) -> bool {
+        match item {
+            Item::Gone(_) => false,
+            _ if from.is_some_and(|id| self.seats[id].was_kicked) => true,
+            Item::Event(_) | Item::Spawn(..) => false,
+            Item::OwnCall(Call { entity, .. }) | Item::Despawn(entity) => {
+                !self.entities.contains_key(entity)
+            }
+            Item::Call { call, to, .. } => self.entities.get(&call.entity).is_none_or(|entity| {
+                call.rpc.allows(call.caller, entity.owner, *to)
+                    && !is_for_server(call, *to, entity.owner)
+            }),
+            Item::Write(write) => self.entities.get(&write.entity).is_none_or(|entity| {
+                let value = write.value.as_ref().filter(|_| entity.holder(write.index) == from);
+                value.is_some_and(|value| {
+                    let cell = entity.cell(write.index);
+                    write.is_outdated(cell) || *value == cell.value
+                })
+            }),
+        }
+    }
+
+    fn carry_out_next(&mut self) -> Option<ServerEvent> {
+        let (from, weight, item) = self.inbox.items.pop_front()?;
+        match from {
+            Some(id) => self.seats[id].unread -= weight,
+            None => self.inbox.local_items -= 1,
+        }
+        match (from, item) {
+            (Some(id), Item::Gone(reason)) => self.on_gone(id, reason),
+            (Some(id), _) if self.seats[id].was_kicked => None,
+            (_, Item::Event(event)) => Some(event),
+            (_, Item::OwnCall(call)) => {
+                self.entities.contains_key(&call.entity).then_some(ServerEvent::Call(call))
+            }
+            (Some(id), Item::Call { call, number, to }) => self.on_call(id, call, number, to),
+            (Some(id), Item::Write(write)) => self.on_write(id, write),
+            (Some(id), Item::Spawn(request, entity)) => self.on_spawn(id, request, *entity),
+            (Some(id), Item::Despawn(entity)) => self.on_despawn(id, entity),
+            (None, _) => None,
+        }
+    }
+
+    fn on_call(
+        &mut self,
+        id: SeatId,
+        call: Call,
+        number: u8,
+        to: Option<ClientId>,
+    ) -> Option<ServerEvent> {
+        let Some(owner) = self.owner(call.entity) else {
+            self.fail_request(id, call.request, RequestError::UnknownEntity);
+            return None;
+        };
+        if !call.rpc.allows(call.caller, owner, to) {
+            self.fail_request(id, call.request, RequestError::Refused);
+            return self.refuse(id, Some(call.entity), SceneError::Forbidden);
+        }
+        self.relay(number, &call, to);
+        is_for_server(&call, to, owner).then_some(ServerEvent::Call(call))
     }
 
     #[inline]
-    fn on_write(&mut self, id: SeatId, write: Write) -> Option<ServerEvent> {
-        let Write { entity, index, epoch, stamp, is_reliable, value } = write;
+    fn on_write(&mut self, id: SeatId, mut write: Write) -> Option<ServerEvent> {
+        let Write { entity, index, .. } = write;
         let found = self.entities.get_mut(&entity)?;
-        let Some(value) = value.filter(|_| found.holder(index) == Some(id)) else {
+        let Some(value) = write.value.take().filter(|_| found.holder(index) == Some(id)) else {
             return self.refuse(id, Some(entity), SceneError::NotAuthority);
         };
         let cell = found.cell_mut(index);
-        if epoch != cell.epoch || stamp < cell.stamp || (stamp == cell.stamp && !is_reliable) {
+        if write.is_outdated(cell) {
             return None;
         }
-        cell.stamp = stamp;
+        cell.stamp = write.stamp;
         if value == cell.value {
             return None;
         }
-        let previous = found.store(entity, index, value.clone(), &mut self.moving);
+        let previous = if found.info(index).mode == Mode::Stream {
+            found.store(entity, index, value.clone(), &mut self.moving)
+        } else {
+            found.version += 1;
+            let version = found.version;
+            let write = UnrelayedWrite { entity, property: index, version, value: value.clone() };
+            self.seats[id].unrelayed.push(write);
+            self.seats.make_due(id);
+            mem::replace(&mut found.cell_mut(index).value, value.clone())
+        };
         let change = Change { entity, kind: found.kind, index, value, previous };
         Some(ServerEvent::Changed { client: found.owner, change })
     }
 
     fn on_spawn(&mut self, id: SeatId, request: u64, entity: Entity) -> Option<ServerEvent> {
+        self.relay_writes(Some(id));
         let (client, owned) = (self.seats[id].client, &self.seats[id].owned);
         let outcome = if !entity.kind.info.client_spawn {
             Err(SceneError::Forbidden)
@@ -139,7 +219,7 @@ impl Server {
         };
         match outcome {
             Ok(entity) => {
-                self.reviews.push_back(Review::Answer(client, request, entity));
+                self.seats.reveals.push(Reveal::Answer(client, request, entity));
                 Some(ServerEvent::Spawned(self.entities[&entity].snapshot(entity)))
             }
             Err(error) => {
@@ -159,9 +239,10 @@ impl Server {
     }
 
     fn on_gone(&mut self, id: SeatId, reason: DisconnectReason) -> Option<ServerEvent> {
+        self.relay_writes(Some(id));
         let (client, peer) = (self.seats[id].client, self.seats[id].peer);
         while let Some(reply) = self.requests.pop_abandoned(client) {
-            self.inbox.sequels.push_back(ServerEvent::Reply(reply));
+            self.inbox.follow_ups.push_back(ServerEvent::Reply(reply));
         }
         while let Some(entity) = self.seats[id].owned.pop_first() {
             if self.entities[&entity].kind.info.outlives_owner {
@@ -174,13 +255,13 @@ impl Server {
             self.entities.entry(entity).and_modify(|entity| _ = entity.exceptions.remove(&id));
         }
         self.seats.vacate(id);
-        self.inbox.sequels.push_back(ServerEvent::Disconnected { client, peer, reason });
+        self.inbox.follow_ups.push_back(ServerEvent::Disconnected { client, peer, reason });
         None
     }
 
     fn remove_and_report(&mut self, entity: EntityId) {
         let removed = self.remove(entity);
-        self.inbox.sequels.extend(removed.into_iter().map(ServerEvent::Despawned));
+        self.inbox.follow_ups.extend(removed.into_iter().map(ServerEvent::Despawned));
     }
 
     fn refuse(

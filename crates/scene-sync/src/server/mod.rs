@@ -7,6 +7,7 @@ mod entity;
 mod event;
 mod feed;
 mod inbox;
+mod order;
 mod properties;
 mod receive;
 mod seats;
@@ -16,7 +17,7 @@ mod transmit;
 mod viewers;
 mod views;
 
-use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::mem;
 use core::net::SocketAddr;
@@ -30,7 +31,7 @@ pub use self::event::ServerEvent;
 use self::feed::{Feed, Frame};
 use self::inbox::{Inbox, Item};
 use self::seats::{SeatId, Seats, Stage};
-use self::views::Review;
+use self::views::Reveal;
 use crate::flow::{Ticks, datagram_len};
 use crate::id::Numbers;
 use crate::outbox::{Farewells, Outbox};
@@ -64,7 +65,6 @@ pub struct Server {
     entity_numbers: Numbers,
     /// The sum of the entities' sizes.
     scene_size: usize,
-    reviews: VecDeque<Review>,
 
     ticks: Ticks,
     budget_per_tick: Option<i64>,
@@ -94,7 +94,6 @@ impl Server {
             public_roots: BTreeSet::new(),
             entity_numbers: Numbers::new(EntityId::BITS),
             scene_size: 0,
-            reviews: VecDeque::new(),
             ticks,
             budget_per_tick: config.budget.map(per_tick),
             moving: Vec::new(),
@@ -116,7 +115,7 @@ impl Server {
         self.deadlines.set(id, self.now + self.config.idle_timeout);
         let (tick_interval, time) = (self.ticks.interval_micros, self.now.as_micros());
         self.seats.send(id, &Packet::Welcome { client, tick_interval, time });
-        self.reviews.push_back(Review::Seat(id));
+        self.seats.reveals.push(Reveal::Seat(id));
         Ok(())
     }
 
@@ -169,6 +168,7 @@ impl Server {
 
     /// Ends a session, unless it has ended. Its entities stay until the game hears of it.
     fn end(&mut self, id: SeatId, reason: DisconnectReason, says_goodbye: bool) {
+        self.seats.unstage(id, usize::MAX);
         let seat = &mut self.seats[id];
         let (peer, stage) = (seat.peer, mem::replace(&mut seat.stage, Stage::Gone));
         if stage == Stage::Gone {
@@ -268,6 +268,7 @@ impl Machine for Server {
 
     fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
         self.now = self.now.max(now);
+        self.carry_out_quiet_items();
         self.publish();
         if self.ticks.fire(self.now) {
             self.tick();
@@ -280,7 +281,9 @@ impl Machine for Server {
     }
 
     fn poll_timeout(&self) -> Option<Instant> {
-        if !self.inbox.is_empty() || !self.reviews.is_empty() || self.seats.first_awake().is_some()
+        if !self.inbox.is_empty()
+            || !self.seats.reveals.is_empty()
+            || self.seats.first_awake().is_some()
         {
             return Some(self.now);
         }

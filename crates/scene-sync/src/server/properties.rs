@@ -42,7 +42,13 @@ impl Server {
         value: T,
     ) -> Result<(), SceneError> {
         let holder = self.writable(entity, property)?.holder(property.index);
-        self.write(entity, property.index, property.encode(&value)?);
+        let value = property.encode(&value)?;
+        let is_unheard = holder.is_some_and(|it| self.void_writes(it, entity, property.index));
+        if is_unheard {
+            self.write_reliably(entity, property.index, value);
+        } else {
+            self.write(entity, property.index, value);
+        }
         if holder.is_some() {
             self.start_epoch(entity, property.index, [holder, None]);
         }
@@ -59,6 +65,7 @@ impl Server {
         let found = self.writable(entity, property)?;
         if mem::replace(&mut found.cell_mut(property.index).authority, authority) != authority {
             let owner = found.owner_seat;
+            self.relay_writes(owner);
             self.start_epoch(entity, property.index, [owner, None]);
         }
         Ok(())
@@ -124,16 +131,22 @@ impl Server {
         }
     }
 
-    /// Stores the server's own write. An on-change one keeps its place among the reliable calls.
+    /// Stores the server's own write.
     fn write(&mut self, id: EntityId, index: u8, value: Encoded) {
         let entity = self.entities.get_mut(&id).expect("the caller found it");
         if entity.cell(index).value == value.bytes {
             return;
-        } else if entity.info(index).mode == Mode::Stream {
-            entity.store(id, index, value.bytes, &mut self.moving);
-            return;
         }
-        entity.cell_mut(index).value = value.bytes;
+        if entity.info(index).mode == Mode::Stream {
+            entity.store(id, index, value.bytes, &mut self.moving);
+        } else {
+            self.write_reliably(id, index, value);
+        }
+    }
+
+    /// Stores an on-change value and sends it, in its place among the reliable calls.
+    fn write_reliably(&mut self, id: EntityId, index: u8, value: Encoded) {
+        self.entity_mut(id).expect("the caller found it").cell_mut(index).value = value.bytes;
         if value.names_entity {
             self.publish();
         }
@@ -151,9 +164,7 @@ impl Server {
         for seat in owners.into_iter().flatten().filter(|&seat| entity.is_seen_by(seat)) {
             self.seats.send_record([seat], self.frame.tick, &entity.reset(id, index, seat));
             // An update that is packed but unsent would now be an echo, or name a void input.
-            let seat = &mut self.seats[seat];
-            seat.feed.defer(&self.frame);
-            seat.known.insert(id, seat.reliable.end());
+            self.seats[seat].feed.defer(&self.frame);
         }
     }
 }

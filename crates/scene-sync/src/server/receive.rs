@@ -13,8 +13,7 @@ use crate::info::Mode;
 use crate::value::Blob;
 use crate::wire::{Packet, Update, VERSION};
 use crate::{
-    Call, ClientId, DecodeError, DisconnectReason, EntityId, MAX_VALUE_LEN, RequestError,
-    RequestId, SceneError,
+    Call, ClientId, DecodeError, DisconnectReason, EntityId, MAX_VALUE_LEN, RequestError, RequestId,
 };
 
 /// The weight of one client's items that the game may leave unpolled.
@@ -152,16 +151,16 @@ impl Server {
             }
             Packet::Despawn { entity } => Item::Despawn(entity),
             Packet::Call { entity, rpc, to, arguments } => {
-                return self.on_call(id, entity, rpc, to, None, arguments);
+                return self.read_call(id, entity, rpc, to, None, arguments);
             }
             Packet::Request { request, entity, rpc, arguments } => {
-                return self.on_call(id, entity, rpc, None, Some(RequestId(request)), arguments);
+                return self.read_call(id, entity, rpc, None, Some(RequestId(request)), arguments);
             }
             _ => return Err(DecodeError::Unexpected),
         }))
     }
 
-    fn on_call(
+    fn read_call(
         &mut self,
         id: SeatId,
         entity: EntityId,
@@ -176,17 +175,13 @@ impl Server {
             return Ok(None);
         };
         let rpc = found.kind.info.rpc(number)?;
-        if !if request.is_some() { rpc.reply.is_some() } else { rpc.is_call(to) } {
+        let is_right_method = if request.is_some() { rpc.reply.is_some() } else { rpc.is_call(to) };
+        if !is_right_method {
             return Err(DecodeError::Unexpected);
         }
         let arguments = Blob::from_slice(rpc.arguments.check(arguments)?);
-        if !rpc.allows(caller, found.owner, to) {
-            self.fail_request(id, request, RequestError::Refused);
-            let (entity, error) = (Some(entity), SceneError::Forbidden);
-            return Ok(Some(Item::Event(ServerEvent::Refused { client: caller, entity, error })));
-        }
         let call = Call { entity, caller, rpc, arguments, request };
-        Ok(self.relay(number, &call, to).then_some(Item::Call(call)))
+        Ok(Some(Item::Call { call, number, to }))
     }
 
     pub(super) fn fail_request(

@@ -9,11 +9,14 @@ use core::ops::{Index, IndexMut};
 use tickwire_core::{Instant, Link, Peer, RateLimiter};
 
 use super::feed::Feed;
+use super::order::{Form, Staged, Staging, UnrelayedWrite};
 use super::transmit::Budget;
+use super::views::Reveal;
 use crate::flow::datagram_len;
 use crate::id::Numbers;
 use crate::outbox::Outbox;
 use crate::turns::Turns;
+use crate::value::Blob;
 use crate::wire::{Packet, Record};
 use crate::{ClientId, EntityId, SceneError};
 
@@ -32,6 +35,16 @@ pub(super) enum Stage {
     Playing,
     /// The connection has ended. The id stays valid until the game has heard so.
     Gone,
+}
+
+/// What a client has been sent of an entity that it sees.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct View {
+    /// The count of `reliable.sent` at which the spawn or the last reset has left. A deferred update
+    /// must not overtake those.
+    pub(super) ready_at: u64,
+    /// The entity's version up to which it has been sent every value reliably.
+    pub(super) version: u64,
 }
 
 #[derive(Debug)]
@@ -60,9 +73,10 @@ pub(super) struct Seat {
     pub(super) turns: Turns,
     /// Between streamed values and unreliable calls.
     pub(super) unreliable_turns: Turns,
-    /// What it sees, and for each the count of `reliable.sent` at which the spawn or the last reset
-    /// has left. A deferred update must not overtake those.
-    pub(super) known: BTreeMap<EntityId, u64>,
+    pub(super) staging: Staging,
+    /// Its own writes, for its viewers.
+    pub(super) unrelayed: Vec<UnrelayedWrite>,
+    pub(super) known: BTreeMap<EntityId, View>,
     pub(super) owned: BTreeSet<EntityId>,
     /// The entities that name this seat among their exceptions.
     pub(super) exceptions: BTreeSet<EntityId>,
@@ -82,7 +96,11 @@ pub(super) struct Seats {
     /// Those that the next tick must look at.
     due: Vec<SeatId>,
     pub(super) backlog_limit: usize,
-    record: Vec<u8>,
+    /// What may have come into view since the last `publish`, oldest first.
+    pub(super) reveals: Vec<Reveal>,
+    /// Those for which something is staged behind the reveals.
+    staged: Vec<SeatId>,
+    scratch: Vec<u8>,
 }
 
 impl Seats {
@@ -96,7 +114,9 @@ impl Seats {
             awake: VecDeque::new(),
             due: Vec::new(),
             backlog_limit,
-            record: Vec::new(),
+            reveals: Vec::new(),
+            staged: Vec::new(),
+            scratch: Vec::new(),
         }
     }
 
@@ -128,6 +148,8 @@ impl Seats {
             budget: Budget::default(),
             turns: Turns::default(),
             unreliable_turns: Turns::default(),
+            staging: Staging::default(),
+            unrelayed: Vec::new(),
             known: BTreeMap::new(),
             owned: BTreeSet::new(),
             exceptions: BTreeSet::new(),
@@ -174,16 +196,21 @@ impl Seats {
         tick: u64,
         record: &Record<'_>,
     ) {
-        let mut bytes = mem::take(&mut self.record);
+        let resets =
+            if let Record::Reset { update, .. } = record { Some(update.entity) } else { None };
+        let form = Form::Record { tick, resets };
+        let mut bytes = mem::take(&mut self.scratch);
         bytes.clear();
         record.encode(&mut bytes);
         for id in to {
-            if let Some(outbox) = self.reliable(id) {
-                outbox.push_item(tick, &Packet::Changes { tick, records: &[] }, &bytes);
+            if self.reveals.is_empty() {
+                self.enqueue(id, form, &bytes);
+            } else {
+                self.stage(id, form, Blob::from_slice(&bytes));
             }
             self.wake(id);
         }
-        self.record = bytes;
+        self.scratch = bytes;
     }
 
     pub(super) fn send(&mut self, to: SeatId, packet: &Packet<'_>) {
@@ -192,10 +219,31 @@ impl Seats {
     }
 
     pub(super) fn send_with_next_tick(&mut self, to: SeatId, packet: &Packet<'_>) {
-        if let Some(outbox) = self.reliable(to) {
+        // A packet may overtake a reveal, as a greeting does a join, but not a record.
+        if !self[to].staging.items.is_empty() {
+            let mut bytes = Vec::new();
+            packet.encode(&mut bytes);
+            self.stage(to, Form::Packet, bytes.into());
+        } else if let Some(outbox) = self.reliable(to) {
             outbox.push(packet);
         }
         self.make_due(to);
+    }
+
+    /// Queues what is staged for a client behind at most this many reveals.
+    pub(super) fn unstage(&mut self, id: SeatId, reveals: usize) {
+        while self[id].staging.items.front().is_some_and(|item| item.after <= reveals)
+            && let Some(item) = self[id].staging.items.pop_front()
+        {
+            self.enqueue(id, item.form, &item.bytes);
+        }
+    }
+
+    pub(super) fn unstage_all(&mut self) {
+        while let Some(id) = self.staged.pop() {
+            self.unstage(id, usize::MAX);
+            self[id].staging = Staging::default();
+        }
     }
 
     pub(super) fn send_unreliably(&mut self, to: SeatId, packet: &Packet<'_>) {
@@ -240,6 +288,24 @@ impl Seats {
 
     pub(super) fn due_mut(&mut self, mut visit: impl FnMut(&mut Seat)) {
         self.due.iter().for_each(|&id| visit(&mut self.seats[usize::from(id)]));
+    }
+
+    fn stage(&mut self, id: SeatId, form: Form, bytes: Blob) {
+        if self[id].staging.items.is_empty() {
+            self.staged.push(id);
+        }
+        let after = self.reveals.len();
+        self[id].staging.items.push_back(Staged { after, form, bytes });
+    }
+
+    fn enqueue(&mut self, id: SeatId, form: Form, bytes: &[u8]) {
+        let Some(outbox) = self.reliable(id) else { return };
+        let Form::Record { tick, resets } = form else { return outbox.push_encoded(bytes) };
+        outbox.push_item(tick, &Packet::Changes { tick, records: &[] }, bytes);
+        let end = outbox.end();
+        if let Some(view) = resets.and_then(|entity| self[id].known.get_mut(&entity)) {
+            view.ready_at = end;
+        }
     }
 
     /// The outbox, unless the client is gone or so far behind that it is about to be dropped.

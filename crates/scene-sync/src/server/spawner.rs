@@ -1,11 +1,10 @@
 //! Entities coming, going and changing owner.
 
 use alloc::vec::Vec;
-use core::mem;
 
 use super::Server;
 use super::entity::Entity;
-use super::views::Review;
+use super::views::Reveal;
 use crate::wire::Record;
 use crate::{ClientId, EntityId, Kind, MAX_ENTITIES, SceneError, Snapshot, Spawn};
 
@@ -30,11 +29,14 @@ impl Server {
     /// owner has authority. What the old owner has in flight is void.
     pub fn set_owner(&mut self, entity: EntityId, owner: ClientId) -> Result<(), SceneError> {
         let (id, tick, new_seat) = (entity, self.frame.tick, self.seats.find_owner(owner)?);
-        let entity = self.entities.get_mut(&id).ok_or(SceneError::UnknownEntity)?;
-        if mem::replace(&mut entity.owner, owner) == owner {
+        let old_seat = self.entity_mut(id)?.owner_seat;
+        if old_seat == new_seat {
             return Ok(());
         }
-        let old_seat = mem::replace(&mut entity.owner_seat, new_seat);
+        self.relay_writes(old_seat);
+        let entity = self.entities.get_mut(&id).expect("it was found above");
+        entity.owner = owner;
+        entity.owner_seat = new_seat;
         if let Some(seat) = old_seat {
             self.seats[seat].owned.remove(&id);
         }
@@ -101,7 +103,7 @@ impl Server {
         let limit = self.config.max_backlog.saturating_add(self.scene_size);
         self.seats.backlog_limit = self.seats.backlog_limit.max(limit);
         self.entities.insert(id, Entity { owner, owner_seat, ..entity });
-        self.reviews.push_back(Review::Entity(id));
+        self.seats.reveals.push(Reveal::Entity(id));
         Ok(id)
     }
 
@@ -109,6 +111,7 @@ impl Server {
     pub(super) fn remove(&mut self, root: EntityId) -> Vec<Snapshot> {
         let family = self.family(root, |_| true);
         let remove_one = |id| {
+            self.relay_writes(self.entities[&id].owner_seat);
             let entity = self.entities.remove(&id).expect("the family is alive");
             self.public_roots.remove(&id);
             if let Some(parent) = entity.parent.and_then(|parent| self.entities.get_mut(&parent)) {
@@ -117,6 +120,9 @@ impl Server {
             for &seat in entity.exceptions.keys().chain(&entity.owner_seat) {
                 self.seats[seat].exceptions.remove(&id);
                 self.seats[seat].owned.remove(&id);
+            }
+            for &viewer in entity.viewers.iter() {
+                self.seats.settle(viewer, id, &entity, self.frame.tick);
             }
             self.withdraw(id, &entity.viewers);
             self.scene_size -= entity.size;

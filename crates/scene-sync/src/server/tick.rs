@@ -13,7 +13,6 @@ use super::deferred::Stale;
 use super::seats::{SeatId, Stage};
 use crate::EntityId;
 use crate::flow::Flow;
-use crate::info::Mode;
 
 impl Server {
     pub(super) fn tick(&mut self) {
@@ -34,13 +33,9 @@ impl Server {
     /// needs another tick.
     fn share(&mut self, id: EntityId, index: u8) -> bool {
         let Some(entity) = self.entities.get_mut(&id) else { return false };
-        let is_streamed = entity.info(index).mode == Mode::Stream;
         let cell = entity.cell_mut(index);
-        let [to_others, to_owner] =
-            [&mut cell.to_others, &mut cell.to_owner].map(|flow| match is_streamed {
-                true => flow.tick(self.now),
-                false => (mem::take(flow) == Flow::Changed).then_some(Delivery::Reliable),
-            });
+        let to_others = cell.to_others.tick(self.now);
+        let to_owner = cell.to_owner.tick(self.now);
         let subject = Stale {
             entity: id,
             property: index,
@@ -68,8 +63,9 @@ impl Server {
         !entity.cell(index).is_at_rest()
     }
 
-    /// Decides whether a client is behind in this tick.
+    /// Relays a client's writes, and decides whether it is behind in this tick.
     fn plan(&mut self, id: SeatId) {
+        self.relay_writes(Some(id));
         let seat = &mut self.seats[id];
         if seat.stage != Stage::Playing {
             return;
@@ -100,14 +96,12 @@ impl Server {
             if entity.holder(index) == Some(id) {
                 continue;
             }
-            if seat.known[&stale.entity] > seat.reliable.sent {
+            if seat.known[&stale.entity].ready_at > seat.reliable.sent {
                 seat.feed.deferred.postpone(stale);
                 continue;
             }
-            let (info, cell) = (entity.info(index), entity.cell(index));
-            let is_steering = entity.owner_seat == Some(id) && info.input.is_some();
-            let flow = if is_steering { cell.to_owner } else { cell.to_others };
-            let is_moving = info.mode == Mode::Stream && flow != Flow::AtRest;
+            let is_steering = entity.is_steered_by(index, id);
+            let is_moving = entity.cell(index).flow(is_steering) != Flow::AtRest;
             let delivery = if is_moving { Delivery::Unreliable } else { Delivery::Reliable };
             let update = entity.update(stale.entity, index, is_steering);
             let at = self.frame.add(update, delivery, stale);

@@ -8,18 +8,18 @@ use alloc::vec::Vec;
 use core::mem;
 
 use super::Server;
-use super::seats::{SeatId, Stage};
+use super::seats::{SeatId, Stage, View};
 use crate::value;
 use crate::wire::{Packet, Record};
-use crate::{ClientId, EntityId, SceneError};
+use crate::{ClientId, EntityId, RequestError, SceneError};
 
 /// Something that may have come into view.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Review {
+pub(super) enum Reveal {
     Entity(EntityId),
     Seat(SeatId),
     Pair(EntityId, SeatId),
-    /// The answer to a client's spawn, which follows the spawn itself.
+    /// The answer to a client's spawn, which follows the spawn itself or says that none will come.
     Answer(ClientId, u64, EntityId),
 }
 
@@ -42,7 +42,7 @@ impl Server {
             self.seats[seat].exceptions.insert(entity);
         }
         match (was_visible, is_visible) {
-            (false, true) => self.reviews.push_back(Review::Pair(entity, seat)),
+            (false, true) => self.seats.reveals.push(Reveal::Pair(entity, seat)),
             (true, false) => self.hide(entity, seat),
             _ => {}
         }
@@ -63,7 +63,7 @@ impl Server {
             self.public_roots.remove(&entity);
         }
         match (mem::replace(&mut found.is_public, is_visible), is_visible) {
-            (false, true) => self.reviews.push_back(Review::Entity(entity)),
+            (false, true) => self.seats.reveals.push(Reveal::Entity(entity)),
             (true, false) => {
                 let mut losers = found.viewers.to_vec();
                 losers.retain(|seat| !found.exceptions.contains_key(seat));
@@ -90,34 +90,52 @@ impl Server {
     /// Sends the spawns that are owed. Whatever may name an entity calls this first.
     #[inline]
     pub(super) fn publish(&mut self) {
-        while let Some(review) = self.reviews.pop_front() {
-            self.review(review);
+        if !self.seats.reveals.is_empty() {
+            self.publish_reveals();
         }
     }
 
-    fn review(&mut self, review: Review) {
-        match review {
-            Review::Pair(entity, seat) => self.show(entity, vec![seat]),
-            Review::Entity(id) => match self.entities.get(&id) {
-                Some(entity) if entity.is_public => self.show(id, self.seats.playing().collect()),
-                _ => {}
-            },
-            Review::Seat(seat) => {
-                let candidates = self.public_roots.union(&self.seats[seat].exceptions);
-                for id in candidates.copied().collect::<Vec<_>>() {
-                    self.show(id, vec![seat]);
-                }
-            }
-            Review::Answer(client, request, entity) => {
-                if let (Ok(seat), Ok(value)) = (self.seats.find(client), value::encode(&entity)) {
-                    self.seats.send(seat, &Packet::Reply { request, value: &value });
-                }
+    fn publish_reveals(&mut self) {
+        let reveals = mem::take(&mut self.seats.reveals);
+        for (place, &reveal) in reveals.iter().enumerate() {
+            self.reveal(place, reveal);
+        }
+        self.seats.unstage_all();
+        for reveal in reveals {
+            if let Reveal::Answer(client, request, entity) = reveal {
+                self.answer_spawn(client, request, entity);
             }
         }
+    }
+
+    fn reveal(&mut self, place: usize, reveal: Reveal) {
+        match reveal {
+            Reveal::Pair(entity, seat) => self.show(place, entity, vec![seat]),
+            Reveal::Entity(id) if self.entities.get(&id).is_some_and(|it| it.is_public) => {
+                self.show(place, id, self.seats.playing().collect());
+            }
+            Reveal::Seat(seat) => {
+                let candidates = self.public_roots.union(&self.seats[seat].exceptions);
+                for id in candidates.copied().collect::<Vec<_>>() {
+                    self.show(place, id, vec![seat]);
+                }
+            }
+            Reveal::Entity(_) | Reveal::Answer(..) => {}
+        }
+    }
+
+    fn answer_spawn(&mut self, client: ClientId, request: u64, entity: EntityId) {
+        let (Ok(seat), Ok(value)) = (self.seats.find(client), value::encode(&entity)) else {
+            return;
+        };
+        let has_come = self.seats[seat].known.contains_key(&entity);
+        let result = if has_come { Ok(&*value) } else { Err(&RequestError::UnknownEntity) };
+        self.seats.send(seat, &Packet::answer(request, result));
     }
 
     /// Spawns an entity and its descendants for those of `seats` that may see them and do not.
-    fn show(&mut self, root: EntityId, mut seats: Vec<SeatId>) {
+    /// `place` counts the reveals before this one.
+    fn show(&mut self, place: usize, root: EntityId, mut seats: Vec<SeatId>) {
         let Some(parent) = self.entities.get(&root).map(|entity| entity.parent) else { return };
         let parent = parent.map(|parent| &self.entities[&parent]);
         seats.retain(|&seat| {
@@ -130,10 +148,13 @@ impl Server {
             seats.retain(|&seat| {
                 *entity.exceptions.get(&seat).unwrap_or(&entity.is_public)
                     && !entity.is_seen_by(seat)
+                    // It was hidden since, so a later reveal will show it, behind that despawn.
+                    && self.seats[seat].staging.hidden_after.get(&id).is_none_or(|&it| it <= place)
             });
             if seats.is_empty() {
                 continue;
             }
+            seats.iter().for_each(|&seat| self.seats.unstage(seat, place));
             let (owner, parent, values) =
                 (entity.owner, entity.parent, &entity.snapshot(id).values);
             let spawn =
@@ -146,13 +167,15 @@ impl Server {
             }
             for &viewer in &seats {
                 let seat = &mut self.seats[viewer];
-                seat.known.insert(id, seat.reliable.end());
+                let view = View { ready_at: seat.reliable.end(), version: entity.version };
+                seat.known.insert(id, view);
                 entity.viewers.add(viewer);
             }
             stack.extend(entity.children.iter().rev().map(|&child| (child, seats.clone())));
         }
     }
 
+    /// Unlike a despawn, this sends no last values: they may be what the game wants to hide.
     fn hide(&mut self, root: EntityId, seat: SeatId) {
         for id in self.family(root, |id| self.seats[seat].known.contains_key(&id)) {
             let entity = self.entities.get_mut(&id).expect("the family is alive");
@@ -165,6 +188,9 @@ impl Server {
                 }
             }
             self.withdraw(id, &[seat]);
+            if let after @ 1.. = self.seats.reveals.len() {
+                self.seats[seat].staging.hidden_after.insert(id, after);
+            }
         }
     }
 

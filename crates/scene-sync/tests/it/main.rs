@@ -6,6 +6,7 @@ mod contract;
 mod model;
 mod narrow;
 mod network;
+mod order;
 mod properties;
 mod sessions;
 mod spawner;

@@ -73,7 +73,7 @@ fn an_update_that_overtakes_its_spawn_or_trails_its_despawn_lands_nowhere() {
     table.flush();
     table.server.set(last, Prop::POSITION, [3.0; 3]).unwrap();
     table.run(4 * STEP);
-    assert_eq!(table.story(0), ["despawned 1", "spawned 2"]);
+    assert_eq!(table.story(0), ["changed 1", "despawned 1", "spawned 2"]);
 
     table.ends[0].down.hold(false);
     table.run(SECOND);
@@ -109,7 +109,7 @@ fn an_owners_entities_go_or_pass_to_the_server_as_declared() {
         panic!("{:?}", table.events)
     };
     assert_eq!(last.get::<Player>().unwrap().pose, pose(4.0));
-    assert_eq!(table.story(1), ["despawned 1", "owner 2"]);
+    assert_eq!(table.story(1), ["changed 1", "despawned 1", "owner 2"]);
     assert_eq!(table.client(1).owner(prop), Some(ClientId::SERVER));
 }
 

@@ -161,18 +161,24 @@ impl Table {
     }
 
     pub(crate) fn with(config: ServerConfig, clients: usize) -> Self {
-        let (now, server) = (Instant::from_secs(1), Server::new(schema(), config));
-        let mut table =
-            Self { now, server, events: Vec::new(), ends: Vec::new(), game: accept_all };
+        let mut table = Self::serving(Server::new(schema(), config));
         (0..clients).for_each(|_| _ = table.dial(schema(), ""));
         table.flush();
         table.forget();
         table
     }
 
+    pub(crate) fn serving(server: Server) -> Self {
+        let now = Instant::from_secs(1);
+        Self { now, server, events: Vec::new(), ends: Vec::new(), game: accept_all }
+    }
+
     pub(crate) fn dial(&mut self, schema: Schema, data: &str) -> usize {
         let config = ClientConfig::default().send_interval(STEP);
-        let mut client = Client::new(self.now, schema, config, data).unwrap();
+        self.connect(Client::new(self.now, schema, config, data).unwrap())
+    }
+
+    pub(crate) fn connect(&mut self, mut client: Client) -> usize {
         let index = self.ends.len();
         client.handle(self.now, Input::Opened(peer(index), link()));
         self.server.handle(self.now, Input::Opened(peer(index), link()));

@@ -1,0 +1,107 @@
+//! Keeps what one author does reliably in its order, for every viewer.
+//!
+//! All of it reaches a viewer through one reliable outbox. Three things would still let a later
+//! action overtake an earlier one, and each has its remedy here:
+//!
+//! - An owner's write waits for the next tick, so that the game can correct it. Whatever must follow
+//!   it relays it first.
+//! - A streamed value may be lost, or not sent yet. A call or a despawn settles its entity first,
+//!   by sending reliably each such value that the viewer may lack.
+//! - A spawn waits for `publish`, so that the game can hide it. Later records are staged behind it.
+
+use alloc::collections::{BTreeMap, VecDeque};
+use core::mem;
+
+use super::Server;
+use super::entity::Entity;
+use super::seats::{SeatId, Seats};
+use crate::EntityId;
+use crate::flow::Flow;
+use crate::info::Mode;
+use crate::value::Blob;
+use crate::wire::{Record, Update};
+
+/// An owner's write of an on-change property, which its viewers have yet to be sent.
+#[derive(Debug)]
+pub(super) struct UnrelayedWrite {
+    pub(super) entity: EntityId,
+    pub(super) property: u8,
+    /// The entity's version with this write.
+    pub(super) version: u64,
+    pub(super) value: Blob,
+}
+
+/// What one client is to be sent once the reveals before it have been published.
+#[derive(Debug, Default)]
+pub(super) struct Staging {
+    pub(super) items: VecDeque<Staged>,
+    /// For each entity whose despawn is staged, how many reveals come before that.
+    pub(super) hidden_after: BTreeMap<EntityId, usize>,
+}
+
+#[derive(Debug)]
+pub(super) struct Staged {
+    /// How many reveals come before it.
+    pub(super) after: usize,
+    pub(super) form: Form,
+    pub(super) bytes: Blob,
+}
+
+/// What some bytes for the reliable outbox are.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Form {
+    Packet,
+    /// `resets` is the entity of a grant or a revocation.
+    Record {
+        tick: u64,
+        resets: Option<EntityId>,
+    },
+}
+
+impl Server {
+    /// Sends on a client's waiting writes, oldest first.
+    pub(super) fn relay_writes(&mut self, author: Option<SeatId>) {
+        let Some(author) = author else { return };
+        let mut writes = mem::take(&mut self.seats[author].unrelayed);
+        for UnrelayedWrite { entity, property, version, value } in writes.drain(..) {
+            let record = Record::Update(Update { entity, property, note: 0, value: &value });
+            for &viewer in self.entities[&entity].viewers.iter().filter(|&&it| it != author) {
+                // One that has come since had the value in its spawn.
+                if self.seats[viewer].known[&entity].version < version {
+                    self.seats.send_record([viewer], self.frame.tick, &record);
+                }
+            }
+        }
+        self.seats[author].unrelayed = writes;
+    }
+
+    /// Drops the waiting writes of one property, and says whether there were any.
+    pub(super) fn void_writes(&mut self, author: SeatId, entity: EntityId, property: u8) -> bool {
+        let writes = &mut self.seats[author].unrelayed;
+        let before = writes.len();
+        writes.retain(|write| (write.entity, write.property) != (entity, property));
+        writes.len() < before
+    }
+}
+
+impl Seats {
+    /// Sends a viewer reliably those of an entity's streamed values that it may lack. Unless the
+    /// viewer is the owner, the owner's writes must have been relayed.
+    pub(super) fn settle(&mut self, viewer: SeatId, id: EntityId, entity: &Entity, tick: u64) {
+        let seat = &mut self[viewer];
+        let Some(view) = seat.known.get_mut(&id) else { return };
+        let settled = mem::replace(&mut view.version, entity.version);
+        let has_every_rest = seat.feed.is_empty();
+        for index in entity.indexes().filter(|&index| entity.cell(index).version > settled) {
+            let is_steering = entity.is_steered_by(index, viewer);
+            let is_at_rest = entity.cell(index).flow(is_steering) == Flow::AtRest;
+            if entity.info(index).mode == Mode::Stream
+                && entity.holder(index) != Some(viewer)
+                && !(is_at_rest && has_every_rest)
+            {
+                let update = entity.update(id, index, is_steering);
+                self.send_record([viewer], tick, &Record::Update(update));
+            }
+        }
+    }
+}
