@@ -30,7 +30,7 @@ struct Args {
 fn main() -> Result<()> {
     let args = Args::parse();
     let trust = quic::ClientConfig::pinned(scene_sync::ALPN, args.fingerprint)?;
-    let client = Client::new(Instant::ZERO, schema(), ClientConfig::default(), args.name)?;
+    let client = Client::new(Instant::ZERO, schema(), ClientConfig::v2(), args.name)?;
     let net = Polled::new(Driver::connect_quic(&args.address, trust, client))
         .with_context(|| format!("cannot reach {}", args.address))?;
 

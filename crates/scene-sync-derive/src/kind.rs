@@ -4,14 +4,16 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
-use syn::{Data, DeriveInput, Error, Field, Fields, Result, Token, Type, parenthesized};
+use syn::{
+    Data, DeriveInput, Error, Expr, Field, Fields, Result, Token, Type, parenthesized, parse_quote,
+};
 
 use crate::field::Encoding;
 use crate::options;
 
 const KIND_OPTIONS: &str = "a kind takes `rpcs(..)`, `client_spawn` and `outlives_owner`";
-const FIELD_OPTIONS: &str = "a property takes `stream`, `spawn`, `owner`, `input`, `range`, \
-                             `precision` and `codec`";
+const FIELD_OPTIONS: &str = "a property takes `stream`, `spawn`, `owner`, `input`, `default`, \
+                             `range`, `precision` and `codec`";
 /// What the wire has room for.
 const MAX_RPCS: usize = 64;
 const MAX_PROPERTIES: usize = 256;
@@ -94,16 +96,22 @@ struct Property<'a> {
     mode: TokenStream,
     by_owner: bool,
     input: Option<Type>,
+    default: Option<Expr>,
 }
 
 impl<'a> Property<'a> {
     fn parse(field: &'a Field) -> Result<Self> {
         let (mut stream, mut spawn, mut by_owner, mut input) = (false, false, false, None);
+        let mut default = None;
         let encoding = Encoding::parse(field, FIELD_OPTIONS, |name, option| {
             match name {
                 "stream" => stream = true,
                 "spawn" => spawn = true,
                 "owner" => by_owner = true,
+                "default" if option.input.peek(Token![=]) => {
+                    default = Some(option.value()?.parse()?);
+                }
+                "default" => default = Some(parse_quote!(::core::default::Default::default())),
                 "input" => input = Some(option.value()?.parse()?),
                 _ => return Ok(false),
             }
@@ -124,7 +132,7 @@ impl<'a> Property<'a> {
             (_, true) => quote!(Stream),
             _ => quote!(OnChange),
         };
-        Ok(Self { field, name, encoding, mode, by_owner, input })
+        Ok(Self { field, name, encoding, mode, by_owner, input, default })
     }
 
     fn constant_name(&self) -> Ident {
@@ -149,7 +157,11 @@ impl<'a> Property<'a> {
         let authority = if self.by_owner { quote!(Owner) } else { quote!(Server) };
         let describe = self.encoding.describe();
         let input = match &self.input {
-            Some(input) => quote!(Some(::scene_sync::__derive::Shape::of::<#input>())),
+            Some(input) => quote!(Some(::scene_sync::__derive::TypeInfo::of::<#input>())),
+            None => quote!(None),
+        };
+        let default = match &self.default {
+            Some(value) => quote!(Some(|writer| Self::#constant.write(&(#value), writer))),
             None => quote!(None),
         };
         quote! {
@@ -157,11 +169,12 @@ impl<'a> Property<'a> {
                 name: #name,
                 mode: ::scene_sync::__derive::Mode::#mode,
                 authority: ::scene_sync::Authority::#authority,
-                shape: ::scene_sync::__derive::Shape {
+                value: ::scene_sync::__derive::TypeInfo {
                     describe: |text| #describe,
                     skip: |reader| Self::#constant.read(reader).map(::core::mem::drop),
                 },
                 input: ::core::option::Option::#input,
+                default: ::core::option::Option::#default,
             }
         }
     }

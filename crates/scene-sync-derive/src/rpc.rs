@@ -38,7 +38,7 @@ pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
         }
         Some(reply) if to == "server" || (from == "server" && to == "owner") => (
             Some(quote!(impl ::scene_sync::Request for #name { type Reply = #reply; })),
-            quote!(Some(::scene_sync::__derive::Shape::of::<#reply>())),
+            quote!(Some(::scene_sync::__derive::TypeInfo::of::<#reply>())),
         ),
         Some(_) => {
             let message = "an RPC with a reply goes `to = server`, or `from = server, to = owner`";
@@ -60,7 +60,7 @@ pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
                 from: ::scene_sync::__derive::Callers::#from,
                 to: ::scene_sync::__derive::Target::#to,
                 is_reliable: #is_reliable,
-                arguments: ::scene_sync::__derive::Shape::of::<Self>(),
+                arguments: ::scene_sync::__derive::TypeInfo::of::<Self>(),
                 reply: ::core::option::Option::#reply,
             };
         }

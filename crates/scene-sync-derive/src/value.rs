@@ -34,6 +34,8 @@ pub(crate) fn implement(input: &DeriveInput) -> Result<TokenStream> {
         parameter.bounds.push(parse_quote!(::scene_sync::Value));
     }
     let (name, (parameters, arguments, bounds)) = (&input.ident, generics.split_for_impl());
+    let text = name.unraw().to_string();
+    let types = generics.type_params().map(|parameter| &parameter.ident);
     Ok(quote! {
         #[automatically_derived]
         #[allow(unused_variables)]
@@ -48,6 +50,10 @@ pub(crate) fn implement(input: &DeriveInput) -> Result<TokenStream> {
             }
             fn describe(text: &mut ::scene_sync::__derive::String) {
                 #describe
+            }
+            fn name(text: &mut ::scene_sync::__derive::String) {
+                text.push_str(#text);
+                #(text.push(' '); <#types as ::scene_sync::Value>::name(text);)*
             }
         }
     })

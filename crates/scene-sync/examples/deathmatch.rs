@@ -151,14 +151,14 @@ fn decide(now: Instant, me: EntityId, all: &[(EntityId, Player)]) -> (Pose, Weap
 fn main() -> Result<(), Box<dyn Error>> {
     let link = Conditions::default().loss(0.1).latency(Duration::from_millis(50));
     let (mut sim, address) = (Sim::new(1, link), "192.0.2.1:7000".parse()?);
-    let server = sim.listen(address, Server::new(schema(), ServerConfig::default()));
+    let server = sim.listen(address, Server::new(schema(), ServerConfig::v2()));
     let rules = room::Config::default().min_players(20).start_rule(StartRule::AllReady);
     let mut room = Room::new(rules, ());
 
     let mut clients = Vec::new();
     for number in 0..20 {
         let name = format!("player {number}");
-        let client = Client::new(sim.now(), schema(), ClientConfig::default(), name)?;
+        let client = Client::new(sim.now(), schema(), ClientConfig::v2(), name)?;
         clients.push(sim.dial(address, client));
     }
 

@@ -1,11 +1,17 @@
 //! What events carry. Each holds its own bytes, and gives a typed value when asked for the right type.
+//!
+//! Each also gives its value as [`Data`]. That is `None` only for a value of a Rust type that has
+//! more parts than [`Shape::decode`](crate::dynamic::Shape::decode) takes.
 
+use alloc::string::String;
+use alloc::sync::Arc;
 use core::any::TypeId;
 use core::fmt;
 
-use crate::info::RpcInfo;
-use crate::schema::KindEntry;
-use crate::value::{self, Blob, Encoded, Reader};
+use crate::access::{Key, PropertyKey};
+use crate::requests::Question;
+use crate::schema::{KindDef, KindEntry, MessageDef, PropertyDef, RpcDef, Schema};
+use crate::value::{self, Blob, Data, Encoded, Format, Reader};
 use crate::{
     ClientId, EntityId, Kind, Property, Request, RequestError, RequestId, Rpc, SceneError, Value,
 };
@@ -14,18 +20,43 @@ use crate::{
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Spawn {
-    pub(crate) type_id: TypeId,
-    pub(crate) values: Result<Encoded, SceneError>,
+    pub(crate) values: SpawnValues,
     pub(crate) owner: Option<ClientId>,
     pub(crate) parent: Option<EntityId>,
     pub(crate) is_public: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum SpawnValues {
+    Typed(TypeId, Result<Encoded, SceneError>),
+    Named(String, Data),
+}
+
+impl SpawnValues {
+    pub(crate) fn resolve(self, schema: &Schema) -> Result<(KindEntry, Blob), SceneError> {
+        match self {
+            Self::Typed(id, values) => {
+                Ok((schema.find_kind(Key::Type(id))?.clone(), values?.bytes))
+            }
+            Self::Named(name, data) => {
+                let kind = schema.find_kind(Key::Name(&name))?;
+                Ok((kind.clone(), kind.encode(&data)?))
+            }
+        }
+    }
 }
 
 impl Spawn {
     /// An entity with these values. Whoever spawns it owns it, and every client sees it.
     pub fn new<K: Kind>(entity: K) -> Self {
         let values = value::encode_with(|writer| entity.encode(writer));
-        Self { type_id: TypeId::of::<K>(), values, owner: None, parent: None, is_public: true }
+        Self::of(SpawnValues::Typed(TypeId::of::<K>(), values))
+    }
+
+    /// As [`new`](Self::new), for a kind and its properties by name. A property that has a default
+    /// may be left out.
+    pub fn named<'a>(kind: &str, properties: impl IntoIterator<Item = (&'a str, Data)>) -> Self {
+        Self::of(SpawnValues::Named(kind.into(), Data::fields(properties)))
     }
 
     /// Gives it to a client. Only the server may.
@@ -43,6 +74,10 @@ impl Spawn {
     /// [`set_visible`](crate::Server::set_visible). Only the server may.
     pub fn hidden(self) -> Self {
         Self { is_public: false, ..self }
+    }
+
+    fn of(values: SpawnValues) -> Self {
+        Self { values, owner: None, parent: None, is_public: true }
     }
 }
 
@@ -82,6 +117,16 @@ impl Snapshot {
     pub fn get<K: Kind>(&self) -> Option<K> {
         self.kind.is::<K>().then(|| K::decode(&mut Reader::new(&self.values)).ok())?
     }
+
+    /// Its kind.
+    pub fn kind(&self) -> &KindDef {
+        &self.kind
+    }
+
+    /// Its values, as a struct with a field for each property.
+    pub fn data(&self) -> Option<Data> {
+        self.kind.decode(&self.values)
+    }
 }
 
 /// A new value of one property.
@@ -116,8 +161,29 @@ impl Change {
             && copy.decode_property(self.index, &mut Reader::new(&self.value)).is_ok()
     }
 
+    /// The entity's kind.
+    pub fn kind(&self) -> &KindDef {
+        &self.kind
+    }
+
+    /// The property that changed.
+    pub fn property(&self) -> &PropertyDef {
+        self.kind.property(self.index)
+    }
+
+    /// The new value, whatever the property.
+    pub fn data(&self) -> Option<Data> {
+        self.property().format.decode(&self.value)
+    }
+
+    /// The value that it replaced, whatever the property.
+    pub fn previous_data(&self) -> Option<Data> {
+        self.property().format.decode(&self.previous)
+    }
+
     fn read<K: Kind, T, I>(&self, property: Property<K, T, I>, bytes: &[u8]) -> Option<T> {
-        (self.kind.is::<K>() && self.index == property.index).then(|| property.decode(bytes))?
+        let index = property.find(&self.kind).ok().filter(|&index| index == self.index)?;
+        property.decode(&self.kind, index, bytes)
     }
 }
 
@@ -126,7 +192,7 @@ impl Change {
 pub struct Call {
     pub(crate) entity: EntityId,
     pub(crate) caller: ClientId,
-    pub(crate) rpc: &'static RpcInfo,
+    pub(crate) rpc: Arc<RpcDef>,
     pub(crate) arguments: Blob,
     pub(crate) request: Option<RequestId>,
 }
@@ -144,28 +210,62 @@ impl Call {
 
     /// Its arguments, if it is an `R`.
     pub fn get<R: Rpc>(&self) -> Option<R> {
-        typed((self.rpc.type_id)(), &self.arguments)
+        typed(self.rpc.type_id, &self.arguments)
     }
 
-    /// The id to answer and the answer's bytes, if it is an `R`.
+    /// Which RPC it is.
+    pub fn rpc(&self) -> &RpcDef {
+        &self.rpc
+    }
+
+    /// Its arguments, whatever the RPC.
+    pub fn data(&self) -> Option<Data> {
+        self.rpc.arguments.decode(&self.arguments)
+    }
+
+    /// Encodes an answer, if this is an `R`.
     pub(crate) fn answer<R: Request>(
         &self,
         result: Result<R::Reply, &str>,
-    ) -> Result<(RequestId, Result<Blob, RequestError>), SceneError> {
-        let request = self.request.filter(|_| (self.rpc.type_id)() == TypeId::of::<R>());
+    ) -> Result<Answer, SceneError> {
+        if self.rpc.type_id != Some(TypeId::of::<R>()) {
+            return Err(SceneError::WrongMethod);
+        }
+        self.answer_with(result, |_, value| value::encode(&value))
+    }
+
+    /// Encodes an answer, if this is a request.
+    pub(crate) fn answer_data(&self, result: Result<Data, &str>) -> Result<Answer, SceneError> {
+        self.answer_with(result, |format, data| Ok(format.encode(&data)?.bytes))
+    }
+
+    fn answer_with<T>(
+        &self,
+        result: Result<T, &str>,
+        encode: impl FnOnce(&Format, T) -> Result<Blob, SceneError>,
+    ) -> Result<Answer, SceneError> {
+        let (Some(RequestId(request)), Some(format)) = (self.request, &self.rpc.reply) else {
+            return Err(SceneError::WrongMethod);
+        };
         let result = match result {
-            Ok(value) => Ok(value::encode(&value)?),
+            Ok(value) => Ok(encode(format, value)?),
             Err(text) => Err(RequestError::Failed(crate::wire::shorten(text).into())),
         };
-        Ok((request.ok_or(SceneError::WrongMethod)?, result))
+        Ok(Answer { request, result })
     }
 }
 
+/// The answer to a request, on its way out.
+pub(crate) struct Answer {
+    pub(crate) request: u64,
+    pub(crate) result: Result<Blob, RequestError>,
+}
+
 /// The outcome of a request. Each request gets exactly one.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Reply {
     pub(crate) request: RequestId,
-    pub(crate) type_id: TypeId,
+    pub(crate) question: Question,
     pub(crate) result: Result<Blob, RequestError>,
 }
 
@@ -177,49 +277,63 @@ impl Reply {
 
     /// The outcome, if the request was an `R`.
     pub fn get<R: Request>(&self) -> Option<Result<R::Reply, RequestError>> {
-        self.read::<R, _>()
+        let Question::Rpc(rpc) = &self.question else { return None };
+        (rpc.type_id == Some(TypeId::of::<R>())).then(|| self.read(value::decode))?
     }
 
     /// The new entity, if the request was a [`Client::spawn`](crate::Client::spawn).
     pub fn spawned(&self) -> Option<Result<EntityId, RequestError>> {
-        self.read::<Spawn, _>()
+        matches!(self.question, Question::Spawn).then(|| self.read(value::decode))?
     }
 
-    fn read<R: 'static, T: Value>(&self) -> Option<Result<T, RequestError>> {
+    /// The outcome, whatever the request.
+    pub fn data(&self) -> Option<Result<Data, RequestError>> {
+        self.read(|bytes| self.question.with_format(|format| format.decode(bytes)))
+    }
+
+    fn read<T>(&self, decode: impl FnOnce(&[u8]) -> Option<T>) -> Option<Result<T, RequestError>> {
         match &self.result {
-            _ if self.type_id != TypeId::of::<R>() => None,
-            Ok(bytes) => value::decode(bytes).map(Ok),
+            Ok(bytes) => decode(bytes).map(Ok),
             Err(error) => Some(Err(error.clone())),
         }
     }
 }
 
 /// One of the game's own messages. See [`Schema::message`](crate::Schema::message).
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Message {
-    pub(crate) type_id: TypeId,
+    pub(crate) def: Arc<MessageDef>,
     pub(crate) value: Blob,
 }
 
 impl Message {
     /// The message, if it is an `M`.
     pub fn get<M: Value>(&self) -> Option<M> {
-        typed(self.type_id, &self.value)
+        typed(self.def.type_id, &self.value)
+    }
+
+    /// Which message it is.
+    pub fn definition(&self) -> &MessageDef {
+        &self.def
+    }
+
+    /// The message, whichever it is.
+    pub fn data(&self) -> Option<Data> {
+        self.def.format.decode(&self.value)
     }
 }
 
 impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { entity, kind, owner, parent, values } = self;
-        write!(f, "{} {entity:?} of {owner:?} under {parent:?} = {values:02x?}", kind.info.name)
+        write!(f, "{} {entity:?} of {owner:?} under {parent:?} = {values:02x?}", kind.name)
     }
 }
 
 impl fmt::Debug for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, property) = (self.kind.info, usize::from(self.index));
-        let name = kind.properties[property].name;
-        write!(f, "{}.{name} of {:?} = {:02x?}", kind.name, self.entity, self.value)
+        let (kind, property) = (&self.kind.name, &self.property().name);
+        write!(f, "{kind}.{property} of {:?} = {:02x?}", self.entity, self.value)
     }
 }
 
@@ -230,6 +344,19 @@ impl fmt::Debug for Call {
     }
 }
 
-fn typed<T: Value>(type_id: TypeId, bytes: &[u8]) -> Option<T> {
-    (type_id == TypeId::of::<T>()).then(|| value::decode(bytes))?
+impl fmt::Debug for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = if let Question::Rpc(rpc) = &self.question { &rpc.name } else { "spawn" };
+        write!(f, "{:02x?} to {name} {:?}", self.result, self.request)
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {:02x?}", self.def.name, self.value)
+    }
+}
+
+fn typed<T: Value>(type_id: Option<TypeId>, bytes: &[u8]) -> Option<T> {
+    (type_id == Some(TypeId::of::<T>())).then(|| value::decode(bytes))?
 }

@@ -3,9 +3,9 @@
 use core::fmt;
 use core::marker::PhantomData;
 
+use crate::DecodeError;
 use crate::info::{KindInfo, RpcInfo};
-use crate::value::{self, Encoded, Reader, Value, Writer};
-use crate::{DecodeError, SceneError};
+use crate::value::{Reader, Value, Writer};
 
 /// A kind of entity: a struct in which each field is a property.
 ///
@@ -38,6 +38,7 @@ use crate::{DecodeError, SceneError};
 /// | `owner` | the entity's owner has authority at first |
 /// | `input = T` | the server streams it, and moves it by the owner's inputs of type `T` |
 /// | `spawn` | it arrives with the spawn and never changes |
+/// | `default = V`, or `default` for the type's own | its value when a peer's [older or newer schema](crate::ServerConfig::allow_evolution) lacks it |
 /// | `range`, `precision`, `codec` | as for [`Value`] |
 ///
 /// | on the struct | meaning |
@@ -98,8 +99,8 @@ pub trait Request: Rpc {
 /// Names one field of type `T` in the kind `K`, such as `Player::HEALTH`. `I` is its input.
 pub struct Property<K, T, I = NoInput> {
     pub(crate) index: u8,
-    encode: fn(&T, &mut Writer),
-    decode: fn(&mut Reader<'_>) -> Result<T, DecodeError>,
+    pub(crate) encode: fn(&T, &mut Writer),
+    pub(crate) decode: fn(&mut Reader<'_>) -> Result<T, DecodeError>,
     types: PhantomData<fn(K, I)>,
 }
 
@@ -138,14 +139,6 @@ impl<K, T, I> Property<K, T, I> {
     pub fn read(self, reader: &mut Reader<'_>) -> Result<T, DecodeError> {
         let value = (self.decode)(reader)?;
         reader.align().map(|_| value)
-    }
-
-    pub(crate) fn encode(self, value: &T) -> Result<Encoded, SceneError> {
-        value::encode_with(|writer| (self.encode)(value, writer))
-    }
-
-    pub(crate) fn decode(self, bytes: &[u8]) -> Option<T> {
-        (self.decode)(&mut Reader::new(bytes)).ok()
     }
 }
 

@@ -5,6 +5,7 @@ use alloc::string::String;
 use tickwire_core::CloseCause;
 
 use crate::MAX_VALUE_LEN;
+use crate::schema::MAX_SCHEMA_LEN;
 
 /// Why a method changed nothing, or why the server refused what a client sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,8 +24,8 @@ pub enum SceneError {
     #[error("the entity is of another kind")]
     WrongKind,
     /// The kind or message is not in the [`Schema`](crate::Schema), or the entity's kind does not
-    /// list the RPC.
-    #[error("the type is not in the schema, or the entity's kind does not list it in `rpcs(..)`")]
+    /// have the property or list the RPC.
+    #[error("it is not in the schema, or the entity's kind does not list it in `rpcs(..)`")]
     NotInSchema,
     /// Someone else has authority over the property.
     #[error("someone else has authority over the property")]
@@ -39,12 +40,19 @@ pub enum SceneError {
     /// A float was infinite or not a number.
     #[error("a float is infinite or not a number")]
     NotFinite,
-    /// The value is over [`MAX_VALUE_LEN`], or an input is over 255 bytes.
-    #[error("a value is over {MAX_VALUE_LEN} bytes, or an input is over 255")]
+    /// The value is over [`MAX_VALUE_LEN`], an input is over 255 bytes, or a version 2 client's
+    /// schema is over [`MAX_SCHEMA_LEN`].
+    #[error(
+        "a value is over {MAX_VALUE_LEN} bytes, an input over 255 or a schema over {MAX_SCHEMA_LEN}"
+    )]
     TooLarge,
     /// A queue or table is at its limit.
     #[error("a queue or table is at its limit")]
     Full,
+    /// Some [`Data`](crate::dynamic::Data) does not have the declared shape: it is of another type,
+    /// an integer is out of range, or a field is missing or unknown.
+    #[error("the value does not have the declared shape")]
+    WrongShape,
 }
 
 /// Why a request has no value.
@@ -57,10 +65,12 @@ pub enum RequestError {
     /// No answer came in time. The request may still have been carried out.
     #[error("no reply in time")]
     TimedOut,
-    /// The entity was gone, or out of the caller's view, when the request arrived.
+    /// The entity was gone, or out of the caller's view, when the request arrived. For a spawn, the
+    /// server's game removed or hid it at once.
     #[error("the entity is gone")]
     UnknownEntity,
-    /// The caller had no right to ask, or was at its limit of entities.
+    /// The caller had no right to ask or was at its limit of entities, or the other side's schema
+    /// lacks the RPC or the kind.
     #[error("the server refused")]
     Refused,
     /// The connection ended first.
@@ -87,7 +97,7 @@ pub enum DisconnectReason {
     /// The two sides speak different versions of the wire format.
     #[error("client and server speak different versions of the protocol")]
     WrongVersion,
-    /// The two sides declare different kinds, properties, RPCs or messages.
+    /// In wire version 1, the two sides declare different kinds, properties, RPCs or messages.
     #[error("client and server have different schemas")]
     WrongSchema,
     /// The client was not accepted in time.
@@ -108,6 +118,9 @@ pub enum DisconnectReason {
     /// The transport ended the connection, or could not make it.
     #[error(transparent)]
     Transport(CloseCause),
+    /// In wire version 2, the two sides' schemas differ in the way that the text says.
+    #[error("client and server have different schemas: {0}")]
+    IncompatibleSchema(String),
 }
 
 /// What is wrong with some bytes.

@@ -3,7 +3,7 @@
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 
-use crate::value::{Blob, Shape};
+use crate::value::{Blob, Format};
 use crate::wire::{Take, put_varint};
 use crate::{DecodeError, SceneError};
 
@@ -49,13 +49,13 @@ impl Inputs {
     }
 
     /// Takes the inputs that continue the sequence. The sender repeats all the rest.
-    pub(crate) fn receive(&mut self, shape: Shape, mut bytes: &[u8]) -> Result<(), DecodeError> {
+    pub(crate) fn receive(&mut self, format: &Format, mut bytes: &[u8]) -> Result<(), DecodeError> {
         let mut number: u64 = bytes.varint()?;
         while !bytes.is_empty() {
             let len = bytes.byte()?;
             let input = bytes.bytes(len.into())?;
             if number == self.applied + self.waiting.len() as u64 + 1 {
-                _ = self.push(Blob::from_slice(shape.check(input)?));
+                _ = self.push(Blob::from_slice(format.check(input)?));
             }
             number = number.saturating_add(1);
         }

@@ -22,8 +22,8 @@
 //!
 //! let schema = Schema::default().kind::<Player>();
 //! let (mut sim, address) = (Sim::new(1, Conditions::default()), "192.0.2.1:7000".parse()?);
-//! let server = sim.listen(address, Server::new(schema.clone(), ServerConfig::default()));
-//! let client = Client::new(sim.now(), schema, ClientConfig::default(), "Ada")?;
+//! let server = sim.listen(address, Server::new(schema.clone(), ServerConfig::v2()));
+//! let client = Client::new(sim.now(), schema, ClientConfig::v2(), "Ada")?;
 //! let client = sim.dial(address, client);
 //!
 //! for frame in 1..=60 {
@@ -58,6 +58,8 @@
 //! carries them above, `tickwire-net` carries them over QUIC, and so can any transport with
 //! reliable and unreliable messages.
 //!
+//! A tool or a script that has no Rust types uses the same machines through [`dynamic`].
+//!
 //! The features `glam-034` and `mint-05` make those crates' vectors [`Value`]s.
 
 #![no_std]
@@ -65,8 +67,10 @@
 
 extern crate alloc;
 
+pub mod dynamic;
 pub mod wire;
 
+mod access;
 mod client;
 mod data;
 mod declare;
@@ -110,5 +114,5 @@ pub mod __derive {
     pub use alloc::string::String;
 
     pub use crate::info::{Callers, KindInfo, Mode, PropertyInfo, RpcInfo, Target};
-    pub use crate::value::{Floats, Quantizer, Reader, Shape, Writer};
+    pub use crate::value::{Floats, Quantizer, Reader, TypeInfo, Writer};
 }

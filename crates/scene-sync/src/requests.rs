@@ -1,30 +1,49 @@
 //! Requests that wait for their replies.
 
 use alloc::collections::BTreeMap;
-use core::any::TypeId;
+use alloc::sync::Arc;
 use core::ops::RangeInclusive;
 
 use tickwire_core::{Instant, Timers};
 
-use crate::value::{Blob, Shape};
-use crate::{ClientId, DecodeError, Reply, RequestError, RequestId, SceneError, Value};
+use crate::schema::RpcDef;
+use crate::value::{Blob, Format, Shape};
+use crate::{ClientId, DecodeError, Reply, RequestError, RequestId, SceneError};
 
 /// How many requests to one peer may be open.
 const MAX_OPEN: usize = 256;
 
 type Key = (ClientId, RequestId);
 
+/// What a request asks for.
+#[derive(Clone, Debug)]
+pub(crate) enum Question {
+    Spawn,
+    Rpc(Arc<RpcDef>),
+}
+
+impl Question {
+    /// Gives `then` the format of the answer.
+    pub(crate) fn with_format<T>(&self, then: impl FnOnce(&Format) -> T) -> T {
+        match self {
+            Self::Spawn => then(&Shape::Entity.into()),
+            Self::Rpc(rpc) => then(rpc.reply.as_ref().expect("only an RPC with a reply is asked")),
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Requests {
     last: u64,
-    open: BTreeMap<Key, (TypeId, Shape)>,
+    open: BTreeMap<Key, Question>,
     deadlines: Timers<Key>,
 }
 
 impl Requests {
-    /// Opens a request of type `R`, which `to` is to answer with a `T`.
-    pub(crate) fn open<R: 'static, T: Value>(
+    /// Opens a request that `to` is to answer.
+    pub(crate) fn open(
         &mut self,
+        question: Question,
         to: ClientId,
         deadline: Option<Instant>,
     ) -> Result<RequestId, SceneError> {
@@ -33,7 +52,7 @@ impl Requests {
         }
         self.last += 1;
         let key = (to, RequestId(self.last));
-        self.open.insert(key, (TypeId::of::<R>(), Shape::of::<T>()));
+        self.open.insert(key, question);
         if let Some(deadline) = deadline {
             self.deadlines.set(key, deadline);
         }
@@ -48,8 +67,8 @@ impl Requests {
         result: Result<&[u8], RequestError>,
     ) -> Result<Option<Reply>, DecodeError> {
         let key = (from, RequestId(request));
-        if let (Some((_, shape)), Ok(value)) = (self.open.get(&key), &result) {
-            shape.check(value)?;
+        if let (Some(question), Ok(value)) = (self.open.get(&key), &result) {
+            question.with_format(|format| format.check(value))?;
         }
         Ok(self.close(key, result.map(Blob::from_slice)))
     }
@@ -69,9 +88,9 @@ impl Requests {
     }
 
     fn close(&mut self, key: Key, result: Result<Blob, RequestError>) -> Option<Reply> {
-        let (type_id, _) = self.open.remove(&key)?;
+        let question = self.open.remove(&key)?;
         self.deadlines.clear(key);
-        Some(Reply { request: key.1, type_id, result })
+        Some(Reply { request: key.1, question, result })
     }
 }
 

@@ -1,19 +1,38 @@
 //! RPCs, spawns and the game's own messages.
+//!
+//! What the server's schema lacks is passed over here, as the server would have to. A call or a message
+//! is dropped, and a request or a spawn is refused at once.
 
+use alloc::sync::Arc;
 use core::time::Duration;
 
 use tickwire_core::Instant;
 
-use super::Client;
 use super::replica::Replica;
-use crate::value::{self, Blob};
+use super::{Client, ClientEvent};
+use crate::access::{Payload, Typed};
+use crate::data::Answer;
+use crate::requests::Question;
+use crate::schema::RpcDef;
+use crate::value::Blob;
 use crate::wire::Packet;
-use crate::{Call, ClientId, EntityId, Request, RequestId, Rpc, SceneError, Spawn, Value};
+use crate::{
+    Call, ClientId, EntityId, MAX_VALUE_LEN, Request, RequestError, RequestId, Rpc, SceneError,
+    Spawn, Value,
+};
+
+/// An RPC that this client may make.
+struct Prepared {
+    rpc: Arc<RpcDef>,
+    /// The server's number for it, if the server has it.
+    number: Option<u8>,
+    arguments: Blob,
+}
 
 impl Client {
     /// Calls an RPC on an entity. It goes through the server, even where it is for this client too.
     pub fn call<R: Rpc>(&mut self, entity: EntityId, rpc: R) -> Result<(), SceneError> {
-        self.make_call(entity, None, &rpc)
+        self.make_call(entity, None, &Typed(&rpc))
     }
 
     /// As [`call`](Self::call), for only one of those that the RPC's declaration names. If that
@@ -24,7 +43,7 @@ impl Client {
         client: ClientId,
         rpc: R,
     ) -> Result<(), SceneError> {
-        self.make_call(entity, Some(client), &rpc)
+        self.make_call(entity, Some(client), &Typed(&rpc))
     }
 
     /// Calls an RPC that returns a value. One [`Reply`](super::ClientEvent::Reply) follows, within
@@ -36,12 +55,7 @@ impl Client {
         rpc: R,
         timeout: Duration,
     ) -> Result<RequestId, SceneError> {
-        let (rpc, arguments) = self.prepare_call(entity, None, &rpc)?;
-        self.now = self.now.max(now);
-        let id = self.requests.open::<R, R::Reply>(ClientId::SERVER, Some(self.now + timeout))?;
-        self.settle(entity..=entity);
-        self.reliable.push(&Packet::Request { request: id.0, entity, rpc, arguments: &arguments });
-        Ok(id)
+        self.make_request(now, entity, &Typed(&rpc), timeout)
     }
 
     /// Answers a call of the request `R`, now or later, with a value or with the text of an error.
@@ -50,10 +64,7 @@ impl Client {
         call: &Call,
         result: Result<R::Reply, &str>,
     ) -> Result<(), SceneError> {
-        self.sender()?;
-        let (RequestId(request), result) = call.answer::<R>(result)?;
-        self.reliable.push(&Packet::answer(request, result.as_deref()));
-        Ok(())
+        self.send_answer(call.answer::<R>(result)?)
     }
 
     /// Asks for an entity of a kind that is declared `client_spawn`.
@@ -61,10 +72,10 @@ impl Client {
     /// It arrives like any other, and then [`Reply::spawned`](crate::Reply::spawned) names it. If
     /// the server's game removes or hides it at once, the reply is an error.
     pub fn spawn(&mut self, spawn: impl Into<Spawn>) -> Result<RequestId, SceneError> {
-        let (own, Spawn { type_id, values, owner, parent, is_public }) =
-            (self.sender()?, spawn.into());
-        let (kind, values) = (self.schema.kind_of(type_id)?, values?.bytes);
-        if !kind.info.client_spawn || !is_public || owner.is_some_and(|owner| owner != own) {
+        let own = self.sender()?;
+        let Spawn { values, owner, parent, is_public } = spawn.into();
+        let (kind, values) = values.resolve(&self.schema)?;
+        if !kind.client_spawn || !is_public || owner.is_some_and(|owner| owner != own) {
             return Err(SceneError::Forbidden);
         }
         if let Some(parent) = parent
@@ -72,8 +83,16 @@ impl Client {
         {
             return Err(SceneError::NotAuthority);
         }
-        let id = self.requests.open::<Spawn, EntityId>(ClientId::SERVER, None)?;
-        let (request, kind) = (id.0, kind.number);
+        let Some(shared) = self.translation.our_kind(kind.number) else {
+            return self.refuse_at_once(Question::Spawn);
+        };
+        // Only a quantized value that overflows its float can fail to read back.
+        let values = shared.values_for_them(&values).map_err(|_| SceneError::NotFinite)?;
+        if values.len() > MAX_VALUE_LEN {
+            return Err(SceneError::TooLarge);
+        }
+        let id = self.requests.open(Question::Spawn, ClientId::SERVER, None)?;
+        let (request, kind) = (id.0, shared.theirs.number);
         self.reliable.push(&Packet::Spawn { request, kind, parent, values: &values });
         Ok(id)
     }
@@ -81,7 +100,7 @@ impl Client {
     /// Asks the server to remove an entity that this client owns, of a `client_spawn` kind.
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), SceneError> {
         let (own, replica) = (self.sender()?, self.replica(entity)?);
-        if !replica.kind.info.client_spawn || replica.owner != own {
+        if !replica.kind().client_spawn || replica.owner != own {
             return Err(SceneError::Forbidden);
         }
         // Its descendants go with it.
@@ -92,24 +111,29 @@ impl Client {
 
     /// Sends one of the game's own messages to the server, reliably.
     pub fn send<M: Value>(&mut self, message: &M) -> Result<(), SceneError> {
+        self.send_message(&Typed(message))
+    }
+
+    pub(super) fn send_message(&mut self, message: &impl Payload) -> Result<(), SceneError> {
         self.sender()?;
-        let (number, value) = (self.schema.number_of::<M>()?, value::encode(message)?);
-        self.reliable.push(&Packet::Message { number, value: &value });
+        let (number, def) = self.schema.find_message(message.key())?;
+        let value = message.encode(&def.format)?.bytes;
+        if let Some(number) = self.translation.messages.theirs(number) {
+            self.reliable.push(&Packet::Message { number, value: &value });
+        }
         Ok(())
     }
 
-    fn make_call<R: Rpc>(
+    pub(super) fn make_call(
         &mut self,
         entity: EntityId,
         to: Option<ClientId>,
-        rpc: &R,
+        call: &impl Payload,
     ) -> Result<(), SceneError> {
-        if !R::INFO.is_call(to) {
-            return Err(SceneError::WrongMethod);
-        }
-        let (rpc, arguments) = self.prepare_call(entity, to, rpc)?;
-        let packet = Packet::Call { entity, rpc, to, arguments: &arguments };
-        if R::INFO.is_reliable {
+        let Prepared { rpc, number, arguments } = self.prepare(entity, to, false, call)?;
+        let Some(number) = number else { return Ok(()) };
+        let packet = Packet::Call { entity, rpc: number, to, arguments: &arguments };
+        if rpc.is_reliable {
             self.settle(entity..=entity);
             self.reliable.push(&packet);
         } else {
@@ -118,18 +142,55 @@ impl Client {
         Ok(())
     }
 
-    fn prepare_call<R: Rpc>(
+    pub(super) fn make_request(
+        &mut self,
+        now: Instant,
+        entity: EntityId,
+        call: &impl Payload,
+        timeout: Duration,
+    ) -> Result<RequestId, SceneError> {
+        let Prepared { rpc, number, arguments } = self.prepare(entity, None, true, call)?;
+        let question = Question::Rpc(rpc);
+        let Some(rpc) = number else { return self.refuse_at_once(question) };
+        self.now = self.now.max(now);
+        let id = self.requests.open(question, ClientId::SERVER, Some(self.now + timeout))?;
+        self.settle(entity..=entity);
+        self.reliable.push(&Packet::Request { request: id.0, entity, rpc, arguments: &arguments });
+        Ok(id)
+    }
+
+    pub(super) fn send_answer(&mut self, answer: Answer) -> Result<(), SceneError> {
+        self.sender()?;
+        self.reliable.push(&Packet::answer(answer.request, answer.result.as_deref()));
+        Ok(())
+    }
+
+    fn prepare(
         &self,
         entity: EntityId,
         to: Option<ClientId>,
-        rpc: &R,
-    ) -> Result<(u8, Blob), SceneError> {
+        is_request: bool,
+        call: &impl Payload,
+    ) -> Result<Prepared, SceneError> {
         let (own, replica) = (self.sender()?, self.replica(entity)?);
-        let number = replica.kind.info.number_of::<R>()?;
-        if !R::INFO.allows(own, replica.owner, to) {
+        let number = replica.kind().find_rpc(call.key())?;
+        let rpc = replica.kind().rpcs[usize::from(number)].clone();
+        if !rpc.can_go_as(is_request, to) {
+            return Err(SceneError::WrongMethod);
+        } else if !rpc.allows(own, replica.owner, to) {
             return Err(SceneError::Forbidden);
         }
-        Ok((number, value::encode(rpc)?))
+        let arguments = call.encode(&rpc.arguments)?.bytes;
+        Ok(Prepared { rpc, number: replica.shared.rpcs.theirs(number), arguments })
+    }
+
+    fn refuse_at_once(&mut self, question: Question) -> Result<RequestId, SceneError> {
+        let id = self.requests.open(question, ClientId::SERVER, None)?;
+        let refusal = Err(RequestError::Refused);
+        if let Ok(Some(reply)) = self.requests.answer(ClientId::SERVER, id.0, refusal) {
+            self.emit(ClientEvent::Reply(reply), 1);
+        }
+        Ok(id)
     }
 
     fn replica(&self, entity: EntityId) -> Result<&Replica, SceneError> {

@@ -1,8 +1,11 @@
 use core::time::Duration;
 
-/// The settings of a [`Client`](super::Client).
+use crate::wire::{VERSION, VERSION_2};
+
+/// The settings of a [`Client`](super::Client). Start from [`ClientConfig::v2`].
 #[derive(Clone, Debug)]
 pub struct ClientConfig {
+    pub(super) version: u8,
     pub(super) send_interval: Duration,
     pub(super) interpolation_delay: Duration,
     pub(super) max_backlog: usize,
@@ -11,8 +14,10 @@ pub struct ClientConfig {
 }
 
 impl Default for ClientConfig {
+    /// The defaults for wire version 1. A new game should use [`ClientConfig::v2`].
     fn default() -> Self {
         Self {
+            version: VERSION,
             send_interval: Duration::from_secs(1) / 60,
             interpolation_delay: Duration::from_millis(100),
             max_backlog: 1 << 20,
@@ -23,6 +28,12 @@ impl Default for ClientConfig {
 }
 
 impl ClientConfig {
+    /// The defaults for wire version 2. A server that speaks only version 1 refuses the client with
+    /// [`WrongVersion`](crate::DisconnectReason::WrongVersion).
+    pub fn v2() -> Self {
+        Self { version: VERSION_2, ..Self::default() }
+    }
+
     /// How often streamed properties and inputs go out, from 1 ms to 60 s. Default 1/60 s.
     #[must_use]
     pub fn send_interval(self, send_interval: Duration) -> Self {

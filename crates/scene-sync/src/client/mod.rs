@@ -1,13 +1,16 @@
 //! The client: its connection here, and each other job in a file of its own.
 
+mod by_name;
 mod calls;
 mod clock;
 mod config;
 mod event;
+mod handshake;
 mod properties;
 mod receive;
 mod replica;
 mod send;
+mod translation;
 
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
@@ -19,20 +22,24 @@ use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
 use self::clock::Clock;
 pub use self::config::ClientConfig;
 pub use self::event::{ClientEvent, ClientState};
+use self::handshake::Agreement;
 use self::replica::Replica;
 use self::send::Unsent;
+use self::translation::Translation;
 use crate::flow::{Ticks, datagram_len};
 use crate::outbox::{Farewells, Outbox};
 use crate::requests::Requests;
 use crate::turns::Turns;
-use crate::wire::{Packet, VERSION};
-use crate::{ClientId, DisconnectReason, EntityId, MAX_VALUE_LEN, SceneError, Schema};
+use crate::wire::VERSION_2;
+use crate::{ClientId, DisconnectReason, EntityId, SceneError, Schema};
 
 /// One player's connection to a [`Server`](crate::Server), and its copy of the scene.
 #[derive(Debug)]
 pub struct Client {
     config: ClientConfig,
     schema: Schema,
+    agreement: Agreement,
+    translation: Translation,
     now: Instant,
     state: ClientState,
     /// What the welcome said.
@@ -58,6 +65,8 @@ pub struct Client {
     unread: usize,
 
     entities: BTreeMap<EntityId, Replica>,
+    /// The entities in view whose kinds it lacks, each with its nearest ancestor in `entities`.
+    foreign: BTreeMap<EntityId, Option<EntityId>>,
     /// Its own properties that are not at rest, or that have unconfirmed inputs.
     moving: BTreeSet<(EntityId, u8)>,
     ticks: Ticks,
@@ -89,17 +98,30 @@ impl Client {
         config: ClientConfig,
         credentials: impl AsRef<[u8]>,
     ) -> Result<Self, SceneError> {
-        let credentials = credentials.as_ref();
-        if credentials.len() > MAX_VALUE_LEN {
-            return Err(SceneError::TooLarge);
-        }
-        let mut reliable = Outbox::default();
-        reliable.push(&Packet::Hello {
-            version: VERSION,
-            schema: schema.fingerprint(),
-            credentials,
-        });
-        Ok(Self {
+        Self::start(now, schema, Agreement::Offered, config, credentials.as_ref())
+    }
+
+    /// As [`new`](Self::new), for a client that learns the schema from the server once it has been
+    /// accepted. It speaks wire version 2, and is used through the [methods by name](crate::dynamic).
+    pub fn without_schema(
+        now: Instant,
+        config: ClientConfig,
+        credentials: impl AsRef<[u8]>,
+    ) -> Result<Self, SceneError> {
+        let config = ClientConfig { version: VERSION_2, ..config };
+        Self::start(now, Schema::default(), Agreement::Learning, config, credentials.as_ref())
+    }
+
+    fn start(
+        now: Instant,
+        schema: Schema,
+        agreement: Agreement,
+        config: ClientConfig,
+        credentials: &[u8],
+    ) -> Result<Self, SceneError> {
+        let mut client = Self {
+            agreement,
+            translation: Translation::default(),
             schema,
             now,
             state: ClientState::Connecting,
@@ -109,7 +131,7 @@ impl Client {
             is_blocked: false,
             is_behind: false,
             datagram_len: 0,
-            reliable,
+            reliable: Outbox::default(),
             unreliable_calls: Outbox::default(),
             turns: Turns::default(),
             unreliable_turns: Turns::default(),
@@ -118,6 +140,7 @@ impl Client {
             events: VecDeque::new(),
             unread: 0,
             entities: BTreeMap::new(),
+            foreign: BTreeMap::new(),
             moving: BTreeSet::new(),
             ticks: Ticks::new(config.send_interval),
             stamp: 0,
@@ -125,7 +148,8 @@ impl Client {
             unsent: VecDeque::new(),
             scratch: Vec::new(),
             config,
-        })
+        };
+        client.say_hello(credentials).map(|()| client)
     }
 
     /// Leaves, after sending the last values of its properties. Harmless if the session is over.

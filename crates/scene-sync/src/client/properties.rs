@@ -6,9 +6,11 @@ use tickwire_core::Instant;
 
 use super::replica::{Cell, Replica};
 use super::{Client, ClientState};
+use crate::access::{InputKey, PropertyKey};
 use crate::flow::Flow;
 use crate::info::Mode;
-use crate::{ClientId, EntityId, Kind, Property, SceneError, Value, value};
+use crate::schema::KindEntry;
+use crate::{ClientId, EntityId, Kind, Property, SceneError, Value};
 
 impl Client {
     /// An entity's values, if it is in view and is a `K`.
@@ -18,13 +20,13 @@ impl Client {
 
     /// A copy of each entity of the kind `K` that is in view, in order of id.
     pub fn entities<K: Kind>(&self) -> Vec<(EntityId, K)> {
-        let found = self.entities.iter().filter(|(_, replica)| replica.kind.is::<K>());
+        let found = self.entities.iter().filter(|(_, replica)| replica.kind().is::<K>());
         found.filter_map(|(&id, replica)| Some((id, replica.snapshot(id).get()?))).collect()
     }
 
     /// The entities of the kind `K` that this client owns and sees, in order of id.
     pub fn owned<K: Kind>(&self) -> impl Iterator<Item = EntityId> {
-        let is_mine = |it: &Replica| it.kind.is::<K>() && Some(it.owner) == self.id();
+        let is_mine = |it: &Replica| it.kind().is::<K>() && Some(it.owner) == self.id();
         self.entities.iter().filter_map(move |(&id, replica)| is_mine(replica).then_some(id))
     }
 
@@ -40,7 +42,7 @@ impl Client {
 
     /// A property's newest value, if the entity is in view and is a `K`.
     pub fn get<K: Kind, T, I>(&self, entity: EntityId, property: Property<K, T, I>) -> Option<T> {
-        property.decode(&self.cell(entity, property)?.value)
+        self.get_property(entity, property)
     }
 
     /// Whether this client may [`set`](Self::set) a property.
@@ -49,7 +51,7 @@ impl Client {
         entity: EntityId,
         property: Property<K, T, I>,
     ) -> bool {
-        self.cell(entity, property).is_some_and(|cell| cell.is_held)
+        self.holds(entity, property)
     }
 
     /// Writes a property over which this client has authority. It takes effect here at once.
@@ -62,27 +64,7 @@ impl Client {
         property: Property<K, T>,
         value: T,
     ) -> Result<(), SceneError> {
-        let index = usize::from(property.index);
-        let has_room = self.sender().map(drop);
-        let replica = self.replica_mut::<K>(entity)?;
-        let (mode, cell) = (replica.kind.info.properties[index].mode, &mut replica.cells[index]);
-        if !cell.is_held {
-            return Err(SceneError::NotAuthority);
-        }
-        let value = property.encode(&value)?.bytes;
-        if value == cell.value {
-            return Ok(());
-        } else if mode == Mode::Stream {
-            cell.value = value;
-            cell.flow = Flow::Changed;
-            cell.is_unsettled = true;
-            self.moving.insert((entity, property.index));
-        } else {
-            has_room?;
-            cell.value = value;
-            self.send_reliably(entity, property.index);
-        }
-        Ok(())
+        self.set_property(entity, property, &value)
     }
 
     /// Sends one tick's input for a property of an entity that this client owns.
@@ -95,14 +77,7 @@ impl Client {
         property: Property<K, T, I>,
         input: I,
     ) -> Result<(), SceneError> {
-        let id = self.id();
-        let replica = self.replica_mut::<K>(entity)?;
-        if Some(replica.owner) != id {
-            return Err(SceneError::NotAuthority);
-        }
-        replica.cells[usize::from(property.index)].inputs.push(value::encode(&input)?)?;
-        self.moving.insert((entity, property.index));
-        Ok(())
+        self.push_input(entity, property, &input)
     }
 
     /// The inputs that the value from [`get`](Self::get) does not yet reflect, oldest first.
@@ -111,8 +86,7 @@ impl Client {
         entity: EntityId,
         property: Property<K, T, I>,
     ) -> impl Iterator<Item = I> {
-        let inputs = self.cell(entity, property).into_iter().flat_map(|cell| &cell.inputs.waiting);
-        inputs.filter_map(|input| value::decode(input))
+        self.waiting_inputs(entity, property)
     }
 
     /// The server's newest value, with the unconfirmed inputs replayed on it.
@@ -123,15 +97,9 @@ impl Client {
         &self,
         entity: EntityId,
         property: Property<K, T, I>,
-        mut step: impl FnMut(&mut T, I),
+        step: impl FnMut(&mut T, I),
     ) -> Option<T> {
-        let mut bytes = self.cell(entity, property)?.value.clone();
-        for input in self.unconfirmed_inputs(entity, property) {
-            let mut state = property.decode(&bytes)?;
-            step(&mut state, input);
-            bytes = property.encode(&state).map_or(bytes, |state| state.bytes);
-        }
-        property.decode(&bytes)
+        self.replay_inputs(entity, property, step)
     }
 
     /// The value to draw at `now`: a blend of the two updates on either side of a moment that is
@@ -146,27 +114,125 @@ impl Client {
         property: Property<K, T, I>,
         blend: impl FnOnce(T, T, f32) -> T,
     ) -> Option<T> {
-        let (session, cell) = (self.session.as_ref()?, self.cell(entity, property)?);
+        self.blend_history(now, entity, property, blend)
+    }
+
+    pub(super) fn get_property<P: PropertyKey>(&self, id: EntityId, key: P) -> Option<P::Value> {
+        let (kind, index, cell) = self.find(id, key)?;
+        key.decode(kind, index, &cell.value)
+    }
+
+    pub(super) fn holds(&self, id: EntityId, key: impl PropertyKey) -> bool {
+        self.find(id, key).is_some_and(|(.., cell)| cell.is_held)
+    }
+
+    pub(super) fn set_property<P: PropertyKey>(
+        &mut self,
+        id: EntityId,
+        key: P,
+        value: &P::Value,
+    ) -> Result<(), SceneError> {
+        let has_room = self.sender().map(drop);
+        let Replica { shared, cells, .. } = self.replica_mut(id)?;
+        let index = key.find(&shared.ours)?;
+        let cell = &mut cells[usize::from(index)];
+        if !cell.is_held {
+            return Err(SceneError::NotAuthority);
+        }
+        let value = key.encode(&shared.ours, index, value)?.bytes;
+        if value == cell.value {
+            return Ok(());
+        }
+        if shared.ours.property(index).mode == Mode::Stream {
+            cell.value = value;
+            cell.flow = Flow::Changed;
+            cell.is_unsettled = true;
+            self.moving.insert((id, index));
+        } else {
+            has_room?;
+            cell.value = value;
+            self.send_reliably(id, index);
+        }
+        Ok(())
+    }
+
+    pub(super) fn push_input<P: InputKey>(
+        &mut self,
+        id: EntityId,
+        key: P,
+        input: &P::Input,
+    ) -> Result<(), SceneError> {
+        let own = self.id();
+        let Replica { shared, cells, owner, .. } = self.replica_mut(id)?;
+        let index = key.find(&shared.ours)?;
+        let format = shared.ours.property(index).input.as_ref().ok_or(SceneError::Forbidden)?;
+        if Some(*owner) != own {
+            return Err(SceneError::NotAuthority);
+        }
+        let input = P::encode_input(format, input)?;
+        // A server that lacks the property would never confirm it.
+        if shared.properties.theirs(index).is_some() {
+            cells[usize::from(index)].inputs.push(input)?;
+            self.moving.insert((id, index));
+        }
+        Ok(())
+    }
+
+    pub(super) fn waiting_inputs<P: InputKey>(
+        &self,
+        id: EntityId,
+        key: P,
+    ) -> impl Iterator<Item = P::Input> {
+        self.find(id, key).into_iter().flat_map(|(kind, index, cell)| {
+            let format = kind.property(index).input.as_ref();
+            cell.inputs.waiting.iter().filter_map(move |input| P::decode_input(format?, input))
+        })
+    }
+
+    pub(super) fn replay_inputs<P: InputKey>(
+        &self,
+        id: EntityId,
+        key: P,
+        mut step: impl FnMut(&mut P::Value, P::Input),
+    ) -> Option<P::Value> {
+        let (kind, index, cell) = self.find(id, key)?;
+        let mut bytes = cell.value.clone();
+        for input in self.waiting_inputs(id, key) {
+            let mut state = key.decode(kind, index, &bytes)?;
+            step(&mut state, input);
+            bytes = key.encode(kind, index, &state).map_or(bytes, |state| state.bytes);
+        }
+        key.decode(kind, index, &bytes)
+    }
+
+    pub(super) fn blend_history<P: PropertyKey>(
+        &self,
+        now: Instant,
+        id: EntityId,
+        key: P,
+        blend: impl FnOnce(P::Value, P::Value, f32) -> P::Value,
+    ) -> Option<P::Value> {
+        let session = self.session.as_ref()?;
+        let (kind, index, cell) = self.find(id, key)?;
+        let decode = |bytes: &[u8]| key.decode(kind, index, bytes);
         let delayed = Instant::ZERO + self.config.interpolation_delay;
         let micros = (session.clock.arrival_time(now) - delayed).as_micros() as u64;
         match cell.history.around(micros, session.tick_micros) {
-            Some((from, to, part)) => {
-                Some(blend(property.decode(from)?, property.decode(to)?, part))
-            }
-            None => property.decode(&cell.value),
+            Some((from, to, part)) => Some(blend(decode(from)?, decode(to)?, part)),
+            None => decode(&cell.value),
         }
     }
 
-    fn cell<K: Kind, T, I>(&self, entity: EntityId, property: Property<K, T, I>) -> Option<&Cell> {
-        let replica = self.entities.get(&entity).filter(|replica| replica.kind.is::<K>())?;
-        Some(&replica.cells[usize::from(property.index)])
+    fn find(&self, id: EntityId, key: impl PropertyKey) -> Option<(&KindEntry, u8, &Cell)> {
+        let replica = self.entities.get(&id)?;
+        let index = key.find(replica.kind()).ok()?;
+        Some((replica.kind(), index, &replica.cells[usize::from(index)]))
     }
 
-    fn replica_mut<K: Kind>(&mut self, entity: EntityId) -> Result<&mut Replica, SceneError> {
+    fn replica_mut(&mut self, id: EntityId) -> Result<&mut Replica, SceneError> {
         if self.state != ClientState::Connected {
             return Err(SceneError::NotConnected);
         }
-        let replica = self.entities.get_mut(&entity).ok_or(SceneError::UnknownEntity)?;
-        replica.kind.expect::<K>().map(|()| replica)
+        self.entities.get_mut(&id).ok_or(SceneError::UnknownEntity)
     }
 }

@@ -1,8 +1,13 @@
 //! What the server sends.
+//!
+//! Its numbers are [translated](super::translation) first, and what the client's schema lacks is
+//! passed over. An entity of such a kind is still remembered, since records and children may name it.
 
-use super::clock::Clock;
+use core::mem;
+
 use super::replica::{Cell, Replica};
-use super::{Client, ClientEvent, ClientState, Session};
+use super::{Client, ClientEvent};
+use crate::data::Answer;
 use crate::flow::weight;
 use crate::info::Mode;
 use crate::value::Blob;
@@ -14,7 +19,6 @@ use crate::{
 
 /// The weight of the events that the game may leave unpolled: room for a join to the fullest scene.
 const MAX_UNREAD: usize = 2 * MAX_ENTITIES;
-const MAX_HISTORY_LEN: u128 = 256;
 
 type Outcome = Result<(), DecodeError>;
 
@@ -24,35 +28,14 @@ impl Client {
             (Packet::Goodbye { code, text }, _) => {
                 self.end(DisconnectReason::from_goodbye(code, text), false);
             }
-            (Packet::Welcome { client, tick_interval, time }, None) => {
-                self.on_welcome(client, tick_interval, time)?;
-            }
-            // These are unreliable, or can be, and so may overtake the welcome.
-            (Packet::Stream { .. } | Packet::Called { .. } | Packet::Pong { .. }, None) => {
-                return Ok(());
-            }
-            (_, None) => return Err(DecodeError::Unexpected.into()),
-            (packet, Some(own)) => self.on_packet(own, packet)?,
+            (packet, None) => return self.before_welcome(packet),
+            (packet, Some(_)) => self.on_packet(packet)?,
         }
         self.deadline = self.now + self.config.idle_timeout;
         if self.unread > MAX_UNREAD { Err(DisconnectReason::Backlog) } else { Ok(()) }
     }
 
-    fn on_welcome(&mut self, id: ClientId, tick_micros: u64, time: u64) -> Outcome {
-        if id == ClientId::SERVER || tick_micros == 0 {
-            return Err(DecodeError::BadNumber);
-        }
-        // Twice the delay, since an update may be as early as it may be late.
-        let ticks = 2 * self.config.interpolation_delay.as_micros() / u128::from(tick_micros);
-        let history_len = (ticks + 4).min(MAX_HISTORY_LEN) as usize;
-        let clock = Clock::new(self.now, time);
-        self.session = Some(Session { id, clock, tick_micros, history_len });
-        self.state = ClientState::Connected;
-        self.emit(ClientEvent::Connected(id), 1);
-        Ok(())
-    }
-
-    fn on_packet(&mut self, own: ClientId, packet: Packet<'_>) -> Outcome {
+    fn on_packet(&mut self, packet: Packet<'_>) -> Outcome {
         match packet {
             Packet::Stream { tick, mut updates } => {
                 while !updates.is_empty() && self.unread <= MAX_UNREAD {
@@ -61,7 +44,7 @@ impl Client {
             }
             Packet::Changes { tick, mut records } => {
                 while !records.is_empty() && self.unread <= MAX_UNREAD {
-                    self.on_record(own, tick, Record::decode(&mut records)?)?;
+                    self.on_record(tick, Record::decode(&mut records)?)?;
                 }
             }
             Packet::Pong { number, time } => {
@@ -71,8 +54,10 @@ impl Client {
                 }
             }
             Packet::Message { number, value } => {
-                let message = self.schema.read_message(number, value)?;
-                self.emit(ClientEvent::Message(message), weight(value.len()));
+                if let Some(number) = self.translation.messages.ours(number)? {
+                    let message = self.schema.read_message(number, value)?;
+                    self.emit(ClientEvent::Message(message), weight(value.len()));
+                }
             }
             Packet::Called { entity, rpc, caller, arguments } => {
                 self.on_call(entity, rpc, caller, None, arguments)?;
@@ -89,48 +74,101 @@ impl Client {
         Ok(())
     }
 
-    fn on_record(&mut self, own: ClientId, tick: u64, record: Record<'_>) -> Outcome {
+    fn on_record(&mut self, tick: u64, record: Record<'_>) -> Outcome {
         match record {
             Record::Spawn { entity, kind, owner, parent, values } => {
-                if self.entities.len() >= MAX_ENTITIES || values.len() > MAX_VALUE_LEN {
-                    return Err(DecodeError::TooLarge);
-                } else if self.entities.contains_key(&entity) {
-                    return Err(DecodeError::Unexpected);
-                }
-                let kind = self.schema.kind_at(kind)?;
-                let cells = kind.info.split(values, |info, value| {
-                    let is_held = owner == own && info.authority == Authority::Owner;
-                    Cell { value, tick, is_held, ..Cell::default() }
-                })?;
-                if let Some(parent) = parent {
-                    self.known(parent)?.children += 1;
-                }
-                let replica = Replica { kind, owner, parent, children: 0, cells };
-                self.emit(ClientEvent::Spawned(replica.snapshot(entity)), weight(values.len()));
-                self.entities.insert(entity, replica);
+                self.on_spawn(tick, entity, kind, owner, parent, values)
             }
-            Record::Despawn(entity) => {
-                let replica = self.known(entity)?;
-                if replica.children > 0 {
-                    return Err(DecodeError::Unexpected);
-                }
-                let snapshot = replica.snapshot(entity);
-                if let Some(parent) = snapshot.parent {
-                    self.known(parent)?.children -= 1;
-                }
-                self.entities.remove(&entity);
-                while let Some(&key) = self.moving.range((entity, 0)..=(entity, u8::MAX)).next() {
-                    self.moving.remove(&key);
-                }
-                let weight = weight(snapshot.values.len());
-                self.emit(ClientEvent::Despawned(snapshot), weight);
+            Record::Despawn(entity) if self.foreign.remove(&entity).is_some() => Ok(()),
+            Record::Owner(entity, _)
+            | Record::Update(Update { entity, .. })
+            | Record::Reset { update: Update { entity, .. }, .. }
+                if self.foreign.contains_key(&entity) =>
+            {
+                Ok(())
             }
-            Record::Owner(entity, owner) => {
-                self.known(entity)?.owner = owner;
-                self.emit(ClientEvent::OwnerChanged { entity, owner }, 1);
+            Record::Despawn(entity) => self.on_despawn(entity),
+            Record::Owner(entity, owner) => self.on_owner(entity, owner),
+            Record::Update(update) => self.on_update(tick, update, true),
+            Record::Reset { update, is_held } => self.on_reset(tick, update, is_held),
+        }
+    }
+
+    fn on_spawn(
+        &mut self,
+        tick: u64,
+        entity: EntityId,
+        kind: u32,
+        owner: ClientId,
+        parent: Option<EntityId>,
+        values: &[u8],
+    ) -> Outcome {
+        if self.entities.len() + self.foreign.len() >= MAX_ENTITIES || values.len() > MAX_VALUE_LEN
+        {
+            return Err(DecodeError::TooLarge);
+        } else if self.entities.contains_key(&entity) || self.foreign.contains_key(&entity) {
+            return Err(DecodeError::Unexpected);
+        }
+        let parent = parent.and_then(|id| self.foreign.get(&id).copied().unwrap_or(Some(id)));
+        let Some(shared) = self.translation.their_kind(kind)?.cloned() else {
+            self.foreign.insert(entity, parent);
+            return Ok(());
+        };
+        let values = shared.values_for_us(values)?;
+        let is_own = Some(owner) == self.id();
+        let cells = shared.ours.split(&values, |property, value| {
+            let is_held = is_own && property.authority == Authority::Owner;
+            Cell { value: Blob::from_slice(value), tick, is_held, ..Cell::default() }
+        })?;
+        if let Some(parent) = parent {
+            self.known(parent)?.children += 1;
+        }
+        let replica = Replica { shared, owner, parent, children: 0, cells };
+        self.emit(ClientEvent::Spawned(replica.snapshot(entity)), weight(values.len()));
+        self.entities.insert(entity, replica);
+        Ok(())
+    }
+
+    fn on_despawn(&mut self, entity: EntityId) -> Outcome {
+        let replica = self.known(entity)?;
+        if replica.children > 0 {
+            return Err(DecodeError::Unexpected);
+        }
+        let snapshot = replica.snapshot(entity);
+        if let Some(parent) = snapshot.parent {
+            self.known(parent)?.children -= 1;
+        }
+        self.entities.remove(&entity);
+        while let Some(&key) = self.moving.range((entity, 0)..=(entity, u8::MAX)).next() {
+            self.moving.remove(&key);
+        }
+        // The id may come back as another kind, and these are numbered by this one.
+        self.unsent.retain(|unsent| unsent.property.0 != entity);
+        let weight = weight(snapshot.values.len());
+        self.emit(ClientEvent::Despawned(snapshot), weight);
+        Ok(())
+    }
+
+    fn on_owner(&mut self, entity: EntityId, owner: ClientId) -> Outcome {
+        let is_own = Some(owner) == self.id();
+        let replica = self.known(entity)?;
+        replica.owner = owner;
+        let shared = replica.shared.clone();
+        self.emit(ClientEvent::OwnerChanged { entity, owner }, 1);
+
+        // The server cannot grant or revoke a property that it lacks.
+        for (property, index) in shared.ours.properties().zip(0..=u8::MAX) {
+            if property.authority != Authority::Owner || shared.properties.theirs(index).is_some() {
+                continue;
             }
-            Record::Update(update) => self.on_update(tick, update, true)?,
-            Record::Reset { update, is_held } => self.on_reset(tick, update, is_held)?,
+            let replica = self.known(entity)?;
+            let cell = &mut replica.cells[usize::from(index)];
+            if mem::replace(&mut cell.is_held, is_own) != is_own {
+                let value = cell.value.clone();
+                let change = replica.replace(entity, index, &value);
+                let event = if is_own { ClientEvent::Granted } else { ClientEvent::Revoked };
+                self.emit(event(change), weight(value.len()));
+            }
         }
         Ok(())
     }
@@ -141,11 +179,12 @@ impl Client {
             // A datagram may overtake its spawn or trail its despawn. The last value comes reliably.
             return if is_reliable { Err(DecodeError::Unexpected) } else { Ok(()) };
         };
-        let info = replica.kind.info.property(property)?;
+        let Some(property) = replica.shared.properties.ours(property)? else { return Ok(()) };
+        let info = replica.shared.ours.property(property);
         if info.mode == Mode::Spawn || (info.mode == Mode::OnChange && !is_reliable) {
             return Err(DecodeError::Unexpected);
         }
-        info.shape.check(value)?;
+        info.format.check(value)?;
         let cell = &mut replica.cells[usize::from(property)];
         if cell.is_held {
             return Ok(());
@@ -171,11 +210,13 @@ impl Client {
     fn on_reset(&mut self, tick: u64, update: Update<'_>, is_held: bool) -> Outcome {
         let Update { entity, property, note: epoch, value } = update;
         let replica = self.known(entity)?;
-        let info = replica.kind.info.property(property)?;
+        let Some(property) = replica.shared.properties.ours(property)? else { return Ok(()) };
+        let info = replica.kind().property(property);
         if info.mode == Mode::Spawn || (is_held && info.input.is_some()) {
             return Err(DecodeError::Unexpected);
         }
-        let change = replica.replace(entity, property, info.shape.check(value)?);
+        info.format.check(value)?;
+        let change = replica.replace(entity, property, value);
         let cell = &mut replica.cells[usize::from(property)];
         let was_held = cell.is_held;
         *cell = Cell { value: change.value.clone(), tick, is_held, epoch, ..Cell::default() };
@@ -199,8 +240,16 @@ impl Client {
         arguments: &[u8],
     ) -> Outcome {
         // An unreliable call may overtake its spawn or trail its despawn.
-        let Some(replica) = self.entities.get(&entity) else { return Ok(()) };
-        let rpc = replica.kind.info.rpc(number)?;
+        let shared = self.entities.get(&entity).map(|replica| &replica.shared);
+        let number = shared.map(|shared| shared.rpcs.ours(number)).transpose()?.flatten();
+        let (Some(shared), Some(number)) = (shared, number) else {
+            if let Some(RequestId(request)) = request {
+                // With no room for the refusal, the request times out.
+                _ = self.send_answer(Answer { request, result: Err(RequestError::Refused) });
+            }
+            return Ok(());
+        };
+        let rpc = shared.ours.rpcs[usize::from(number)].clone();
         if rpc.reply.is_some() != request.is_some() {
             return Err(DecodeError::Unexpected);
         }

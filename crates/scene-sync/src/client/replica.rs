@@ -1,9 +1,11 @@
 //! The client's copy of an entity.
 
 use alloc::collections::VecDeque;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::mem;
 
+use super::translation::SharedKind;
 use crate::flow::Flow;
 use crate::inputs::Inputs;
 use crate::schema::KindEntry;
@@ -12,7 +14,7 @@ use crate::{Change, ClientId, EntityId, Snapshot};
 
 #[derive(Debug)]
 pub(super) struct Replica {
-    pub(super) kind: KindEntry,
+    pub(super) shared: Arc<SharedKind>,
     pub(super) owner: ClientId,
     pub(super) parent: Option<EntityId>,
     pub(super) children: usize,
@@ -36,15 +38,26 @@ pub(super) struct Cell {
 }
 
 impl Replica {
+    /// Its kind in the client's schema.
+    pub(super) fn kind(&self) -> &KindEntry {
+        &self.shared.ours
+    }
+
     pub(super) fn snapshot(&self, id: EntityId) -> Snapshot {
         let values = value::join(self.cells.iter().map(|cell| &cell.value));
-        Snapshot { entity: id, kind: self.kind, owner: self.owner, parent: self.parent, values }
+        Snapshot {
+            entity: id,
+            kind: self.kind().clone(),
+            owner: self.owner,
+            parent: self.parent,
+            values,
+        }
     }
 
     pub(super) fn replace(&mut self, id: EntityId, index: u8, value: &[u8]) -> Change {
         let value = Blob::from_slice(value);
         let previous = mem::replace(&mut self.cells[usize::from(index)].value, value.clone());
-        Change { entity: id, kind: self.kind, index, value, previous }
+        Change { entity: id, kind: self.kind().clone(), index, value, previous }
     }
 }
 

@@ -22,7 +22,7 @@ const HEADERS_LEN: usize = 24;
 /// An update of the current tick that has not left.
 #[derive(Debug)]
 pub(super) struct Unsent {
-    property: (EntityId, u8),
+    pub(super) property: (EntityId, u8),
     /// Its place in `Client::updates`.
     bytes: Range<usize>,
 }
@@ -84,6 +84,7 @@ impl Client {
     /// Sends a property or its inputs if that is due, and says whether it needs another tick.
     fn send_property(&mut self, entity: EntityId, property: u8) -> bool {
         let Some(replica) = self.entities.get_mut(&entity) else { return false };
+        let Some(number) = replica.shared.properties.theirs(property) else { return false };
         let cell = &mut replica.cells[usize::from(property)];
         let has_inputs = !cell.inputs.waiting.is_empty();
         let value = match cell.flow.tick(self.now) {
@@ -101,7 +102,7 @@ impl Client {
             None => return cell.flow != Flow::AtRest,
         };
         let start = self.updates.len();
-        Update { entity, property, note: cell.epoch, value }.encode(&mut self.updates);
+        Update { entity, property: number, note: cell.epoch, value }.encode(&mut self.updates);
         let bytes = start..self.updates.len();
         self.unsent.push_back(Unsent { property: (entity, property), bytes });
         true
@@ -109,10 +110,12 @@ impl Client {
 
     pub(super) fn send_reliably(&mut self, entity: EntityId, property: u8) {
         let Some(replica) = self.entities.get_mut(&entity) else { return };
+        let Some(number) = replica.shared.properties.theirs(property) else { return };
         let (cell, stamp) = (&mut replica.cells[usize::from(property)], self.stamp);
         cell.is_unsettled = false;
         self.scratch.clear();
-        Update { entity, property, note: cell.epoch, value: &cell.value }.encode(&mut self.scratch);
+        Update { entity, property: number, note: cell.epoch, value: &cell.value }
+            .encode(&mut self.scratch);
         self.reliable.push_item(
             stamp,
             &Packet::OwnerChanges { stamp, updates: &[] },

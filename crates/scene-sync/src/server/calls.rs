@@ -9,8 +9,10 @@ use super::entity::Entity;
 use super::inbox::Item;
 use super::seats::{SeatId, Stage};
 use super::{Server, ServerEvent};
+use crate::access::{Payload, Typed};
+use crate::data::Answer;
 use crate::info::Target;
-use crate::value;
+use crate::requests::Question;
 use crate::wire::Packet;
 use crate::{Call, ClientId, EntityId, Request, RequestId, Rpc, SceneError, Value};
 
@@ -18,7 +20,7 @@ impl Server {
     /// Calls an RPC on an entity, for those that its declaration names and that see the entity.
     /// Where that includes the server, as a bot's owner, it gets a [`ServerEvent::Call`] too.
     pub fn call<R: Rpc>(&mut self, entity: EntityId, rpc: R) -> Result<(), SceneError> {
-        self.make_call(entity, None, &rpc)
+        self.make_call(entity, None, &Typed(&rpc))
     }
 
     /// As [`call`](Self::call), for one client only, which must see the entity.
@@ -28,7 +30,7 @@ impl Server {
         client: ClientId,
         rpc: R,
     ) -> Result<(), SceneError> {
-        self.make_call(entity, Some(client), &rpc)
+        self.make_call(entity, Some(client), &Typed(&rpc))
     }
 
     /// Calls an RPC that returns a value. One [`ServerEvent::Reply`] follows, within `timeout`.
@@ -39,12 +41,66 @@ impl Server {
         rpc: R,
         timeout: Duration,
     ) -> Result<RequestId, SceneError> {
-        let (number, call) = self.prepare_call(entity, &rpc)?;
+        self.make_request(now, entity, &Typed(&rpc), timeout)
+    }
+
+    /// Answers a call of the request `R`, now or later, with a value or with the text of an error.
+    pub fn reply<R: Request>(
+        &mut self,
+        call: &Call,
+        result: Result<R::Reply, &str>,
+    ) -> Result<(), SceneError> {
+        self.send_answer(call.caller, call.answer::<R>(result)?)
+    }
+
+    /// Sends one of the game's own messages to an accepted client, reliably.
+    pub fn send<M: Value>(&mut self, client: ClientId, message: &M) -> Result<(), SceneError> {
+        self.send_message(Some(client), &Typed(message))
+    }
+
+    /// Sends one of the game's own messages to every accepted client, reliably.
+    pub fn broadcast<M: Value>(&mut self, message: &M) -> Result<(), SceneError> {
+        self.send_message(None, &Typed(message))
+    }
+
+    /// Sends it to one client, or to all.
+    pub(super) fn send_message(
+        &mut self,
+        to: Option<ClientId>,
+        message: &impl Payload,
+    ) -> Result<(), SceneError> {
+        let one = to.map(|client| self.seats.find(client)).transpose()?;
+        if one.is_some_and(|seat| self.seats[seat].stage == Stage::AwaitingVerdict) {
+            return Err(SceneError::NotConnected);
+        }
+        let (number, def) = self.schema.find_message(message.key())?;
+        let value = message.encode(&def.format)?;
+        if value.names_entity {
+            self.publish();
+        }
+        let all: Vec<_> = if one.is_none() { self.seats.playing().collect() } else { Vec::new() };
+        let packet = Packet::Message { number, value: &value.bytes };
+        one.into_iter().chain(all).for_each(|seat| self.seats.send(seat, &packet));
+        Ok(())
+    }
+
+    pub(super) fn make_request(
+        &mut self,
+        now: Instant,
+        entity: EntityId,
+        rpc: &impl Payload,
+        timeout: Duration,
+    ) -> Result<RequestId, SceneError> {
+        let (number, call) = self.prepare_call(entity, rpc)?;
+        if !call.rpc.can_go_as(true, None) {
+            return Err(SceneError::WrongMethod);
+        }
         let owner = self.entities[&entity].owner;
         let to = if call.rpc.to == Target::Owner { owner } else { ClientId::SERVER };
         let seat = self.viewer(entity, to)?;
         self.now = self.now.max(now);
-        let id = self.requests.open::<R, R::Reply>(to, Some(self.now + timeout))?;
+        let question = Question::Rpc(call.rpc.clone());
+        let id = self.requests.open(question, to, Some(self.now + timeout))?;
         self.publish();
         match seat {
             None => self.inbox.push_event(ServerEvent::Call(Call { request: Some(id), ..call })),
@@ -57,61 +113,27 @@ impl Server {
         Ok(id)
     }
 
-    /// Answers a call of the request `R`, now or later, with a value or with the text of an error.
-    pub fn reply<R: Request>(
-        &mut self,
-        call: &Call,
-        result: Result<R::Reply, &str>,
-    ) -> Result<(), SceneError> {
-        let (RequestId(request), result) = call.answer::<R>(result)?;
-        if let Some(seat) = self.seats.find_owner(call.caller)? {
+    pub(super) fn send_answer(&mut self, to: ClientId, answer: Answer) -> Result<(), SceneError> {
+        let Answer { request, result } = answer;
+        if let Some(seat) = self.seats.find_owner(to)? {
             self.publish();
             self.seats.send(seat, &Packet::answer(request, result.as_deref()));
         } else if let Ok(Some(reply)) =
-            self.requests.answer(call.caller, request, result.as_deref().map_err(Clone::clone))
+            self.requests.answer(to, request, result.as_deref().map_err(Clone::clone))
         {
             self.inbox.push_event(ServerEvent::Reply(reply));
         }
         Ok(())
     }
 
-    /// Sends one of the game's own messages to an accepted client, reliably.
-    pub fn send<M: Value>(&mut self, client: ClientId, message: &M) -> Result<(), SceneError> {
-        let seat = self.seats.find(client)?;
-        if self.seats[seat].stage == Stage::AwaitingVerdict {
-            return Err(SceneError::NotConnected);
-        }
-        self.send_message([seat], message)
-    }
-
-    /// Sends one of the game's own messages to every accepted client, reliably.
-    pub fn broadcast<M: Value>(&mut self, message: &M) -> Result<(), SceneError> {
-        self.send_message(self.seats.playing().collect::<Vec<_>>(), message)
-    }
-
-    fn send_message<M: Value>(
-        &mut self,
-        seats: impl IntoIterator<Item = SeatId>,
-        message: &M,
-    ) -> Result<(), SceneError> {
-        let number = self.schema.number_of::<M>()?;
-        let value = value::encode_with(|writer| message.encode(writer))?;
-        if value.names_entity {
-            self.publish();
-        }
-        let packet = Packet::Message { number, value: &value.bytes };
-        seats.into_iter().for_each(|seat| self.seats.send(seat, &packet));
-        Ok(())
-    }
-
-    fn make_call<R: Rpc>(
+    pub(super) fn make_call(
         &mut self,
         entity: EntityId,
         to: Option<ClientId>,
-        rpc: &R,
+        rpc: &impl Payload,
     ) -> Result<(), SceneError> {
         let (number, call) = self.prepare_call(entity, rpc)?;
-        if !call.rpc.is_call(to) {
+        if !call.rpc.can_go_as(false, to) {
             return Err(SceneError::WrongMethod);
         }
         if let Some(to) = to {
@@ -127,15 +149,16 @@ impl Server {
         Ok(())
     }
 
-    fn prepare_call<R: Rpc>(
+    fn prepare_call(
         &mut self,
         entity: EntityId,
-        rpc: &R,
+        call: &impl Payload,
     ) -> Result<(u8, Call), SceneError> {
         self.inbox.has_room()?;
-        let kind = self.entity_mut(entity)?.kind.info;
-        let (number, arguments) = (kind.number_of::<R>()?, value::encode(rpc)?);
-        let rpc = &kind.rpcs[usize::from(number)];
+        let kind = &self.entity_mut(entity)?.kind;
+        let number = kind.find_rpc(call.key())?;
+        let rpc = kind.rpcs[usize::from(number)].clone();
+        let arguments = call.encode(&rpc.arguments)?.bytes;
         Ok((number, Call { entity, caller: ClientId::SERVER, rpc, arguments, request: None }))
     }
 
@@ -153,7 +176,7 @@ impl Server {
     /// Sends a call on a live entity to the clients that it is for.
     pub(super) fn relay(&mut self, number: u8, call: &Call, to: Option<ClientId>) {
         self.publish();
-        let Call { entity: id, caller, rpc, .. } = *call;
+        let Call { entity: id, caller, ref rpc, .. } = *call;
         let Entity { owner, owner_seat, .. } = self.entities[&id];
         let only = sole_recipient(call, to, owner);
         if only == Some(ClientId::SERVER) {

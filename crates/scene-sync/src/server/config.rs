@@ -2,9 +2,13 @@ use core::time::Duration;
 
 use tickwire_core::Rate;
 
-/// The settings of a [`Server`](super::Server).
+use crate::wire::{VERSION, VERSION_2};
+
+/// The settings of a [`Server`](super::Server). Start from [`ServerConfig::v2`].
 #[derive(Clone, Debug)]
 pub struct ServerConfig {
+    pub(super) newest_version: u8,
+    pub(super) allows_evolution: bool,
     pub(super) send_interval: Duration,
     pub(super) budget: Option<u32>,
     pub(super) max_clients: usize,
@@ -16,8 +20,11 @@ pub struct ServerConfig {
 }
 
 impl Default for ServerConfig {
+    /// The defaults for wire version 1 alone. A new game should use [`ServerConfig::v2`].
     fn default() -> Self {
         Self {
+            newest_version: VERSION,
+            allows_evolution: false,
             send_interval: Duration::from_secs(1) / 30,
             budget: None,
             max_clients: 256,
@@ -31,6 +38,23 @@ impl Default for ServerConfig {
 }
 
 impl ServerConfig {
+    /// The defaults for wire version 2. The server also takes version 1 clients that have the same
+    /// schema, in the same game.
+    pub fn v2() -> Self {
+        Self { newest_version: VERSION_2, ..Self::default() }
+    }
+
+    /// Whether a version 2 client's schema may have more or fewer kinds, properties, RPCs and
+    /// messages than the server's. Default false.
+    ///
+    /// Each side passes over what it lacks, and takes a property's declared `default` where the other
+    /// lacks that. A client is refused all the same if a shape, a mode or a right has changed, or if
+    /// a default that is needed is not declared.
+    #[must_use]
+    pub fn allow_evolution(self, allows_evolution: bool) -> Self {
+        Self { allows_evolution, ..self }
+    }
+
     /// How often streamed properties and clients' writes go out, from 1 ms to 60 s. Default 1/30 s.
     #[must_use]
     pub fn send_interval(self, send_interval: Duration) -> Self {

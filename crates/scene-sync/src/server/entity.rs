@@ -7,9 +7,8 @@ use core::mem;
 use super::seats::SeatId;
 use super::viewers::Viewers;
 use crate::flow::Flow;
-use crate::info::PropertyInfo;
 use crate::inputs::Inputs;
-use crate::schema::KindEntry;
+use crate::schema::{KindEntry, PropertyDef};
 use crate::value::{self, Blob};
 use crate::wire::{Record, Update};
 use crate::{Authority, ClientId, DecodeError, EntityId, Snapshot};
@@ -57,8 +56,8 @@ impl Entity {
     /// A public entity of the server's, with these values.
     pub(super) fn new(kind: KindEntry, values: &[u8]) -> Result<Self, DecodeError> {
         Ok(Self {
+            cells: kind.split(values, Cell::new)?,
             kind,
-            cells: kind.info.split(values, Cell::new)?,
             owner: ClientId::SERVER,
             owner_seat: None,
             parent: None,
@@ -80,8 +79,8 @@ impl Entity {
         &mut self.cells[usize::from(index)]
     }
 
-    pub(super) fn info(&self, index: u8) -> &'static PropertyInfo {
-        &self.kind.info.properties[usize::from(index)]
+    pub(super) fn info(&self, index: u8) -> &PropertyDef {
+        self.kind.property(index)
     }
 
     pub(super) fn indexes(&self) -> impl Iterator<Item = u8> + use<> {
@@ -142,14 +141,20 @@ impl Entity {
 
     pub(super) fn snapshot(&self, id: EntityId) -> Snapshot {
         let values = value::join(self.cells.iter().map(|cell| &cell.value));
-        Snapshot { entity: id, kind: self.kind, owner: self.owner, parent: self.parent, values }
+        Snapshot {
+            entity: id,
+            kind: self.kind.clone(),
+            owner: self.owner,
+            parent: self.parent,
+            values,
+        }
     }
 }
 
 impl Cell {
-    fn new(info: &PropertyInfo, value: Blob) -> Self {
+    fn new(info: &PropertyDef, value: &[u8]) -> Self {
         Self {
-            value,
+            value: Blob::from_slice(value),
             version: 0,
             authority: info.authority,
             epoch: 0,

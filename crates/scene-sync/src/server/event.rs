@@ -12,7 +12,7 @@ use crate::{
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum ServerEvent {
-    /// A client with the right schema asks to join. Answer with [`accept`](super::Server::accept)
+    /// A client whose schema fits, or that will learn it, asks to join. Answer with [`accept`](super::Server::accept)
     /// or [`kick`](super::Server::kick). One `Disconnected` follows, sooner or later.
     Hello {
         /// Its id from now on.

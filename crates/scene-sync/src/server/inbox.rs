@@ -201,14 +201,14 @@ impl Server {
             self.seats.make_due(id);
             mem::replace(&mut found.cell_mut(index).value, value.clone())
         };
-        let change = Change { entity, kind: found.kind, index, value, previous };
+        let change = Change { entity, kind: found.kind.clone(), index, value, previous };
         Some(ServerEvent::Changed { client: found.owner, change })
     }
 
     fn on_spawn(&mut self, id: SeatId, request: u64, entity: Entity) -> Option<ServerEvent> {
         self.relay_writes(Some(id));
         let (client, owned) = (self.seats[id].client, &self.seats[id].owned);
-        let outcome = if !entity.kind.info.client_spawn {
+        let outcome = if !entity.kind.client_spawn {
             Err(SceneError::Forbidden)
         } else if entity.parent.is_some_and(|parent| !owned.contains(&parent)) {
             Err(SceneError::NotAuthority)
@@ -231,7 +231,7 @@ impl Server {
 
     fn on_despawn(&mut self, id: SeatId, entity: EntityId) -> Option<ServerEvent> {
         let found = self.entities.get(&entity)?;
-        if !found.kind.info.client_spawn || found.owner_seat != Some(id) {
+        if !found.kind.client_spawn || found.owner_seat != Some(id) {
             return self.refuse(id, Some(entity), SceneError::Forbidden);
         }
         self.remove_and_report(entity);
@@ -245,7 +245,7 @@ impl Server {
             self.inbox.follow_ups.push_back(ServerEvent::Reply(reply));
         }
         while let Some(entity) = self.seats[id].owned.pop_first() {
-            if self.entities[&entity].kind.info.outlives_owner {
+            if self.entities[&entity].kind.outlives_owner {
                 self.set_owner(entity, ClientId::SERVER).expect("the entity is alive");
             } else {
                 self.remove_and_report(entity);

@@ -1,11 +1,13 @@
 //! The server: connections here, and each other job in a file of its own.
 
+mod by_name;
 mod calls;
 mod config;
 mod deferred;
 mod entity;
 mod event;
 mod feed;
+mod handshake;
 mod inbox;
 mod order;
 mod properties;
@@ -29,14 +31,14 @@ pub use self::config::ServerConfig;
 use self::entity::Entity;
 pub use self::event::ServerEvent;
 use self::feed::{Feed, Frame};
+use self::handshake::Offer;
 use self::inbox::{Inbox, Item};
 use self::seats::{SeatId, Seats, Stage};
-use self::views::Reveal;
 use crate::flow::{Ticks, datagram_len};
 use crate::id::Numbers;
 use crate::outbox::{Farewells, Outbox};
 use crate::requests::Requests;
-use crate::wire::{Packet, shorten};
+use crate::wire::shorten;
 use crate::{ClientId, DisconnectReason, EntityId, SceneError, Schema};
 
 /// The scene's server. It holds the entities, and keeps each client's copy up to date.
@@ -48,7 +50,7 @@ use crate::{ClientId, DisconnectReason, EntityId, SceneError, Schema};
 pub struct Server {
     config: ServerConfig,
     schema: Schema,
-    fingerprint: u64,
+    offer: Offer,
     now: Instant,
     is_shut_down: bool,
 
@@ -80,12 +82,13 @@ impl Server {
     pub fn new(schema: Schema, config: ServerConfig) -> Self {
         let ticks = Ticks::new(config.send_interval);
         let per_tick = |rate| (u64::from(rate) * ticks.interval_micros / 1_000_000).max(1) as i64;
+        let offer = Offer::new(&schema);
         Self {
-            fingerprint: schema.fingerprint(),
             schema,
             now: Instant::ZERO,
             is_shut_down: false,
-            seats: Seats::new(config.max_backlog),
+            seats: Seats::new(config.max_backlog.saturating_add(offer.full_text.len())),
+            offer,
             deadlines: Timers::default(),
             farewells: Farewells::default(),
             inbox: Inbox::default(),
@@ -101,22 +104,6 @@ impl Server {
             due: Vec::new(),
             config,
         }
-    }
-
-    /// Lets a client in. It is sent every entity that it may see.
-    pub fn accept(&mut self, client: ClientId) -> Result<(), SceneError> {
-        let id = self.seats.find(client)?;
-        let seat = &mut self.seats[id];
-        match seat.stage {
-            Stage::Playing => return Err(SceneError::AlreadyAccepted),
-            Stage::Gone => return Ok(()),
-            _ => (seat.stage, seat.heard_at) = (Stage::Playing, self.now),
-        }
-        self.deadlines.set(id, self.now + self.config.idle_timeout);
-        let (tick_interval, time) = (self.ticks.interval_micros, self.now.as_micros());
-        self.seats.send(id, &Packet::Welcome { client, tick_interval, time });
-        self.seats.reveals.push(Reveal::Seat(id));
-        Ok(())
     }
 
     /// Refuses or removes a client, and tells it the first 1,024 bytes of `reason`. Its events that
@@ -183,6 +170,7 @@ impl Server {
             self.farewells.add(self.now, peer, unsent, seat.is_blocked, goodbye);
         }
         (seat.feed, seat.unreliable_calls) = (Feed::default(), Outbox::default());
+        seat.credentials = None;
         self.forget_views(id);
         self.seats.by_peer.remove(&peer);
         self.deadlines.clear(id);

@@ -5,9 +5,10 @@ use core::mem;
 use super::Server;
 use super::entity::Entity;
 use super::seats::SeatId;
+use crate::access::{InputKey, PropertyKey};
 use crate::flow::Flow;
 use crate::info::Mode;
-use crate::value::{self, Encoded};
+use crate::value::Encoded;
 use crate::wire::Record;
 use crate::{Authority, EntityId, Kind, Property, SceneError, Value};
 
@@ -15,8 +16,7 @@ impl Server {
     /// A property's value, if the entity exists and is a `K`. A quantized one is rounded, just as
     /// clients see it.
     pub fn get<K: Kind, T, I>(&self, entity: EntityId, property: Property<K, T, I>) -> Option<T> {
-        let entity = self.entities.get(&entity).filter(|entity| entity.kind.is::<K>())?;
-        property.decode(&entity.cell(property.index).value)
+        self.get_property(entity, property)
     }
 
     /// Writes a property over which the server has authority. Writing the same value costs nothing.
@@ -26,11 +26,7 @@ impl Server {
         property: Property<K, T, I>,
         value: T,
     ) -> Result<(), SceneError> {
-        if self.writable(entity, property)?.holder(property.index).is_some() {
-            return Err(SceneError::NotAuthority);
-        }
-        self.write(entity, property.index, property.encode(&value)?);
-        Ok(())
+        self.set_property(entity, property, &value)
     }
 
     /// Writes a property even if a client has authority over it. That client takes the value, and
@@ -41,18 +37,7 @@ impl Server {
         property: Property<K, T, I>,
         value: T,
     ) -> Result<(), SceneError> {
-        let holder = self.writable(entity, property)?.holder(property.index);
-        let value = property.encode(&value)?;
-        let is_unheard = holder.is_some_and(|it| self.void_writes(it, entity, property.index));
-        if is_unheard {
-            self.write_reliably(entity, property.index, value);
-        } else {
-            self.write(entity, property.index, value);
-        }
-        if holder.is_some() {
-            self.start_epoch(entity, property.index, [holder, None]);
-        }
-        Ok(())
+        self.correct_property(entity, property, &value)
     }
 
     /// Hands one property to the server or to the entity's owner.
@@ -62,13 +47,7 @@ impl Server {
         property: Property<K, T>,
         authority: Authority,
     ) -> Result<(), SceneError> {
-        let found = self.writable(entity, property)?;
-        if mem::replace(&mut found.cell_mut(property.index).authority, authority) != authority {
-            let owner = found.owner_seat;
-            self.relay_writes(owner);
-            self.start_epoch(entity, property.index, [owner, None]);
-        }
-        Ok(())
+        self.hand_over_property(entity, property, authority)
     }
 
     /// Who has authority over a property.
@@ -77,8 +56,7 @@ impl Server {
         entity: EntityId,
         property: Property<K, T, I>,
     ) -> Option<Authority> {
-        let entity = self.entities.get(&entity).filter(|entity| entity.kind.is::<K>())?;
-        Some(entity.cell(property.index).authority)
+        self.authority_over(entity, property)
     }
 
     /// Moves a property by its owner's next input, and says whether one was waiting.
@@ -91,24 +69,7 @@ impl Server {
         property: Property<K, T, I>,
         step: impl FnOnce(&mut T, I),
     ) -> Result<bool, SceneError> {
-        let cell = self.writable(entity, property)?.cell_mut(property.index);
-        let input = cell.inputs.waiting.front().and_then(|input| value::decode(input));
-        let (Some(input), Some(mut state)) = (input, property.decode(&cell.value)) else {
-            return Ok(false);
-        };
-        step(&mut state, input);
-        // An input that leads to no valid state is used up all the same, or it would block the rest.
-        let state = property
-            .encode(&state)
-            .unwrap_or_else(|_| Encoded { bytes: cell.value.clone(), names_entity: false });
-        cell.inputs.confirm(cell.inputs.applied + 1);
-        let was_at_rest = cell.is_at_rest();
-        cell.to_owner = Flow::Changed;
-        if was_at_rest {
-            self.moving.push((entity, property.index));
-        }
-        self.write(entity, property.index, state);
-        Ok(true)
+        self.step_property(entity, property, step)
     }
 
     /// Sets how fast an entity's streamed properties grow urgent when a client's budget is short.
@@ -118,16 +79,111 @@ impl Server {
         Ok(())
     }
 
-    fn writable<K: Kind, T, I>(
+    pub(super) fn get_property<P: PropertyKey>(&self, id: EntityId, key: P) -> Option<P::Value> {
+        let entity = self.entities.get(&id)?;
+        let index = key.find(&entity.kind).ok()?;
+        key.decode(&entity.kind, index, &entity.cell(index).value)
+    }
+
+    #[inline]
+    pub(super) fn set_property<P: PropertyKey>(
         &mut self,
         id: EntityId,
-        property: Property<K, T, I>,
-    ) -> Result<&mut Entity, SceneError> {
+        key: P,
+        value: &P::Value,
+    ) -> Result<(), SceneError> {
+        let (entity, index) = self.writable(id, key)?;
+        if entity.holder(index).is_some() {
+            return Err(SceneError::NotAuthority);
+        }
+        let value = key.encode(&entity.kind, index, value)?;
+        self.write(id, index, value);
+        Ok(())
+    }
+
+    pub(super) fn correct_property<P: PropertyKey>(
+        &mut self,
+        id: EntityId,
+        key: P,
+        value: &P::Value,
+    ) -> Result<(), SceneError> {
+        let (entity, index) = self.writable(id, key)?;
+        let value = key.encode(&entity.kind, index, value)?;
+        let holder = entity.holder(index);
+        // Viewers have not had a void write, so they need the value even if it is that one.
+        if holder.is_some_and(|holder| self.void_writes(holder, id, index)) {
+            self.write_reliably(id, index, value);
+        } else {
+            self.write(id, index, value);
+        }
+        if holder.is_some() {
+            self.start_epoch(id, index, [holder, None]);
+        }
+        Ok(())
+    }
+
+    pub(super) fn hand_over_property(
+        &mut self,
+        id: EntityId,
+        key: impl PropertyKey,
+        authority: Authority,
+    ) -> Result<(), SceneError> {
+        let (entity, index) = self.writable(id, key)?;
+        if entity.info(index).input.is_some() {
+            return Err(SceneError::Forbidden);
+        }
+        if mem::replace(&mut entity.cell_mut(index).authority, authority) != authority {
+            let owner = entity.owner_seat;
+            self.relay_writes(owner);
+            self.start_epoch(id, index, [owner, None]);
+        }
+        Ok(())
+    }
+
+    pub(super) fn authority_over(&self, id: EntityId, key: impl PropertyKey) -> Option<Authority> {
+        let entity = self.entities.get(&id)?;
+        Some(entity.cell(key.find(&entity.kind).ok()?).authority)
+    }
+
+    pub(super) fn step_property<P: InputKey>(
+        &mut self,
+        id: EntityId,
+        key: P,
+        step: impl FnOnce(&mut P::Value, P::Input),
+    ) -> Result<bool, SceneError> {
+        let (Entity { kind, cells, .. }, index) = self.writable(id, key)?;
+        let format = kind.property(index).input.as_ref().ok_or(SceneError::Forbidden)?;
+        let cell = &mut cells[usize::from(index)];
+        let input = cell.inputs.waiting.front().and_then(|input| P::decode_input(format, input));
+        let (Some(input), Some(mut state)) = (input, key.decode(kind, index, &cell.value)) else {
+            return Ok(false);
+        };
+        step(&mut state, input);
+        // An input that leads to no valid state is used up all the same, or it would block the rest.
+        let state = key
+            .encode(kind, index, &state)
+            .unwrap_or_else(|_| Encoded { bytes: cell.value.clone(), names_entity: false });
+        cell.inputs.confirm(cell.inputs.applied + 1);
+        let was_at_rest = cell.is_at_rest();
+        cell.to_owner = Flow::Changed;
+        if was_at_rest {
+            self.moving.push((id, index));
+        }
+        self.write(id, index, state);
+        Ok(true)
+    }
+
+    #[inline]
+    fn writable(
+        &mut self,
+        id: EntityId,
+        key: impl PropertyKey,
+    ) -> Result<(&mut Entity, u8), SceneError> {
         let entity = self.entity_mut(id)?;
-        entity.kind.expect::<K>()?;
-        match entity.info(property.index).mode {
+        let index = key.find(&entity.kind)?;
+        match entity.info(index).mode {
             Mode::Spawn => Err(SceneError::Forbidden),
-            Mode::OnChange | Mode::Stream => Ok(entity),
+            Mode::OnChange | Mode::Stream => Ok((entity, index)),
         }
     }
 

@@ -2,8 +2,6 @@
 
 use alloc::boxed::Box;
 
-use bytes::Bytes;
-
 use super::entity::Entity;
 use super::inbox::{Item, Write};
 use super::seats::{SeatId, Stage};
@@ -11,7 +9,7 @@ use super::{Server, ServerEvent};
 use crate::flow::weight;
 use crate::info::Mode;
 use crate::value::Blob;
-use crate::wire::{Packet, Update, VERSION};
+use crate::wire::{Packet, Update};
 use crate::{
     Call, ClientId, DecodeError, DisconnectReason, EntityId, MAX_VALUE_LEN, RequestError, RequestId,
 };
@@ -20,7 +18,7 @@ use crate::{
 const MAX_UNREAD: usize = 8_192;
 
 /// An `Err` ends the connection.
-type Outcome = Result<(), DisconnectReason>;
+pub(super) type Outcome = Result<(), DisconnectReason>;
 
 impl Server {
     pub(super) fn receive(&mut self, id: SeatId, bytes: &[u8]) -> Outcome {
@@ -37,9 +35,12 @@ impl Server {
                 self.end(id, reason, false);
                 Ok(())
             }
-            (Stage::AwaitingHello, Packet::Hello { version, schema, credentials }) => {
+            (Stage::AwaitingHello, Packet::Hello { version, schema, credentials })
+                if self.seats[id].credentials.is_none() =>
+            {
                 self.on_hello(id, version, schema, credentials)
             }
+            (Stage::AwaitingHello, Packet::Schema { text }) => self.on_schema(id, text),
             (Stage::Playing, Packet::OwnerStream { stamp, updates }) => {
                 let newest = self.seats[id].newest_stamp;
                 let ahead = stamp.wrapping_sub(newest as u16).cast_signed();
@@ -71,20 +72,6 @@ impl Server {
         }
     }
 
-    fn on_hello(&mut self, id: SeatId, version: u8, schema: u64, credentials: &[u8]) -> Outcome {
-        if version != VERSION {
-            return Err(DisconnectReason::WrongVersion);
-        } else if schema != self.fingerprint {
-            return Err(DisconnectReason::WrongSchema);
-        } else if credentials.len() > MAX_VALUE_LEN {
-            return Err(DecodeError::TooLarge.into());
-        }
-        self.seats[id].stage = Stage::AwaitingVerdict;
-        let (client, credentials) = (self.seats[id].client, Bytes::copy_from_slice(credentials));
-        self.inbox.push_event(ServerEvent::Hello { client, credentials });
-        Ok(())
-    }
-
     fn on_writes(
         &mut self,
         id: SeatId,
@@ -101,9 +88,9 @@ impl Server {
             let item = if !found.is_seen_by(id) {
                 Item::Write(Write { entity, index, epoch, stamp, is_reliable, value: None })
             } else {
-                let info = found.kind.info.property(index)?;
-                if let Some(input) = info.input.filter(|_| found.owner_seat == Some(id)) {
-                    let cell = found.cell_mut(index);
+                let info = found.kind.property_at(index)?;
+                if let Some(input) = info.input.as_ref().filter(|_| found.owner_seat == Some(id)) {
+                    let cell = &mut found.cells[usize::from(index)];
                     if cell.epoch == epoch {
                         cell.inputs.receive(input, value)?;
                     }
@@ -111,7 +98,7 @@ impl Server {
                 }
                 let is_writable =
                     info.input.is_none() && (is_reliable || info.mode == Mode::Stream);
-                let value = is_writable.then(|| info.shape.check(value)).transpose()?;
+                let value = is_writable.then(|| info.format.check(value)).transpose()?;
                 let value = value.map(Blob::from_slice);
                 Item::Write(Write { entity, index, epoch, stamp, is_reliable, value })
             };
@@ -146,7 +133,7 @@ impl Server {
                 if values.len() > MAX_VALUE_LEN {
                     return Err(DecodeError::TooLarge);
                 }
-                let entity = Entity::new(self.schema.kind_at(kind)?, values)?;
+                let entity = Entity::new(self.schema.kind_at(kind)?.clone(), values)?;
                 Item::Spawn(request, Box::new(Entity { parent, ..entity }))
             }
             Packet::Despawn { entity } => Item::Despawn(entity),
@@ -174,13 +161,12 @@ impl Server {
             self.fail_request(id, request, RequestError::UnknownEntity);
             return Ok(None);
         };
-        let rpc = found.kind.info.rpc(number)?;
-        let is_right_method = if request.is_some() { rpc.reply.is_some() } else { rpc.is_call(to) };
-        if !is_right_method {
+        let rpc = found.kind.rpc_at(number)?;
+        if !rpc.can_go_as(request.is_some(), to) {
             return Err(DecodeError::Unexpected);
         }
         let arguments = Blob::from_slice(rpc.arguments.check(arguments)?);
-        let call = Call { entity, caller, rpc, arguments, request };
+        let call = Call { entity, caller, rpc: rpc.clone(), arguments, request };
         Ok(Some(Item::Call { call, number, to }))
     }
 

@@ -6,6 +6,7 @@ use core::mem;
 use core::net::SocketAddr;
 use core::ops::{Index, IndexMut};
 
+use bytes::Bytes;
 use tickwire_core::{Instant, Link, Peer, RateLimiter};
 
 use super::feed::Feed;
@@ -17,7 +18,7 @@ use crate::id::Numbers;
 use crate::outbox::Outbox;
 use crate::turns::Turns;
 use crate::value::Blob;
-use crate::wire::{Packet, Record};
+use crate::wire::{Packet, Record, VERSION};
 use crate::{ClientId, EntityId, SceneError};
 
 /// The unreliable calls that may wait for one client, in bytes. More are dropped.
@@ -30,6 +31,7 @@ pub(super) type SeatId = u16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
+    /// The hello has not come, or the schema that it was asked for has not.
     AwaitingHello,
     AwaitingVerdict,
     Playing,
@@ -53,6 +55,10 @@ pub(super) struct Seat {
     pub(super) peer: Peer,
     pub(super) address: SocketAddr,
     pub(super) stage: Stage,
+    /// The wire version that its hello named.
+    pub(super) version: u8,
+    /// Those of its hello, while its schema is awaited.
+    pub(super) credentials: Option<Bytes>,
     pub(super) was_kicked: bool,
     pub(super) is_blocked: bool,
     pub(super) datagram_len: usize,
@@ -132,6 +138,8 @@ impl Seats {
             peer,
             address: link.address(),
             stage: Stage::AwaitingHello,
+            version: VERSION,
+            credentials: None,
             was_kicked: false,
             is_blocked: false,
             datagram_len: datagram_len(link),

@@ -11,8 +11,9 @@ use crate::{ClientId, EntityId, Kind, MAX_ENTITIES, SceneError, Snapshot, Spawn}
 impl Server {
     /// Adds an entity: a [`Kind`], or a [`Spawn`] of one with an owner or a parent.
     pub fn spawn(&mut self, spawn: impl Into<Spawn>) -> Result<EntityId, SceneError> {
-        let Spawn { type_id, values, owner, parent, is_public } = spawn.into();
-        let entity = Entity::new(self.schema.kind_of(type_id)?, &values?.bytes);
+        let Spawn { values, owner, parent, is_public } = spawn.into();
+        let (kind, values) = values.resolve(&self.schema)?;
+        let entity = Entity::new(kind, &values);
         // Only a quantized value that overflows its float can fail to read back.
         let entity = entity.map_err(|_| SceneError::NotFinite)?;
         self.insert(Entity { parent, is_public, ..entity }, owner.unwrap_or(ClientId::SERVER))
@@ -100,7 +101,8 @@ impl Server {
             self.seats[seat].owned.insert(id);
         }
         self.scene_size += entity.size;
-        let limit = self.config.max_backlog.saturating_add(self.scene_size);
+        let join_len = self.offer.full_text.len() + self.scene_size;
+        let limit = self.config.max_backlog.saturating_add(join_len);
         self.seats.backlog_limit = self.seats.backlog_limit.max(limit);
         self.entities.insert(id, Entity { owner, owner_seat, ..entity });
         self.seats.reveals.push(Reveal::Entity(id));

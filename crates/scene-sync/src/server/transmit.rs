@@ -59,8 +59,11 @@ impl Server {
 
     fn next_message(&mut self, id: SeatId, buf: &mut BytesMut) -> Option<Delivery> {
         let seat = &mut self.seats[id];
-        if seat.stage != Stage::Playing || seat.is_blocked {
+        if seat.stage == Stage::Gone || seat.is_blocked {
             return None;
+        }
+        if seat.stage != Stage::Playing {
+            return seat.reliable.pop(buf).then_some(Delivery::Reliable);
         }
         if let Some(number) = seat.ping.take() {
             Packet::Pong { number, time: self.now.as_micros() }.encode(buf);

@@ -1,5 +1,7 @@
 //! Bit strings, filled from the lowest bit of each byte.
 
+use alloc::vec::Vec;
+
 use super::{Blob, Encoded, MAX_VALUE_LEN};
 use crate::{DecodeError, SceneError};
 
@@ -44,7 +46,17 @@ impl Writer {
         }
     }
 
-    pub(crate) fn position(&self) -> usize {
+    /// An item of no bits is followed by a zero bit, so that a count alone cannot cause work.
+    pub(crate) fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&T, &mut Self)) {
+        self.count(items.len());
+        for item in items {
+            let start = self.position();
+            write(item, self);
+            self.bits(0, u32::from(self.position() == start));
+        }
+    }
+
+    fn position(&self) -> usize {
         self.bytes.len() * 8 + self.pending_len as usize
     }
 
@@ -97,6 +109,18 @@ impl<'a> Reader<'a> {
             count if count > MAX_VALUE_LEN => Err(DecodeError::TooLarge),
             count => Ok(count),
         }
+    }
+
+    pub(crate) fn list<T>(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<T, DecodeError>,
+    ) -> Result<Vec<T>, DecodeError> {
+        let items = (0..self.count()?).map(|_| {
+            let start = self.position;
+            let item = read(self)?;
+            self.bits(u32::from(self.position == start)).map(|_| item)
+        });
+        items.collect()
     }
 
     /// Takes the zeros that fill the current byte, and says how many bytes have been read.

@@ -1,14 +1,19 @@
-//! Typed values, and the bits that carry them.
+//! Values, typed or dynamic, and the bits that carry them.
 
 mod bits;
+mod data;
 mod engines;
 mod plain;
 mod quantize;
+mod shape;
 
 use alloc::string::String;
 
 pub use self::bits::{Reader, Writer};
+pub use self::data::Data;
 pub use self::quantize::{Floats, Quantizer};
+pub use self::shape::Shape;
+pub(crate) use self::shape::{Format, MAX_DEPTH};
 use crate::{DecodeError, SceneError};
 
 /// The most bytes in one property, one entity's spawn, one call's arguments, one message or a hello.
@@ -54,6 +59,11 @@ pub trait Value: Sized + 'static {
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError>;
     #[doc(hidden)]
     fn describe(text: &mut String);
+    /// Appends the words of its name as a message.
+    #[doc(hidden)]
+    fn name(text: &mut String) {
+        Self::describe(text);
+    }
 }
 
 /// Lets a field have a type from another crate, by converting it to a [`Value`] and back.
@@ -92,34 +102,19 @@ pub trait Codec<T> {
     fn from_wire(wire: Self::Wire) -> T;
 }
 
-/// What the schema keeps of a type.
+/// What the schema takes from a Rust type.
 #[derive(Clone, Copy, Debug)]
-pub struct Shape {
+pub struct TypeInfo {
     /// Appends the type's part of the schema's text.
     pub describe: fn(&mut String),
     /// Reads past one value, and fails if it is not valid.
     pub skip: fn(&mut Reader<'_>) -> Result<(), DecodeError>,
 }
 
-impl Shape {
-    /// The shape of `T`.
+impl TypeInfo {
+    /// That of `T`.
     pub const fn of<T: Value>() -> Self {
         Self { describe: T::describe, skip: |reader| T::decode(reader).map(drop) }
-    }
-
-    /// Cuts one valid value from the front of `bytes`.
-    pub(crate) fn split<'a>(&self, bytes: &mut &'a [u8]) -> Result<&'a [u8], DecodeError> {
-        let mut reader = Reader::new(bytes);
-        (self.skip)(&mut reader)?;
-        let (value, rest) = bytes.split_at(reader.align()?);
-        *bytes = rest;
-        if value.len() > MAX_VALUE_LEN { Err(DecodeError::TooLarge) } else { Ok(value) }
-    }
-
-    /// Gives `bytes` back if they are exactly one valid value.
-    pub(crate) fn check<'a>(&self, mut bytes: &'a [u8]) -> Result<&'a [u8], DecodeError> {
-        let value = self.split(&mut bytes)?;
-        if bytes.is_empty() { Ok(value) } else { Err(DecodeError::TrailingBytes) }
     }
 }
 

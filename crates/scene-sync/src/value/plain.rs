@@ -71,6 +71,10 @@ macro_rules! tuple {
                 )*
                 text.push(')');
             }
+            fn name(text: &mut String) {
+                text.push_str("tuple");
+                $(name_after::<$name>(text, "");)*
+            }
         }
     };
 }
@@ -127,6 +131,9 @@ impl<T: Value> Value for Option<T> {
     fn describe(text: &mut String) {
         wrap::<T>(text, "option(");
     }
+    fn name(text: &mut String) {
+        name_after::<T>(text, "option");
+    }
 }
 
 impl<T: Value, E: Value> Value for Result<T, E> {
@@ -145,28 +152,24 @@ impl<T: Value, E: Value> Value for Result<T, E> {
         wrap::<E>(text, ",Err:tuple(");
         text.push(')');
     }
+    fn name(text: &mut String) {
+        name_after::<T>(text, "result");
+        name_after::<E>(text, "");
+    }
 }
 
-/// An item of no bits is followed by a zero bit, so that a count alone cannot cause work.
 impl<T: Value> Value for Vec<T> {
     fn encode(&self, writer: &mut Writer) {
-        writer.count(self.len());
-        for item in self {
-            let start = writer.position();
-            item.encode(writer);
-            writer.bits(0, u32::from(writer.position() == start));
-        }
+        writer.list(self, T::encode);
     }
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
-        let items = (0..reader.count()?).map(|_| {
-            let start = reader.position();
-            let item = T::decode(reader)?;
-            reader.bits(u32::from(reader.position() == start)).map(|_| item)
-        });
-        items.collect()
+        reader.list(T::decode)
     }
     fn describe(text: &mut String) {
         wrap::<T>(text, "list(");
+    }
+    fn name(text: &mut String) {
+        name_after::<T>(text, "list");
     }
 }
 
@@ -186,6 +189,15 @@ impl<T: Value, const N: usize> Value for [T; N] {
     fn describe(text: &mut String) {
         wrap::<T>(text, &format!("array({N},"));
     }
+    fn name(text: &mut String) {
+        name_after::<T>(text, &format!("array {N}"));
+    }
+}
+
+fn name_after<T: Value>(text: &mut String, word: &str) {
+    text.push_str(word);
+    text.push(' ');
+    T::name(text);
 }
 
 fn wrap<T: Value>(text: &mut String, opening: &str) {

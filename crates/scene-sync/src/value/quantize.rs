@@ -51,24 +51,49 @@ impl<T: Floats, const N: usize> Floats for [T; N] {
 }
 
 /// A range of whole steps. They count from zero, so that a body at rest has a speed of exactly zero.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Quantizer {
     low: i64,
     span: u32,
     step: f64,
+    /// The declared range, which the first and last steps may overshoot. A short text has none.
+    bounds: Option<(f64, f64)>,
 }
 
 impl Quantizer {
     /// Panics on a senseless range, which in the derived constant is a compile error.
+    #[doc(hidden)]
     pub const fn new(min: f64, max: f64, step: f64) -> Self {
-        assert!(step > 0.0, "`precision` must be above zero");
-        let (low, high) = (round(min / step), round(max / step));
-        assert!(low < high, "`range` must rise by at least `precision`");
-        assert!(high.abs_diff(low) <= u32::MAX as u64, "this `precision` needs over 32 bits");
-        Self { low, span: (high - low) as u32, step }
+        match Self::with_bounds(min, max, step) {
+            Ok(quantizer) => quantizer,
+            Err(mistake) => panic!("{}", mistake),
+        }
+    }
+
+    pub(crate) const fn with_bounds(min: f64, max: f64, step: f64) -> Result<Self, &'static str> {
+        match Self::with_steps(round(min / step), round(max / step), step) {
+            _ if !min.is_finite() || !max.is_finite() => Err("`range` must be finite"),
+            Ok(quantizer) => Ok(Self { bounds: Some((min, max)), ..quantizer }),
+            mistake => mistake,
+        }
+    }
+
+    pub(crate) const fn with_steps(low: i64, high: i64, step: f64) -> Result<Self, &'static str> {
+        if step.is_nan() || step <= 0.0 {
+            Err("`precision` must be above zero")
+        } else if low >= high {
+            Err("`range` must rise by at least `precision`")
+        } else if high.abs_diff(low) > u32::MAX as u64 {
+            Err("this `precision` needs over 32 bits")
+        } else if !(low as f64 * step).is_finite() || !(high as f64 * step).is_finite() {
+            Err("`range` must be finite")
+        } else {
+            Ok(Self { low, span: (high - low) as u32, step, bounds: None })
+        }
     }
 
     /// Writes each float of `value`.
+    #[doc(hidden)]
     #[inline]
     pub fn encode<T: Floats>(self, value: &T, writer: &mut Writer) {
         value.each(&mut |float| {
@@ -81,13 +106,15 @@ impl Quantizer {
     }
 
     /// Reads each float of a `T`.
+    #[doc(hidden)]
     #[inline]
     pub fn decode<T: Floats>(self, reader: &mut Reader<'_>) -> Result<T, DecodeError> {
         let mut outcome = Ok(());
         let value = T::build(&mut || {
             match reader.bits(self.width()) {
                 Ok(steps) if steps <= self.span => {
-                    return (self.low + i64::from(steps)) as f64 * self.step;
+                    let float = (self.low + i64::from(steps)) as f64 * self.step;
+                    return self.bounds.map_or(float, |(min, max)| float.max(min).min(max));
                 }
                 Ok(_) => outcome = Err(DecodeError::BadValue),
                 Err(error) => outcome = Err(error),
@@ -98,9 +125,18 @@ impl Quantizer {
     }
 
     /// Appends the shape of a quantized `T`.
+    #[doc(hidden)]
     pub fn describe<T: Floats>(self, text: &mut String) {
-        let high = self.low + i64::from(self.span);
-        text.push_str(&T::shape(format!("fixed({},{high},{})", self.low, self.step)));
+        text.push_str(&T::shape(self.text(true)));
+    }
+
+    /// The shape of one float, by its bounds if it has them and they are wanted, or by its steps.
+    pub(crate) fn text(self, with_bounds: bool) -> String {
+        let Self { low, span, step, bounds } = self;
+        match bounds {
+            Some((min, max)) if with_bounds => format!("range({min},{max},{step})"),
+            _ => format!("fixed({low},{},{step})", low + i64::from(span)),
+        }
     }
 
     const fn width(self) -> u32 {

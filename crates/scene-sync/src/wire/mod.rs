@@ -11,8 +11,11 @@ pub(crate) use self::primitives::{Take, put_varint};
 pub use self::record::{Record, Update};
 pub use crate::value::Reader;
 
-/// The version that a client's hello names.
+/// The version that a client's hello names, unless it has [`v2`](crate::ClientConfig::v2) settings.
 pub const VERSION: u8 = 1;
+pub(crate) const VERSION_2: u8 = 2;
+/// In version 2, the `schema` in the hello of a client that has none.
+pub(crate) const NO_SCHEMA: u64 = 0;
 
 /// The most bytes of text in a goodbye or a failed reply.
 const MAX_TEXT_LEN: usize = 1024;

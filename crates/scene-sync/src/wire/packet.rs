@@ -1,11 +1,13 @@
 //! Whole messages.
 
-use alloc::string::ToString;
+use alloc::format;
+use alloc::string::{String, ToString};
 
 use bytes::BufMut;
 
-use super::MAX_TEXT_LEN;
 use super::primitives::{Take, put_varint};
+use super::{MAX_TEXT_LEN, shorten};
+use crate::schema::{MAX_SCHEMA_LEN, SchemaError};
 use crate::{ClientId, DecodeError, DisconnectReason, EntityId, RequestError};
 
 const HELLO: u8 = 0x01;
@@ -23,6 +25,8 @@ const DESPAWN: u8 = 0x0c;
 const REQUEST: u8 = 0x0d;
 const REPLY: u8 = 0x0e;
 const FAILURE: u8 = 0x0f;
+const SCHEMA: u8 = 0x11;
+const SCHEMA_WANTED: u8 = 0x12;
 const CALL: u8 = 0x40;
 const CALL_TO: u8 = 0x80;
 const CALLED: u8 = 0xc0;
@@ -71,6 +75,10 @@ pub enum Packet<'a> {
     Call { entity: EntityId, rpc: u8, to: Option<ClientId>, arguments: &'a [u8] },
     /// An RPC that the server makes or relays.
     Called { entity: EntityId, rpc: u8, caller: ClientId, arguments: &'a [u8] },
+    /// In version 2, the full text of its sender's schema.
+    Schema { text: &'a str },
+    /// In version 2, the server does not know the hash in a hello, and asks for the text.
+    SchemaWanted,
 }
 
 impl<'a> Packet<'a> {
@@ -87,7 +95,7 @@ impl<'a> Packet<'a> {
             WELCOME => {
                 Self::Welcome { client: b.client()?, tick_interval: b.varint()?, time: b.varint()? }
             }
-            GOODBYE => Self::Goodbye { code: b.byte()?, text: text(b.rest())? },
+            GOODBYE => Self::Goodbye { code: b.byte()?, text: text(b.rest(), MAX_TEXT_LEN)? },
             PING => Self::Ping { number: b.byte()? },
             PONG => Self::Pong { number: b.byte()?, time: b.varint()? },
             MESSAGE => Self::Message { number: b.varint()?, value: b.rest() },
@@ -114,9 +122,13 @@ impl<'a> Packet<'a> {
                 Self::Request { request, entity, rpc, arguments: b.rest() }
             }
             REPLY => Self::Reply { request: b.varint()?, value: b.rest() },
-            FAILURE => {
-                Self::Failure { request: b.varint()?, code: b.byte()?, text: text(b.rest())? }
-            }
+            FAILURE => Self::Failure {
+                request: b.varint()?,
+                code: b.byte()?,
+                text: text(b.rest(), MAX_TEXT_LEN)?,
+            },
+            SCHEMA => Self::Schema { text: text(b.rest(), MAX_SCHEMA_LEN)? },
+            SCHEMA_WANTED => Self::SchemaWanted,
             CALL..CALL_TO => {
                 let entity = b.wide_entity()?;
                 Self::Call { entity, rpc: tag & RPC, to: None, arguments: b.rest() }
@@ -215,6 +227,11 @@ impl<'a> Packet<'a> {
                 out.put_u16_le(caller.number());
                 arguments
             }
+            Self::Schema { text } => {
+                out.put_u8(SCHEMA);
+                text.as_bytes()
+            }
+            Self::SchemaWanted => return out.put_u8(SCHEMA_WANTED),
         };
         out.put_slice(rest);
     }
@@ -228,6 +245,7 @@ impl<'a> Packet<'a> {
             DisconnectReason::ServerFull => (3, ""),
             DisconnectReason::WrongVersion => (4, ""),
             DisconnectReason::WrongSchema => (5, ""),
+            DisconnectReason::IncompatibleSchema(text) => (5, text.as_str()),
             DisconnectReason::HandshakeTimeout => (6, ""),
             DisconnectReason::IdleTimeout => (7, ""),
             DisconnectReason::Backlog => (8, ""),
@@ -258,14 +276,23 @@ impl DisconnectReason {
             2 => Self::ShutDown,
             3 => Self::ServerFull,
             4 => Self::WrongVersion,
-            5 => Self::WrongSchema,
+            5 if text.is_empty() => Self::WrongSchema,
+            5 => Self::IncompatibleSchema(text.into()),
             6 => Self::HandshakeTimeout,
             7 => Self::IdleTimeout,
             8 => Self::Backlog,
             9 => Self::Flooding,
             10 => Self::Protocol(text.into()),
-            _ => Self::Protocol(alloc::format!("goodbye with the unknown code {code}")),
+            _ => Self::Protocol(format!("goodbye with the unknown code {code}")),
         }
+    }
+
+    pub(crate) fn bad_schema(error: SchemaError) -> Self {
+        Self::Protocol(shorten(&format!("bad schema: {error}")).into())
+    }
+
+    pub(crate) fn incompatible(difference: String) -> Self {
+        Self::IncompatibleSchema(shorten(&difference).into())
     }
 }
 
@@ -285,8 +312,8 @@ impl RequestError {
     }
 }
 
-fn text(bytes: &[u8]) -> Result<&str, DecodeError> {
-    if bytes.len() > MAX_TEXT_LEN {
+fn text(bytes: &[u8], max_len: usize) -> Result<&str, DecodeError> {
+    if bytes.len() > max_len {
         return Err(DecodeError::TooLarge);
     }
     str::from_utf8(bytes).map_err(|_| DecodeError::BadValue)

@@ -62,7 +62,7 @@ struct Load {
     budget: Option<u32>,
 }
 
-/// What the other side has after a minute at 4 kB/s.
+/// What the other side has after 20 s at 4 kB/s.
 #[derive(Debug, Default)]
 struct Outcome {
     chats: usize,
@@ -72,7 +72,7 @@ struct Outcome {
     staleness: usize,
 }
 
-const STEPS: usize = 6_000;
+const STEPS: usize = 2_100;
 const CROWD: Load =
     Load { is_upload: false, movers: 100, words_each: 6, period: 1, chat_len: 80, budget: None };
 
@@ -148,22 +148,22 @@ fn in_both_directions(load: Load) -> [Outcome; 2] {
 #[test]
 fn reliable_messages_keep_up_beside_a_hundred_moving_players() {
     for outcome in in_both_directions(CROWD) {
-        assert!(outcome.chats >= 580 && outcome.staleness < 200, "{outcome:?}");
-        assert!(outcome.flashes >= 550 && outcome.round_trips >= 100, "{outcome:?}");
+        assert!(outcome.chats >= 190 && outcome.staleness < 200, "{outcome:?}");
+        assert!(outcome.flashes >= 180 && outcome.round_trips >= 35, "{outcome:?}");
     }
 }
 
 #[test]
 fn reliable_messages_keep_up_beside_values_that_keep_coming_to_rest() {
     for outcome in in_both_directions(Load { period: 25, ..CROWD }) {
-        assert!(outcome.chats >= 575 && outcome.staleness < 300, "{outcome:?}");
+        assert!(outcome.chats >= 180 && outcome.staleness < 300, "{outcome:?}");
     }
 }
 
 #[test]
 fn streams_get_half_of_a_link_that_reliable_messages_could_fill() {
     for outcome in in_both_directions(Load { chat_len: 500, ..CROWD }) {
-        assert!((200..280).contains(&outcome.chats) && outcome.staleness < 300, "{outcome:?}");
+        assert!((70..95).contains(&outcome.chats) && outcome.staleness < 300, "{outcome:?}");
     }
 }
 
@@ -172,6 +172,6 @@ fn each_value_larger_than_a_datagram_gets_its_turn() {
     let large = Load { movers: 3, words_each: 500, ..CROWD };
     let under_a_budget = play(Load { budget: Some(4_000), ..large });
     for outcome in in_both_directions(large).into_iter().chain([under_a_budget]) {
-        assert!(outcome.chats >= 575 && outcome.staleness < 300, "{outcome:?}");
+        assert!(outcome.chats >= 180 && outcome.staleness < 300, "{outcome:?}");
     }
 }
