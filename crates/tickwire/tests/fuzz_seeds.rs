@@ -33,7 +33,9 @@ mod targets {
     mod rtype_packet;
     mod rtype_server;
     mod scene_client;
+    mod scene_schema;
     mod scene_server;
+    mod scene_value;
     mod scene_wire;
 }
 
