@@ -26,6 +26,7 @@ mod signals;
 mod sim;
 mod spool;
 mod value;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -46,6 +47,7 @@ enum Command {
     Delta(delta::Args),
     Serve(serve::Args),
     Bot(bot::Args),
+    Watch(watch::Args),
     Sim(sim::Args),
     Discover(discover::Args),
     Account(account::Args),
@@ -72,6 +74,7 @@ fn run(command: Command, out: &output::Output) -> anyhow::Result<()> {
         Command::Delta(args) => args.run(out),
         Command::Serve(args) => args.run(out),
         Command::Bot(args) => args.run(out),
+        Command::Watch(args) => args.run(out),
         Command::Sim(args) => args.run(out),
         Command::Discover(args) => args.run(out),
         Command::Account(args) => args.run(out),

@@ -19,6 +19,7 @@ use tickwire_net::Driver;
 use self::crowd::{Crowd, Member};
 use self::report::Report;
 use crate::output::Output;
+use crate::protocol::scene::VersionArg;
 use crate::protocol::{DialectArg, Protocol};
 use crate::{address, runtime};
 
@@ -54,6 +55,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     dialect: DialectArg,
     #[command(flatten)]
+    version: VersionArg,
+    #[command(flatten)]
     bnet: bnet::Args,
     #[command(flatten)]
     quic: quic::Args,
@@ -62,6 +65,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.dialect.check(self.protocol)?;
+        self.version.check(self.protocol)?;
         self.bnet.check(self.protocol)?;
         self.quic.check(self.protocol)?;
         let has_credentials = [("--credentials", self.credentials.is_some())];
@@ -98,7 +102,7 @@ impl Args {
             Protocol::Scene => {
                 let quic = quic::config(self, scene_sync::ALPN)?;
                 let join = async |member: Member| {
-                    let config = scene_sync::ClientConfig::default();
+                    let config = self.version.config();
                     let bot = scene::Bot::new(Instant::ZERO, member.seed, config, &name(member));
                     Ok(Driver::connect_quic(server, quic.clone(), bot).await?)
                 };

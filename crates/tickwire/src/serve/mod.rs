@@ -50,6 +50,9 @@ pub(crate) struct Args {
     /// bnet, ronin: the SQLite file of accounts. Without it, only loopback may be bound
     #[arg(long, value_name = "FILE")]
     accounts: Option<PathBuf>,
+    /// scene: print the game's schema, and exit
+    #[arg(long)]
+    print_schema: bool,
     #[command(flatten)]
     dialect: DialectArg,
     #[command(flatten)]
@@ -86,6 +89,7 @@ impl Args {
         self.arena.check(self.protocol)?;
         let has_accounts = [("--accounts", self.accounts.is_some())];
         self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_accounts)?;
+        self.protocol.check_flags(&[Protocol::Scene], &[("--print-schema", self.print_schema)])?;
         let inputs = [&self.accounts, &self.quic.cert, &self.quic.key].map(Option::as_deref);
         output::check_apart(("--record", self.record.as_deref()), &inputs)?;
         let served = runtime::run(async {

@@ -71,10 +71,11 @@ pub(super) fn play(
         Protocol::Ronin => super::ronin::play(scenario, seed, address, labels, wanted, out),
         Protocol::Scene => {
             // One who leaves may hold a seat while the next one comes.
-            let config = scene_sync::ServerConfig::default().max_clients(usize::MAX);
+            let config = scene_sync::ServerConfig::v2().max_clients(usize::MAX);
             let server = scene::World::new(Instant::ZERO, seed, config);
             let player = |now, index| {
-                let bot = scene::Bot::new(now, seed_of(index), Default::default(), &name(index));
+                let config = scenario.version.config();
+                let bot = scene::Bot::new(now, seed_of(index), config, &name(index));
                 Solo::dial(address, bot)
             };
             let labels = labels.with("schema", protocol::scene::label());

@@ -18,6 +18,7 @@ use tickwire_sim::Conditions;
 pub(crate) use self::outcome::Outcome;
 use crate::escape::terminal;
 use crate::output::{self, Output};
+use crate::protocol::scene::VersionArg;
 use crate::protocol::{DialectArg, Protocol};
 use crate::runtime::seconds;
 
@@ -85,11 +86,14 @@ pub(crate) struct Scenario {
     mtu: u16,
     #[command(flatten)]
     dialect: DialectArg,
+    #[command(flatten)]
+    version: VersionArg,
 }
 
 impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.scenario.dialect.check(self.scenario.protocol)?;
+        self.scenario.version.check(self.scenario.protocol)?;
         let wanted = files::Wanted { pcap: self.pcap.as_deref(), plot: self.plot.as_deref() };
         output::check_apart(("--plot", wanted.plot), &[wanted.pcap])?;
         let (mut played, mut failed) = (0, Vec::new());
@@ -128,6 +132,7 @@ impl Scenario {
             bandwidth: None,
             mtu: MTU,
             dialect: DialectArg::default(),
+            version: VersionArg::default(),
         }
     }
 
@@ -153,6 +158,7 @@ impl Scenario {
         );
         self.bandwidth.inspect(|bandwidth| _ = write!(command, " --bandwidth {bandwidth}"));
         self.dialect.given.inspect(|dialect| _ = write!(command, " --dialect {dialect}"));
+        self.version.wire.inspect(|wire| _ = write!(command, " --wire {wire}"));
         command
     }
 

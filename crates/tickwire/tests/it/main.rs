@@ -28,4 +28,5 @@ mod summaries;
 mod unread;
 mod vectors;
 mod views;
+mod watch;
 mod wrappings;

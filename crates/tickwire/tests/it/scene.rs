@@ -4,12 +4,13 @@ use std::fs::File;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use bytes::BytesMut;
 use scene_sync::wire::{Packet, Record};
 use scene_sync::{Client, ClientConfig, ClientId, EntityId, Kind, Rpc, Schema};
 use scene_sync::{Server, ServerConfig, ServerEvent, Spawn};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tickwire_core::{Instant, Transport};
+use tickwire_core::{Input, Instant, Link, Machine, Peer, Transport};
 use tickwire_net::Recorder;
 use tickwire_sim::{Conditions, RecordKind, Sim};
 
@@ -46,6 +47,8 @@ fn vectors() -> Vec<(String, Value)> {
         ("42 030000 aa", json!({"type": "CALL", "entity": 3, "rpc": 2, "arguments": "aa"})),
         ("82 03 00 aa", json!({"type": "CALL", "entity": 3, "rpc": 2, "to": 0, "arguments": "aa"})),
         ("c2 ffff1f 0500", json!({"type": "CALLED", "entity": 2_097_151, "rpc": 2, "caller": 5, "arguments": ""})),
+        ("11 7363656e65", json!({"type": "SCHEMA", "text": "scene"})),
+        ("12", json!({"type": "SCHEMA_WANTED"})),
     ]
     .map(|(hex, json)| (hex.replace(' ', ""), json))
     .into()
@@ -57,6 +60,29 @@ fn every_type_converts_both_ways() {
     let decoded = tickwire("decode scene", hex.join("\n")).clean();
     assert_eq!(decoded.json(), json);
     assert!(tickwire("encode scene", decoded.stdout).clean().stdout.lines().eq(&hex));
+}
+
+#[test]
+fn the_wire_pages_example_has_true_hashes_and_plays() {
+    let page = include_str!("../../../../docs/scene-wire.md");
+    let text =
+        page.lines().find(|line| line.starts_with("scene(") && line.contains("Chat:")).unwrap();
+    let schema: Schema = text.parse().unwrap();
+    assert!(page.contains(&format!("\n{schema}\n")));
+    assert!(page.contains(&format!("`{:016x}`", schema.fingerprint())));
+
+    let (now, peer, mut sent) = (Instant::ZERO, Peer::connection(0), BytesMut::new());
+    let mut client = Client::new(now, schema, ClientConfig::v2(), "Ada").unwrap();
+    client.handle(now, Input::Opened(peer, Link::new(address())));
+    client.poll_transmit(now, &mut sent).unwrap();
+    let bytes = |line: &str| hex::decode(line[7..].split("  ").next().unwrap().replace(' ', ""));
+    let hello = page.lines().find(|line| line.starts_with("C>S")).unwrap();
+    assert_eq!(sent, bytes(hello).unwrap());
+    for line in page.lines().filter(|line| line.starts_with("S>C")) {
+        let message = bytes(line).unwrap_or_else(|_| [&[0x11], text.as_bytes()].concat());
+        client.handle(now, Input::data(peer, &message));
+    }
+    assert_eq!(client.get_by_name(EntityId::new(1).unwrap(), "distance"), Some(2.5.into()));
 }
 
 #[test]
@@ -151,12 +177,16 @@ fn inspect(folder: &TempDir, flags: &str) -> Run {
 
 /// One client does a little of everything, and another has the wrong schema.
 fn record_a_game(label: &str) -> TempDir {
+    record_with(label, ClientConfig::default())
+}
+
+fn record_with(label: &str, config: ClientConfig) -> TempDir {
     let step = Duration::from_millis(40);
     let mut sim = Sim::new(1, Conditions::default().latency(Duration::from_millis(5)));
-    let server = sim.listen(address(), Server::new(schema(), ServerConfig::default()));
+    let server = sim.listen(address(), Server::new(schema(), ServerConfig::v2()));
     sim.capture(server);
     let [client, _] = [schema(), Schema::default()].map(|schema| {
-        let client = Client::new(Instant::ZERO, schema, ClientConfig::default(), "hunter2");
+        let client = Client::new(Instant::ZERO, schema, config.clone(), "hunter2");
         sim.dial(address(), client.unwrap())
     });
     sim.run_for(step);
@@ -227,6 +257,26 @@ fn a_recordings_schema_names_its_values() {
         "door_token": 4321,
     });
     assert_eq!((&spawn["name"], &spawn["data"]), (&json!("Ship"), &ship));
+}
+
+#[test]
+fn a_version_2_recording_needs_no_label() {
+    let folder = record_with("", ClientConfig::v2());
+    let text = inspect(&folder, "").clean().stdout;
+    for part in
+        ["SCHEMA_WANTED", "the kind Ship is only on the server", r#"name=string data="ahoy""#]
+    {
+        assert!(text.contains(part) && !text.contains("=0x"), "{part}: {text}");
+    }
+    assert!(inspect(&folder, "--summary").clean().stdout.contains("Ship"));
+}
+
+#[test]
+fn the_small_game_converges_in_version_2() {
+    let folder = tempfile::tempdir().unwrap();
+    let args = "sim scene --wire 2 --seconds 6 --loss 0.1 --jitter 15 --pcap game.pcapng";
+    assert_eq!(tickwire_in(folder.path(), args, "").status, 0);
+    assert_eq!(inspect(&folder, "--json").messages()[0]["version"], 2);
 }
 
 #[test]

@@ -70,6 +70,8 @@ pub(super) fn message(json: &Json<'_>) -> Result<Vec<u8>> {
             to: it.optional("to", Object::client)?,
             arguments: &it.value("arguments")?,
         }),
+        "SCHEMA" => put(Packet::Schema { text: &it.text("text")? }),
+        "SCHEMA_WANTED" => put(Packet::SchemaWanted),
         _ => put(Packet::Called {
             entity: it.entity("entity")?,
             rpc: it.rpc()?,

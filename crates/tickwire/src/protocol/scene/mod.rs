@@ -1,23 +1,22 @@
 //! Scene: QUIC hides it on the wire, so it is read from recordings, as frames in a TCP stream.
 
+mod data;
 mod from_json;
 mod names;
 mod replay;
-mod schema;
-mod shape;
 mod to_value;
 
-use std::hash::Hasher;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
-use scene_sync::wire::Packet;
-use scene_sync::{DecodeError, MAX_VALUE_LEN};
+use scene_sync::wire::{Packet, VERSION};
+use scene_sync::{ClientConfig, DecodeError, MAX_VALUE_LEN, Schema};
 
+pub(crate) use self::data::Allowance;
 use self::names::Names;
-use self::schema::Schema;
-use super::{Codec, Decoder, Labels, Message, Replay};
+use super::{Codec, Decoder, Labels, Message, Protocol, Replay};
 use crate::capture::Side;
+use crate::exit::Usage;
 use crate::json::Json;
 
 /// The largest value, with ample room for what goes around it.
@@ -27,15 +26,32 @@ const MAX_MESSAGE_LEN: usize = 2 * MAX_VALUE_LEN;
 pub(super) struct Scene {
     /// What a recording's label says of its game.
     schema: Option<Rc<Schema>>,
-    /// The same schema, as a HELLO gives it.
+    /// The same schema, as a version 1 HELLO gives it.
     fingerprint: Option<u64>,
 }
 
 impl Scene {
     fn with_schema(text: &str) -> Result<Self> {
-        let mut hasher = fnv::FnvHasher::default();
-        hasher.write(text.as_bytes());
-        Ok(Self { schema: Some(Rc::new(Schema::parse(text)?)), fingerprint: Some(hasher.finish()) })
+        let schema: Schema = text.parse()?;
+        Ok(Self { fingerprint: Some(schema.fingerprint()), schema: Some(Rc::new(schema)) })
+    }
+}
+
+/// Which version the players of `bot` and `sim` speak.
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+pub(crate) struct VersionArg {
+    /// scene: the wire version that the players speak [default: 1]
+    #[arg(long, value_name = "VERSION", value_parser = clap::value_parser!(u8).range(1..=2))]
+    pub(crate) wire: Option<u8>,
+}
+
+impl VersionArg {
+    pub(crate) fn config(self) -> ClientConfig {
+        if self.wire == Some(2) { ClientConfig::v2() } else { ClientConfig::default() }
+    }
+
+    pub(crate) fn check(self, protocol: Protocol) -> Result<(), Usage> {
+        protocol.check_flags(&[Protocol::Scene], &[("--wire", self.wire.is_some())])
     }
 }
 
@@ -61,12 +77,15 @@ impl Codec for Scene {
     }
 
     fn is_greeting(&self, bytes: &[u8]) -> bool {
-        let Ok(Packet::Hello { schema, .. }) = Packet::decode(bytes) else { return false };
-        self.fingerprint.is_none_or(|ours| ours == schema)
+        let Ok(Packet::Hello { version, schema, .. }) = Packet::decode(bytes) else { return false };
+        version != VERSION || self.fingerprint.is_none_or(|ours| ours == schema)
     }
 
-    /// The small game's schema needs no label, since this program has it.
+    /// No label is needed in version 2, which sends the schema, or for the small game's.
     fn with_greeting(&self, greeting: &[u8]) -> Result<Option<Rc<dyn Codec>>> {
+        if !matches!(Packet::decode(greeting), Ok(Packet::Hello { version: VERSION, .. })) {
+            return Ok(None);
+        }
         let small_game = Self::with_schema(&label())?;
         ensure!(
             small_game.is_greeting(greeting),
@@ -139,4 +158,6 @@ types! {
     Failure "FAILURE"
     Call "CALL"
     Called "CALLED"
+    Schema "SCHEMA"
+    SchemaWanted "SCHEMA_WANTED"
 }

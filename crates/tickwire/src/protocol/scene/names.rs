@@ -1,14 +1,14 @@
 //! Names a connection's values. An update does not say its entity's kind, nor a reply its RPC, so
-//! this follows the spawns and the requests.
+//! this follows the spawns and the requests. The schema is the recording's, until the server sends one.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
+use scene_sync::dynamic::{KindDef, RpcDef, Shape};
 use scene_sync::wire::{Packet, Record, Update};
-use scene_sync::{EntityId, MAX_ENTITIES};
+use scene_sync::{EntityId, MAX_ENTITIES, Schema};
 
-use super::schema::{Kind, Member, Schema};
-use super::shape::{Allowance, Shape, masked, object};
+use super::data::{Allowance, masked};
 use crate::capture::Side;
 use crate::value::Value;
 
@@ -16,6 +16,8 @@ use crate::value::Value;
 const MAX_GONE: usize = 64;
 /// Each side may have 256 requests open.
 const MAX_REQUESTS: usize = 512;
+/// The most memory that a schema takes for each byte of its text, roughly.
+const SCHEMA_WEIGHT: usize = 32;
 
 /// A name, and the value that it names.
 pub(super) type Named = Option<(String, Value)>;
@@ -23,6 +25,8 @@ pub(super) type Named = Option<(String, Value)>;
 #[derive(Default)]
 pub(super) struct Names {
     schema: Option<Rc<Schema>>,
+    /// The length of the schema's text, if this connection has a copy of its own.
+    schema_len: usize,
     /// The kind of each entity in view.
     pub(super) entities: BTreeMap<EntityId, u32>,
     gone: VecDeque<(EntityId, u32)>,
@@ -42,7 +46,16 @@ impl Names {
 
     /// Roughly the bytes that it holds.
     pub(super) fn weight(&self) -> usize {
-        16 * (self.entities.len() + self.gone.len()) + 24 * self.requests.len()
+        let tables = 16 * (self.entities.len() + self.gone.len()) + 24 * self.requests.len();
+        tables + SCHEMA_WEIGHT * self.schema_len
+    }
+
+    /// The wire is numbered by the server's schema, whatever the client's is.
+    pub(super) fn follow_schema(&mut self, from: Side, packet: &Packet<'_>) {
+        if let (Side::Server, Packet::Schema { text }) = (from, packet) {
+            self.schema = text.parse().ok().map(Rc::new);
+            self.schema_len = text.len();
+        }
     }
 
     pub(super) fn follow_record(&mut self, record: &Record<'_>) {
@@ -74,26 +87,23 @@ impl Names {
         }
     }
 
-    pub(super) fn kind(&self, number: u32) -> Option<&Kind> {
-        self.schema.as_ref()?.kinds.get(number as usize)
+    pub(super) fn kind(&self, number: u32) -> Option<&KindDef> {
+        self.schema.as_ref()?.kinds().nth(number as usize)
     }
 
-    pub(super) fn spawn(&self, kind: u32, mut values: &[u8], left: &mut Allowance) -> Named {
+    pub(super) fn spawn(&self, kind: u32, values: &[u8], left: &mut Allowance) -> Named {
         let kind = self.kind(kind)?;
-        let fields = (kind.properties.iter())
-            .map(|property| Some((&property.name, property.shape.take(&mut values, left)?)));
-        let fields = object(fields)?;
-        values.is_empty().then(|| (kind.name.clone(), fields))
+        Some((kind.name().into(), left.spawn(kind, values)?))
     }
 
     pub(super) fn update(&self, from: Side, update: &Update<'_>, left: &mut Allowance) -> Named {
         let kind = self.kind(self.kind_of(update.entity)?)?;
-        let property = kind.properties.get(usize::from(update.property))?;
-        let value = match &property.companion {
+        let property = kind.properties().nth(update.property.into())?;
+        let value = match property.input() {
             Some(input) if from == Side::Client => inputs(input, update.value, left)?,
-            _ => property.shape.whole(update.value, left)?,
+            _ => left.whole(property.shape(), update.value)?,
         };
-        Some((format!("{}.{}", kind.name, property.name), masked(&property.name, value)))
+        Some((format!("{}.{}", kind.name(), property.name()), masked(property.name(), value)))
     }
 
     pub(super) fn call(
@@ -104,7 +114,7 @@ impl Names {
         left: &mut Allowance,
     ) -> Named {
         let rpc = self.rpc(self.kind_of(entity)?, rpc)?;
-        Some((rpc.name.clone(), masked(&rpc.name, rpc.shape.whole(arguments, left)?)))
+        Some((rpc.name().into(), masked(rpc.name(), left.whole(rpc.arguments(), arguments)?)))
     }
 
     pub(super) fn reply(
@@ -116,19 +126,18 @@ impl Names {
     ) -> Named {
         let (.., question) = self.requests.iter().find(|it| it.0 != from && it.1 == request)?;
         let (name, shape) = match *question {
-            Question::Spawn { kind } => (&self.kind(kind)?.name, &Shape::ENTITY),
+            Question::Spawn { kind } => (self.kind(kind)?.name(), &Shape::Entity),
             Question::Rpc { kind, rpc } => {
                 let rpc = self.rpc(kind, rpc)?;
-                (&rpc.name, rpc.companion.as_ref()?)
+                (rpc.name(), rpc.reply()?)
             }
         };
-        Some((name.clone(), masked(name, shape.whole(value, left)?)))
+        Some((name.into(), masked(name, left.whole(shape, value)?)))
     }
 
-    /// A schema gives messages no names but their numbers.
     pub(super) fn message(&self, number: u32, value: &[u8], left: &mut Allowance) -> Named {
-        let shape = self.schema.as_ref()?.messages.get(number as usize)?;
-        Some((format!("message_{number}"), shape.whole(value, left)?))
+        let message = self.schema.as_ref()?.messages().nth(number as usize)?;
+        Some((message.name().into(), masked(message.name(), left.whole(message.shape(), value)?)))
     }
 
     fn kind_of(&self, entity: EntityId) -> Option<u32> {
@@ -136,8 +145,8 @@ impl Names {
         self.entities.get(&entity).copied().or_else(gone)
     }
 
-    fn rpc(&self, kind: u32, number: u8) -> Option<&Member> {
-        self.kind(kind)?.rpcs.get(usize::from(number))
+    fn rpc(&self, kind: u32, number: u8) -> Option<&RpcDef> {
+        self.kind(kind)?.rpcs().nth(number.into())
     }
 }
 
@@ -145,7 +154,7 @@ fn inputs(shape: &Shape, mut bytes: &[u8], left: &mut Allowance) -> Option<Value
     let first = prost::encoding::decode_varint(&mut bytes).ok()?;
     let mut inputs = Vec::new();
     while let Some(&len) = bytes.split_off_first() {
-        inputs.push(shape.whole(bytes.split_off(..usize::from(len))?, left)?);
+        inputs.push(left.whole(shape, bytes.split_off(..usize::from(len))?)?);
     }
     Some(Value::object([("first", first.into()), ("inputs", Value::List(inputs))]))
 }

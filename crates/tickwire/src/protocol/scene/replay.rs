@@ -1,5 +1,5 @@
-//! Sums up a connection. scene-sync's client needs the game's own Rust types, so this follows the
-//! messages itself.
+//! Sums up a connection. scene-sync's client needs a schema and a session from its start, which a
+//! capture may lack, so this follows the messages itself.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -41,6 +41,7 @@ impl Player {
 
     fn play(&mut self, now: Instant, from: Side, bytes: &[u8]) -> Result<(), DecodeError> {
         let packet = Packet::decode(bytes)?;
+        self.names.follow_schema(from, &packet);
         match packet {
             Packet::Hello { .. } => self.said_hello = true,
             Packet::Welcome { client, .. } => _ = self.id.get_or_insert(client),
@@ -128,7 +129,7 @@ impl Replay for Player {
         let mut kinds = BTreeMap::<u32, u64>::new();
         self.names.entities.values().for_each(|&kind| *kinds.entry(kind).or_default() += 1);
         let name = |number| match self.names.kind(number) {
-            Some(kind) => kind.name.clone(),
+            Some(kind) => kind.name().to_owned(),
             None => format!("kind_{number}"),
         };
         let mut facts = vec![

@@ -5,8 +5,8 @@ use anyhow::{Context, Result, ensure};
 use scene_sync::wire::{Packet, Record, Update};
 use scene_sync::{ClientId, DisconnectReason, EntityId};
 
+use super::data::Allowance;
 use super::names::{Named, Names};
-use super::shape::Allowance;
 use super::{MAX_MESSAGE_LEN, type_name};
 use crate::capture::Side;
 use crate::protocol::Message;
@@ -20,6 +20,7 @@ impl Names {
     pub(super) fn read(&mut self, from: Side, bytes: &[u8]) -> Result<Message> {
         ensure!(bytes.len() <= MAX_MESSAGE_LEN, "a message is at most {MAX_MESSAGE_LEN} bytes");
         let packet = Packet::decode(bytes)?;
+        self.follow_schema(from, &packet);
         self.follow_request(from, &packet);
         let kind = type_name(&packet);
         let form = Form::default().with("type", json_only(Value::word(kind)));
@@ -102,6 +103,7 @@ impl Names {
                 let form = form.with("entity", entity).index("rpc", rpc, &named);
                 form.with("caller", caller).value("arguments", arguments, named)
             }
+            Packet::Schema { text } => form.with("text", Value::Text(text.into())),
             _ => form,
         })
     }
