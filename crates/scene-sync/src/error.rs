@@ -3,6 +3,7 @@
 use alloc::string::String;
 
 use tickwire_core::CloseCause;
+use tickwire_core::session::Ending;
 
 use crate::MAX_VALUE_LEN;
 use crate::schema::MAX_SCHEMA_LEN;
@@ -121,6 +122,23 @@ pub enum DisconnectReason {
     /// In wire version 2, the two sides' schemas differ in the way that the text says.
     #[error("client and server have different schemas: {0}")]
     IncompatibleSchema(String),
+}
+
+impl DisconnectReason {
+    pub(crate) fn ending(&self) -> Ending {
+        match *self {
+            Self::Left => Ending::Left,
+            Self::Kicked(_) => Ending::Kicked,
+            Self::ShutDown => Ending::ShutDown,
+            Self::ServerFull => Ending::Full,
+            Self::WrongVersion | Self::WrongSchema | Self::IncompatibleSchema(_) => Ending::Refused,
+            Self::HandshakeTimeout | Self::IdleTimeout => Ending::TimedOut,
+            Self::Backlog => Ending::Backlog,
+            Self::Flooding => Ending::Flooding,
+            Self::Protocol(_) => Ending::Protocol,
+            Self::Transport(cause) => Ending::Transport(cause),
+        }
+    }
 }
 
 /// What is wrong with some bytes.

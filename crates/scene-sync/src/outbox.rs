@@ -1,13 +1,11 @@
-//! Messages that wait to be sent, and connections that wait to be closed.
+//! Messages that wait to be sent.
 
-use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
+use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::time::Duration;
 
 use bytes::BytesMut;
-use tickwire_core::{Delivery, Input, Instant, Peer, Timers, Transmit};
 
-use crate::DisconnectReason;
 use crate::wire::Packet;
 
 /// A batch this long fits in one packet of the transport, and keeps a byte budget smooth.
@@ -15,7 +13,7 @@ pub(crate) const MAX_BATCH_LEN: usize = 1100;
 /// A buffer that grew past this, as for a join, is freed once it is empty.
 const KEPT_CAPACITY: usize = 64 * 1024;
 /// How long a goodbye waits for a blocked peer.
-const LINGER: Duration = Duration::from_secs(2);
+pub(crate) const LINGER: Duration = Duration::from_secs(2);
 
 /// Encoded messages in one reused buffer. Its owner sets the limit.
 #[derive(Debug, Default)]
@@ -82,69 +80,5 @@ impl Outbox {
             self.bytes.shrink_to(KEPT_CAPACITY);
         }
         true
-    }
-}
-
-/// Connections whose sessions are over, each with its last reliable messages and a goodbye.
-#[derive(Debug, Default)]
-pub(crate) struct Farewells {
-    outboxes: BTreeMap<Peer, Outbox>,
-    unblocked: BTreeSet<Peer>,
-    deadlines: Timers<Peer>,
-}
-
-impl Farewells {
-    pub(crate) fn add(
-        &mut self,
-        now: Instant,
-        peer: Peer,
-        mut outbox: Outbox,
-        is_blocked: bool,
-        reason: Option<&DisconnectReason>,
-    ) {
-        if let Some(goodbye) = reason.and_then(Packet::goodbye) {
-            outbox.push(&goodbye);
-        }
-        if !is_blocked || outbox.is_empty() {
-            self.unblocked.insert(peer);
-        }
-        self.outboxes.insert(peer, outbox);
-        self.deadlines.set(peer, now + LINGER);
-    }
-
-    pub(crate) fn handle(&mut self, input: &Input<'_>) {
-        match *input {
-            Input::Blocked(peer) if self.outboxes.get(&peer).is_some_and(|it| !it.is_empty()) => {
-                self.unblocked.remove(&peer);
-            }
-            Input::Writable(peer) if self.outboxes.contains_key(&peer) => {
-                self.unblocked.insert(peer);
-            }
-            Input::Closed(peer, _) => self.forget(peer),
-            _ => {}
-        }
-    }
-
-    pub(crate) fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
-        let Some(&peer) = self.unblocked.first() else {
-            let peer = self.deadlines.pop_due(now)?;
-            self.forget(peer);
-            return Some(Transmit::abort(peer));
-        };
-        if self.outboxes.get_mut(&peer)?.pop(buf) {
-            return Some(Transmit::send(peer, Delivery::Reliable));
-        }
-        self.forget(peer);
-        Some(Transmit::close(peer))
-    }
-
-    pub(crate) fn poll_timeout(&self, now: Instant) -> Option<Instant> {
-        if self.unblocked.is_empty() { self.deadlines.earliest() } else { Some(now) }
-    }
-
-    fn forget(&mut self, peer: Peer) {
-        self.outboxes.remove(&peer);
-        self.unblocked.remove(&peer);
-        self.deadlines.clear(peer);
     }
 }

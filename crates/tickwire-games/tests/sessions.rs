@@ -43,6 +43,7 @@ test_each! {
     bnet: Bnet { both_ends_learn_why, a_flood_ends_only_its_sender, the_silent_take_no_seat }
     arena: Arena { both_ends_learn_why, a_flood_ends_only_its_sender, the_silent_take_no_seat }
     ronin: Ronin { both_ends_learn_why, a_flood_ends_only_its_sender, the_silent_take_no_seat }
+    scene: Scene { both_ends_learn_why, a_flood_ends_only_its_sender, the_silent_take_no_seat }
     rtype: Rtype { both_ends_learn_why, a_flood_hardly_reaches_the_game }
 }
 
@@ -242,6 +243,29 @@ impl Protocol for Ronin {
             Query::Write(..) => Answer::Written,
         };
         lobby.answer(now, request, answer).unwrap();
+    }
+}
+
+struct Scene;
+
+impl Protocol for Scene {
+    type Server = scene_sync::Server;
+    type Client = scene_sync::Client;
+
+    const PING: &[u8] = b"\x04\0";
+
+    fn server() -> Self::Server {
+        Self::Server::new(Default::default(), scene_sync::ServerConfig::v2().max_clients(SEATS))
+    }
+
+    fn client(now: Instant, _: usize) -> Self::Client {
+        Self::Client::new(now, Default::default(), scene_sync::ClientConfig::v2(), "").unwrap()
+    }
+
+    fn answer(server: &mut Self::Server, _: Instant, event: scene_sync::ServerEvent) {
+        if let scene_sync::ServerEvent::Hello { client, .. } = event {
+            server.accept(client).unwrap();
+        }
     }
 }
 

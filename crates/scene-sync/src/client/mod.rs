@@ -17,7 +17,8 @@ use alloc::vec::Vec;
 use core::mem;
 
 use bytes::BytesMut;
-use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
+use tickwire_core::session::{Ending, SessionClient};
+use tickwire_core::{Delivery, Input, Instant, Machine, Peer, Transmit, Transport};
 
 use self::clock::Clock;
 pub use self::config::ClientConfig;
@@ -27,10 +28,10 @@ use self::replica::Replica;
 use self::send::Unsent;
 use self::translation::Translation;
 use crate::flow::{Ticks, datagram_len};
-use crate::outbox::{Farewells, Outbox};
+use crate::outbox::{LINGER, Outbox};
 use crate::requests::Requests;
 use crate::turns::Turns;
-use crate::wire::VERSION_2;
+use crate::wire::{Packet, VERSION_2};
 use crate::{ClientId, DisconnectReason, EntityId, SceneError, Schema};
 
 /// One player's connection to a [`Server`](crate::Server), and its copy of the scene.
@@ -44,10 +45,12 @@ pub struct Client {
     state: ClientState,
     /// What the welcome said.
     session: Option<Session>,
-    /// The handshake's deadline, and then the idle timeout.
+    /// The handshake's deadline, then the idle timeout, and at last the goodbye's.
     deadline: Instant,
 
     peer: Option<Peer>,
+    /// Whether the connection has been made and not yet closed, by either side.
+    is_open: bool,
     is_blocked: bool,
     /// Whether it has been blocked since it last had nothing to send.
     is_behind: bool,
@@ -58,7 +61,6 @@ pub struct Client {
     turns: Turns,
     /// Between streamed values and unreliable calls.
     unreliable_turns: Turns,
-    farewells: Farewells,
     requests: Requests,
     /// Each with its weight, whose sum is `unread`.
     events: VecDeque<(ClientEvent, usize)>,
@@ -128,6 +130,7 @@ impl Client {
             session: None,
             deadline: now + config.handshake_timeout,
             peer: None,
+            is_open: false,
             is_blocked: false,
             is_behind: false,
             datagram_len: 0,
@@ -135,7 +138,6 @@ impl Client {
             unreliable_calls: Outbox::default(),
             turns: Turns::default(),
             unreliable_turns: Turns::default(),
-            farewells: Farewells::default(),
             requests: Requests::default(),
             events: VecDeque::new(),
             unread: 0,
@@ -155,7 +157,9 @@ impl Client {
     /// Leaves, after sending the last values of its properties. Harmless if the session is over.
     pub fn disconnect(&mut self, now: Instant) {
         self.now = self.now.max(now);
-        self.settle(EntityId::ALL);
+        if self.state == ClientState::Connected {
+            self.settle(EntityId::ALL);
+        }
         self.end(DisconnectReason::Left, true);
     }
 
@@ -192,13 +196,11 @@ impl Client {
         if mem::replace(&mut self.state, ClientState::Disconnected) == ClientState::Disconnected {
             return;
         }
-        let unsent = mem::take(&mut self.reliable);
-        if let Some(peer) = self.peer.filter(|_| !matches!(reason, DisconnectReason::Transport(_)))
-        {
-            let unsent = if says_goodbye { unsent } else { Outbox::default() };
-            let goodbye = says_goodbye.then_some(&reason);
-            self.farewells.add(self.now, peer, unsent, self.is_blocked, goodbye);
+        match Packet::goodbye(&reason).filter(|_| says_goodbye && self.is_open) {
+            Some(goodbye) => self.reliable.push(&goodbye),
+            None => self.reliable = Outbox::default(),
         }
+        self.deadline = self.now + LINGER;
         while let Some(reply) = self.requests.pop_abandoned(ClientId::SERVER) {
             self.emit(ClientEvent::Reply(reply), 1);
         }
@@ -217,7 +219,37 @@ impl Client {
     }
 
     fn can_transmit(&self) -> bool {
-        self.state != ClientState::Disconnected && self.peer.is_some() && !self.is_blocked
+        self.is_open && !self.is_blocked
+    }
+
+    /// Once the session is over: its last reliable messages, and then the close.
+    fn finish(&mut self, peer: Peer, buf: &mut BytesMut) -> Option<Transmit> {
+        if !self.is_blocked && self.reliable.pop(buf) {
+            return Some(Transmit::send(peer, Delivery::Reliable));
+        }
+        let last = if self.reliable.is_empty() {
+            Transmit::close(peer)
+        } else if self.deadline <= self.now {
+            Transmit::abort(peer)
+        } else {
+            return None;
+        };
+        self.is_open = false;
+        Some(last)
+    }
+}
+
+impl SessionClient for Client {
+    fn is_member(&self) -> bool {
+        self.state == ClientState::Connected
+    }
+
+    fn disconnect(&mut self, now: Instant) {
+        Client::disconnect(self, now);
+    }
+
+    fn ended(event: &ClientEvent) -> Option<Ending> {
+        if let ClientEvent::Disconnected { reason } = event { Some(reason.ending()) } else { None }
     }
 }
 
@@ -233,14 +265,12 @@ impl Machine for Client {
         let (own, is_over) = (self.peer, self.state == ClientState::Disconnected);
         match input {
             Input::Opened(peer, link) if own.is_none() => {
-                (self.peer, self.datagram_len) = (Some(peer), datagram_len(link));
-                if is_over {
-                    self.farewells.add(self.now, peer, Outbox::default(), false, None);
-                }
+                self.peer = Some(peer);
+                self.is_open = true;
+                self.datagram_len = datagram_len(link);
             }
-            _ if is_over => self.farewells.handle(&input),
-            Input::Timeout => self.on_timeout(),
-            Input::Data(peer, bytes) if own == Some(peer) => {
+            Input::Timeout if !is_over => self.on_timeout(),
+            Input::Data(peer, bytes) if own == Some(peer) && !is_over => {
                 if let Err(reason) = self.receive(&bytes) {
                     self.end(reason, true);
                 }
@@ -254,6 +284,7 @@ impl Machine for Client {
             }
             Input::Writable(peer) if own == Some(peer) => self.is_blocked = false,
             Input::Closed(peer, cause) if own.is_none_or(|own| own == peer) => {
+                self.is_open = false;
                 self.end(DisconnectReason::Transport(cause), false);
             }
             _ => {}
@@ -262,9 +293,12 @@ impl Machine for Client {
 
     fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
         self.now = self.now.max(now);
-        let Some(peer) = self.peer.filter(|_| self.can_transmit()) else {
-            return self.farewells.poll_transmit(self.now, buf);
-        };
+        let peer = self.peer.filter(|_| self.is_open)?;
+        if self.state == ClientState::Disconnected {
+            return self.finish(peer, buf);
+        } else if self.is_blocked {
+            return None;
+        }
         self.next_message(buf).map(|delivery| Transmit::send(peer, delivery))
     }
 
@@ -280,7 +314,8 @@ impl Machine for Client {
         if !self.events.is_empty() || (self.can_transmit() && !is_idle) {
             return Some(self.now);
         } else if self.state == ClientState::Disconnected {
-            return self.farewells.poll_timeout(self.now);
+            let must_wait = self.is_blocked && !self.reliable.is_empty();
+            return self.is_open.then_some(if must_wait { self.deadline } else { self.now });
         }
         let sending = self.session.as_ref().filter(|_| self.can_transmit());
         Instant::earliest([

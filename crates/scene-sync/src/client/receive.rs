@@ -27,6 +27,7 @@ impl Client {
         match (Packet::decode(bytes)?, self.id()) {
             (Packet::Goodbye { code, text }, _) => {
                 self.end(DisconnectReason::from_goodbye(code, text), false);
+                return Ok(());
             }
             (packet, None) => return self.before_welcome(packet),
             (packet, Some(_)) => self.on_packet(packet)?,

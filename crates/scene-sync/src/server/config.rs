@@ -15,6 +15,7 @@ pub struct ServerConfig {
     pub(super) max_owned: usize,
     pub(super) max_backlog: usize,
     pub(super) call_rate: Rate,
+    pub(super) message_rate: Rate,
     pub(super) handshake_timeout: Duration,
     pub(super) idle_timeout: Duration,
 }
@@ -31,6 +32,7 @@ impl Default for ServerConfig {
             max_owned: 256,
             max_backlog: 4 << 20,
             call_rate: Rate::new(Duration::from_millis(2), 2_000),
+            message_rate: Rate::new(Duration::from_micros(250), 10_000),
             handshake_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(10),
         }
@@ -70,7 +72,11 @@ impl ServerConfig {
         Self { budget: bytes_per_second.into(), ..self }
     }
 
-    /// The most connections, accepted or not, up to 16,384. More are refused. Default 256.
+    /// The most clients that have said hello, accepted or not, up to 16,384. More are refused.
+    /// Default 256.
+    ///
+    /// Connections that are not yet accepted have a limit of their own: 256 more than this from one
+    /// IP address, and twice that in all.
     #[must_use]
     pub fn max_clients(self, clients: usize) -> Self {
         Self { max_clients: clients.min(1 << 14), ..self }
@@ -94,6 +100,14 @@ impl ServerConfig {
     #[must_use]
     pub fn call_rate(self, call_rate: Rate) -> Self {
         Self { call_rate, ..self }
+    }
+
+    /// How fast a client may send all else: pings, answers, writes and inputs. A message counts once,
+    /// and once more for every 32 bytes that it writes to on-change properties, since each viewer is
+    /// sent those. A faster client is dropped. Default 4,000 a second, and 10,000 at once.
+    #[must_use]
+    pub fn message_rate(self, message_rate: Rate) -> Self {
+        Self { message_rate, ..self }
     }
 
     /// How long a connection may last without being accepted. Default 10 s.

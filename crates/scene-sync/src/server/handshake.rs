@@ -9,9 +9,10 @@ use alloc::format;
 use alloc::string::String;
 
 use bytes::Bytes;
+use tickwire_core::connections::Key;
 
 use super::receive::Outcome;
-use super::seats::{SeatId, Stage};
+use super::seats::{Seat, Stage};
 use super::views::Reveal;
 use super::{Server, ServerEvent};
 use crate::schema::{MAX_SCHEMA_LEN, check_compatible, fingerprint};
@@ -37,15 +38,14 @@ impl Server {
     /// Lets a client in. It is sent every entity that it may see.
     pub fn accept(&mut self, client: ClientId) -> Result<(), SceneError> {
         let id = self.seats.find(client)?;
-        let seat = &mut self.seats[id];
-        match seat.stage {
+        match self.seats[id].stage {
             Stage::Playing => return Err(SceneError::AlreadyAccepted),
             Stage::Gone => return Ok(()),
-            _ => seat.stage = Stage::Playing,
+            Stage::AwaitingVerdict => self.seats.set_stage(id, Stage::Playing),
         }
-        seat.heard_at = self.now;
-        self.deadlines.set(id, self.now + self.config.idle_timeout);
-        if seat.version == VERSION_2 {
+        let Seat { key, version, .. } = self.seats[id];
+        self.seats.table.admit(self.now, key);
+        if version == VERSION_2 {
             self.seats.send(id, &Packet::Schema { text: &self.offer.full_text });
         }
         let (tick_interval, time) = (self.ticks.interval_micros, self.now.as_micros());
@@ -54,13 +54,18 @@ impl Server {
         Ok(())
     }
 
-    pub(super) fn on_hello(
-        &mut self,
-        id: SeatId,
-        version: u8,
-        schema: u64,
-        credentials: &[u8],
-    ) -> Outcome {
+    /// Takes a packet from a connection that has no seat yet.
+    pub(super) fn before_seat(&mut self, key: Key, packet: Packet<'_>) -> Outcome {
+        match (self.seats.table[key].state.credentials.take(), packet) {
+            (None, Packet::Hello { version, schema, credentials }) => {
+                self.on_hello(key, version, schema, credentials)
+            }
+            (Some(credentials), Packet::Schema { text }) => self.on_schema(key, text, credentials),
+            _ => Err(DecodeError::Unexpected.into()),
+        }
+    }
+
+    fn on_hello(&mut self, key: Key, version: u8, schema: u64, credentials: &[u8]) -> Outcome {
         if !(VERSION..=self.config.newest_version).contains(&version) {
             return Err(DisconnectReason::WrongVersion);
         } else if version == VERSION && schema != self.offer.short_hash {
@@ -71,31 +76,30 @@ impl Server {
         } else if credentials.len() > MAX_VALUE_LEN {
             return Err(DecodeError::TooLarge.into());
         }
-        let seat = &mut self.seats[id];
-        seat.version = version;
         let credentials = Bytes::copy_from_slice(credentials);
         if version == VERSION || schema == NO_SCHEMA || schema == self.offer.full_hash {
-            self.ask_game(id, credentials);
-        } else {
-            seat.credentials = Some(credentials);
-            seat.reliable.push(&Packet::SchemaWanted);
-            self.seats.wake(id);
+            return self.ask_game(key, version, credentials);
         }
+        let line = &mut self.seats.table[key].state;
+        line.credentials = Some(credentials);
+        line.outbox.push(&Packet::SchemaWanted);
+        self.seats.table.wake(key);
         Ok(())
     }
 
-    pub(super) fn on_schema(&mut self, id: SeatId, text: &str) -> Outcome {
-        let credentials = self.seats[id].credentials.take().ok_or(DecodeError::Unexpected)?;
+    fn on_schema(&mut self, key: Key, text: &str, credentials: Bytes) -> Outcome {
         let theirs = text.parse().map_err(DisconnectReason::bad_schema)?;
         check_compatible(&self.schema, &theirs, self.config.allows_evolution)
             .map_err(DisconnectReason::incompatible)?;
-        self.ask_game(id, credentials);
-        Ok(())
+        self.ask_game(key, VERSION_2, credentials)
     }
 
-    fn ask_game(&mut self, id: SeatId, credentials: Bytes) {
-        let seat = &mut self.seats[id];
-        seat.stage = Stage::AwaitingVerdict;
-        self.inbox.push_event(ServerEvent::Hello { client: seat.client, credentials });
+    fn ask_game(&mut self, key: Key, version: u8, credentials: Bytes) -> Outcome {
+        if self.is_full() {
+            return Err(DisconnectReason::ServerFull);
+        }
+        let id = self.seats.add(key, version);
+        self.inbox.push_event(ServerEvent::Hello { client: self.seats[id].client, credentials });
+        Ok(())
     }
 }

@@ -1,8 +1,14 @@
-//! The server: connections here, and each other job in a file of its own.
+//! The server, with each job in a file of its own.
+//!
+//! What a client sends is checked in `receive`, and waits in the `inbox` until the game polls for it.
+//! What the game does changes an `entity`. A reliable change goes into the outbox of each viewer's
+//! seat, in the `order` of its making. A streamed one waits for the `tick`, which encodes it once for
+//! all their feeds. `transmit` then chooses between a seat's outbox and its feed.
 
 mod by_name;
 mod calls;
 mod config;
+mod connections;
 mod deferred;
 mod entity;
 mod event;
@@ -19,24 +25,23 @@ mod transmit;
 mod viewers;
 mod views;
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
-use core::mem;
 use core::net::SocketAddr;
 
 use bytes::BytesMut;
-use tickwire_core::{Input, Instant, Link, Machine, Peer, Timers, Transmit, Transport};
+use tickwire_core::connections::{Key, Notice};
+use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
 
 pub use self::config::ServerConfig;
 use self::entity::Entity;
 pub use self::event::ServerEvent;
-use self::feed::{Feed, Frame};
+use self::feed::Frame;
 use self::handshake::Offer;
-use self::inbox::{Inbox, Item};
-use self::seats::{SeatId, Seats, Stage};
-use crate::flow::{Ticks, datagram_len};
+use self::inbox::Inbox;
+use self::seats::{SeatId, Seats};
+use crate::flow::Ticks;
 use crate::id::Numbers;
-use crate::outbox::{Farewells, Outbox};
 use crate::requests::Requests;
 use crate::wire::shorten;
 use crate::{ClientId, DisconnectReason, EntityId, SceneError, Schema};
@@ -52,12 +57,10 @@ pub struct Server {
     schema: Schema,
     offer: Offer,
     now: Instant,
-    is_shut_down: bool,
 
     seats: Seats,
-    /// Each seat's handshake deadline, and then its idle timeout.
-    deadlines: Timers<SeatId>,
-    farewells: Farewells,
+    /// The connections that were closed lately, oldest first, each with the end of its time.
+    lingering: VecDeque<(Instant, Key)>,
     inbox: Inbox,
     requests: Requests,
 
@@ -83,14 +86,13 @@ impl Server {
         let ticks = Ticks::new(config.send_interval);
         let per_tick = |rate| (u64::from(rate) * ticks.interval_micros / 1_000_000).max(1) as i64;
         let offer = Offer::new(&schema);
+        let backlog_limit = config.max_backlog.saturating_add(offer.full_text.len());
         Self {
             schema,
             now: Instant::ZERO,
-            is_shut_down: false,
-            seats: Seats::new(config.max_backlog.saturating_add(offer.full_text.len())),
+            seats: Seats::new(connections::table(&config), backlog_limit),
             offer,
-            deadlines: Timers::default(),
-            farewells: Farewells::default(),
+            lingering: VecDeque::new(),
             inbox: Inbox::default(),
             requests: Requests::default(),
             entities: BTreeMap::new(),
@@ -112,16 +114,15 @@ impl Server {
         self.now = self.now.max(now);
         let id = self.seats.find(client)?;
         self.seats[id].was_kicked = true;
-        self.end(id, DisconnectReason::Kicked(shorten(reason).into()), true);
+        self.end(self.seats[id].key, DisconnectReason::Kicked(shorten(reason).into()), true);
         Ok(())
     }
 
     /// Says goodbye to every client, and admits no more.
     pub fn shut_down(&mut self, now: Instant) {
         self.now = self.now.max(now);
-        self.is_shut_down = true;
-        while let Some((_, &id)) = self.seats.by_peer.first_key_value() {
-            self.end(id, DisconnectReason::ShutDown, true);
+        for key in self.seats.table.shut_down() {
+            self.end(key, DisconnectReason::ShutDown, true);
         }
     }
 
@@ -139,92 +140,6 @@ impl Server {
     pub fn address(&self, client: ClientId) -> Option<SocketAddr> {
         self.seats.find(client).ok().map(|id| self.seats[id].address)
     }
-
-    fn open(&mut self, peer: Peer, link: Link) {
-        let reason = if self.is_shut_down {
-            DisconnectReason::ShutDown
-        } else if self.seats.len() >= self.config.max_clients {
-            DisconnectReason::ServerFull
-        } else {
-            let id = self.seats.add(self.now, peer, link);
-            return self.deadlines.set(id, self.now + self.config.handshake_timeout);
-        };
-        self.farewells.add(self.now, peer, Outbox::default(), false, Some(&reason));
-        self.report_rejection(peer, reason);
-    }
-
-    /// Ends a session, unless it has ended. Its entities stay until the game hears of it.
-    fn end(&mut self, id: SeatId, reason: DisconnectReason, says_goodbye: bool) {
-        self.seats.unstage(id, usize::MAX);
-        let seat = &mut self.seats[id];
-        let (peer, stage) = (seat.peer, mem::replace(&mut seat.stage, Stage::Gone));
-        if stage == Stage::Gone {
-            return;
-        }
-        let mut unsent = mem::take(&mut seat.reliable);
-        if seat.has_overflowed || !says_goodbye {
-            unsent = Outbox::default();
-        }
-        if !matches!(reason, DisconnectReason::Transport(_)) {
-            let goodbye = says_goodbye.then_some(&reason);
-            self.farewells.add(self.now, peer, unsent, seat.is_blocked, goodbye);
-        }
-        (seat.feed, seat.unreliable_calls) = (Feed::default(), Outbox::default());
-        seat.credentials = None;
-        self.forget_views(id);
-        self.seats.by_peer.remove(&peer);
-        self.deadlines.clear(id);
-        if stage == Stage::AwaitingHello {
-            self.seats.vacate(id);
-            self.report_rejection(peer, reason);
-        } else {
-            self.inbox.push(&mut self.seats, id, 0, Item::Gone(reason));
-        }
-    }
-
-    fn report_rejection(&mut self, peer: Peer, reason: DisconnectReason) {
-        if self.inbox.has_room().is_ok() {
-            self.inbox.push_event(ServerEvent::Rejected { peer, reason });
-        }
-    }
-
-    fn on_timeout(&mut self) {
-        while let Some(id) = self.deadlines.pop_due(self.now) {
-            let idle_at = self.seats[id].heard_at + self.config.idle_timeout;
-            if self.seats[id].stage != Stage::Playing {
-                self.end(id, DisconnectReason::HandshakeTimeout, true);
-            } else if idle_at <= self.now {
-                self.end(id, DisconnectReason::IdleTimeout, true);
-            } else {
-                self.deadlines.set(id, idle_at);
-            }
-        }
-        while let Some(reply) = self.requests.pop_timed_out(self.now) {
-            self.inbox.push_event(ServerEvent::Reply(reply));
-        }
-    }
-
-    fn on_peer_input(&mut self, id: SeatId, input: Input<'_>) {
-        let seat = &mut self.seats[id];
-        match input {
-            Input::Data(_, bytes) => {
-                seat.heard_at = self.now;
-                if let Err(reason) = self.receive(id, &bytes) {
-                    self.end(id, reason, true);
-                }
-            }
-            Input::LinkChanged(_, link) => {
-                (seat.address, seat.datagram_len) = (link.address(), datagram_len(link))
-            }
-            Input::Blocked(_) => seat.is_blocked = true,
-            Input::Writable(_) if seat.is_blocked => {
-                seat.is_blocked = false;
-                self.seats.wake(id);
-            }
-            Input::Closed(_, cause) => self.end(id, DisconnectReason::Transport(cause), false),
-            _ => {}
-        }
-    }
 }
 
 impl Machine for Server {
@@ -236,21 +151,20 @@ impl Machine for Server {
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         self.now = self.now.max(now);
-        let peer = match input {
-            Input::Timeout => return self.on_timeout(),
-            Input::Opened(peer, link) if !self.seats.by_peer.contains_key(&peer) => {
-                return self.open(peer, link);
+        match self.seats.table.handle(self.now, input) {
+            Some(Notice::Opened(peer, link)) => self.open(peer, link),
+            Some(Notice::Data(key, bytes)) => {
+                if let Err(reason) = self.receive(key, &bytes) {
+                    self.end(key, reason, true);
+                }
             }
-            Input::Data(peer, _)
-            | Input::LinkChanged(peer, _)
-            | Input::Blocked(peer)
-            | Input::Writable(peer)
-            | Input::Closed(peer, _) => peer,
-            _ => return,
-        };
-        match self.seats.by_peer.get(&peer) {
-            Some(&id) => self.on_peer_input(id, input),
-            None => self.farewells.handle(&input),
+            Some(Notice::LinkChanged(key)) => self.on_link_changed(key),
+            Some(Notice::Closed(key, cause)) => {
+                self.end(key, DisconnectReason::Transport(cause), false);
+                self.seats.table.remove(key);
+            }
+            Some(Notice::Timeout) => self.on_timeout(),
+            _ => {}
         }
     }
 
@@ -269,18 +183,14 @@ impl Machine for Server {
     }
 
     fn poll_timeout(&self) -> Option<Instant> {
-        if !self.inbox.is_empty()
-            || !self.seats.reveals.is_empty()
-            || self.seats.first_awake().is_some()
-        {
+        if !self.inbox.is_empty() || !self.seats.reveals.is_empty() {
             return Some(self.now);
         }
-        let is_ticking = !self.seats.by_peer.is_empty() || !self.moving.is_empty();
+        let is_ticking = self.seats.len() > 0 || !self.moving.is_empty();
         Instant::earliest([
             is_ticking.then(|| self.ticks.deadline()),
-            self.deadlines.earliest(),
+            self.seats.table.poll_timeout(self.now),
             self.requests.poll_timeout(),
-            self.farewells.poll_timeout(self.now),
         ])
     }
 }

@@ -2,6 +2,8 @@
 
 use alloc::boxed::Box;
 
+use tickwire_core::connections::Key;
+
 use super::entity::Entity;
 use super::inbox::{Item, Write};
 use super::seats::{SeatId, Stage};
@@ -16,14 +18,15 @@ use crate::{
 
 /// The weight of one client's items that the game may leave unpolled.
 const MAX_UNREAD: usize = 8_192;
+/// This many bytes of on-change writes count as a message.
+const RELAYED_BYTES_PER_MESSAGE: usize = 32;
 
 /// An `Err` ends the connection.
 pub(super) type Outcome = Result<(), DisconnectReason>;
 
 impl Server {
-    pub(super) fn receive(&mut self, id: SeatId, bytes: &[u8]) -> Outcome {
-        let packet = Packet::decode(bytes)?;
-        match (self.seats[id].stage, packet) {
+    pub(super) fn receive(&mut self, key: Key, bytes: &[u8]) -> Outcome {
+        match (self.seats.table[key].state.seat, Packet::decode(bytes)?) {
             (_, Packet::Goodbye { code, text }) => {
                 // A client must not pass off its leaving as something that the server did.
                 let reason = match DisconnectReason::from_goodbye(code, text) {
@@ -32,44 +35,52 @@ impl Server {
                     | DisconnectReason::ServerFull => DisconnectReason::Left,
                     reason => reason,
                 };
-                self.end(id, reason, false);
+                self.end(key, reason, false);
                 Ok(())
             }
-            (Stage::AwaitingHello, Packet::Hello { version, schema, credentials })
-                if self.seats[id].credentials.is_none() =>
-            {
-                self.on_hello(id, version, schema, credentials)
+            (None, packet) => self.before_seat(key, packet),
+            (Some(id), packet) if self.seats[id].stage == Stage::Playing => {
+                self.on_packet(id, packet, bytes.len())
             }
-            (Stage::AwaitingHello, Packet::Schema { text }) => self.on_schema(id, text),
-            (Stage::Playing, Packet::OwnerStream { stamp, updates }) => {
+            _ => Err(DecodeError::Unexpected.into()),
+        }
+    }
+
+    /// Each packet counts against one of the two rates: the game's own actions against `call_rate`,
+    /// and the rest against `message_rate`.
+    fn on_packet(&mut self, id: SeatId, packet: Packet<'_>, len: usize) -> Outcome {
+        match packet {
+            Packet::OwnerStream { stamp, updates } => {
                 let newest = self.seats[id].newest_stamp;
                 let ahead = stamp.wrapping_sub(newest as u16).cast_signed();
                 self.on_writes(id, newest.saturating_add_signed(ahead.into()), false, updates)
             }
-            (Stage::Playing, Packet::OwnerChanges { stamp, updates }) => {
-                self.on_writes(id, stamp, true, updates)
-            }
-            (Stage::Playing, Packet::Ping { number }) => {
+            Packet::OwnerChanges { stamp, updates } => self.on_writes(id, stamp, true, updates),
+            Packet::Ping { number } => {
+                self.count_messages(id, 1)?;
                 self.seats[id].ping = Some(number);
                 self.seats.wake(id);
                 Ok(())
             }
-            (Stage::Playing, Packet::Reply { request, value }) => {
-                self.on_answer(id, request, Ok(value))
-            }
-            (Stage::Playing, Packet::Failure { request, code, text }) => {
+            Packet::Reply { request, value } => self.on_answer(id, request, Ok(value)),
+            Packet::Failure { request, code, text } => {
                 self.on_answer(id, request, Err(RequestError::from_failure(code, text)))
             }
-            (Stage::Playing, _) => {
+            _ => {
                 let (limiter, rate) = (&mut self.seats[id].call_limiter, self.config.call_rate);
-                if !(0..weight(bytes.len())).all(|_| limiter.allow(self.now, rate)) {
+                if !(0..weight(len)).all(|_| limiter.allow(self.now, rate)) {
                     return Err(DisconnectReason::Flooding);
                 }
                 let item = self.on_command(id, packet)?;
-                item.map_or(Ok(()), |item| self.queue(id, bytes.len(), item))
+                item.map_or(Ok(()), |item| self.queue(id, len, item))
             }
-            _ => Err(DecodeError::Unexpected.into()),
         }
+    }
+
+    fn count_messages(&mut self, id: SeatId, count: usize) -> Outcome {
+        let (key, count) = (self.seats[id].key, count.try_into().unwrap_or(u32::MAX));
+        let is_allowed = self.seats.table.allow(self.now, key, count);
+        if is_allowed { Ok(()) } else { Err(DisconnectReason::Flooding) }
     }
 
     fn on_writes(
@@ -79,8 +90,11 @@ impl Server {
         is_reliable: bool,
         mut bytes: &[u8],
     ) -> Outcome {
+        self.count_messages(id, 1)?;
         self.seats[id].newest_stamp = self.seats[id].newest_stamp.max(stamp);
+        let mut relayed_len = 0;
         while !bytes.is_empty() {
+            let len_before = bytes.len();
             let Update { entity, property: index, note: epoch, value } =
                 Update::decode(&mut bytes)?;
             let Some(found) = self.entities.get_mut(&entity) else { continue };
@@ -98,10 +112,15 @@ impl Server {
                 }
                 let is_writable =
                     info.input.is_none() && (is_reliable || info.mode == Mode::Stream);
+                if is_writable && info.mode == Mode::OnChange {
+                    relayed_len += len_before - bytes.len();
+                }
                 let value = is_writable.then(|| info.format.check(value)).transpose()?;
                 let value = value.map(Blob::from_slice);
                 Item::Write(Write { entity, index, epoch, stamp, is_reliable, value })
             };
+            self.count_messages(id, relayed_len / RELAYED_BYTES_PER_MESSAGE)?;
+            relayed_len %= RELAYED_BYTES_PER_MESSAGE;
             // A streamed write can be dropped, since its last value comes again reliably.
             if is_reliable || self.seats[id].unread < MAX_UNREAD / 2 {
                 self.queue(id, value.len(), item)?;
@@ -116,6 +135,7 @@ impl Server {
         request: u64,
         result: Result<&[u8], RequestError>,
     ) -> Outcome {
+        self.count_messages(id, 1)?;
         if let Some(reply) = self.requests.answer(self.seats[id].client, request, result)? {
             self.inbox.push_event(ServerEvent::Reply(reply));
         }

@@ -1,14 +1,18 @@
 //! The clients, and the reliable messages that each is owed.
+//!
+//! A seat is *awake* when it may have something to send now, and *due* when the next tick must look
+//! at it. Both are lists, so that a quiet client costs nothing.
 
-use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::mem;
 use core::net::SocketAddr;
 use core::ops::{Index, IndexMut};
 
-use bytes::Bytes;
-use tickwire_core::{Instant, Link, Peer, RateLimiter};
+use tickwire_core::connections::{Key, Table};
+use tickwire_core::{Peer, RateLimiter};
 
+use super::connections::Line;
 use super::feed::Feed;
 use super::order::{Form, Staged, Staging, UnrelayedWrite};
 use super::transmit::Budget;
@@ -18,7 +22,7 @@ use crate::id::Numbers;
 use crate::outbox::Outbox;
 use crate::turns::Turns;
 use crate::value::Blob;
-use crate::wire::{Packet, Record, VERSION};
+use crate::wire::{Packet, Record};
 use crate::{ClientId, EntityId, SceneError};
 
 /// The unreliable calls that may wait for one client, in bytes. More are dropped.
@@ -31,8 +35,6 @@ pub(super) type SeatId = u16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stage {
-    /// The hello has not come, or the schema that it was asked for has not.
-    AwaitingHello,
     AwaitingVerdict,
     Playing,
     /// The connection has ended. The id stays valid until the game has heard so.
@@ -52,17 +54,15 @@ pub(super) struct View {
 #[derive(Debug)]
 pub(super) struct Seat {
     pub(super) client: ClientId,
+    /// Its connection, which may be gone before the seat is.
+    pub(super) key: Key,
     pub(super) peer: Peer,
     pub(super) address: SocketAddr,
     pub(super) stage: Stage,
     /// The wire version that its hello named.
     pub(super) version: u8,
-    /// Those of its hello, while its schema is awaited.
-    pub(super) credentials: Option<Bytes>,
     pub(super) was_kicked: bool,
-    pub(super) is_blocked: bool,
     pub(super) datagram_len: usize,
-    pub(super) heard_at: Instant,
     pub(super) newest_stamp: u64,
     pub(super) call_limiter: RateLimiter,
     /// The weight of its items in the inbox.
@@ -86,19 +86,17 @@ pub(super) struct Seat {
     pub(super) owned: BTreeSet<EntityId>,
     /// The entities that name this seat among their exceptions.
     pub(super) exceptions: BTreeSet<EntityId>,
-    is_awake: bool,
     is_due: bool,
 }
 
 #[derive(Debug)]
 pub(super) struct Seats {
+    pub(super) table: Table<Line>,
     seats: Vec<Seat>,
     vacant: Vec<SeatId>,
     numbers: Numbers,
     by_client: BTreeMap<ClientId, SeatId>,
-    pub(super) by_peer: BTreeMap<Peer, SeatId>,
-    /// Those that may have something to send now.
-    awake: VecDeque<SeatId>,
+    playing_count: usize,
     /// Those that the next tick must look at.
     due: Vec<SeatId>,
     pub(super) backlog_limit: usize,
@@ -110,14 +108,14 @@ pub(super) struct Seats {
 }
 
 impl Seats {
-    pub(super) fn new(backlog_limit: usize) -> Self {
+    pub(super) fn new(table: Table<Line>, backlog_limit: usize) -> Self {
         Self {
+            table,
             seats: Vec::new(),
             vacant: Vec::new(),
             numbers: Numbers::new(u16::BITS),
             by_client: BTreeMap::new(),
-            by_peer: BTreeMap::new(),
-            awake: VecDeque::new(),
+            playing_count: 0,
             due: Vec::new(),
             backlog_limit,
             reveals: Vec::new(),
@@ -130,20 +128,19 @@ impl Seats {
         self.by_client.len()
     }
 
-    pub(super) fn add(&mut self, now: Instant, peer: Peer, link: Link) -> SeatId {
+    pub(super) fn add(&mut self, key: Key, version: u8) -> SeatId {
+        let (peer, link) = (self.table[key].peer(), self.table[key].link());
         let is_used = |number| self.by_client.contains_key(&ClientId::new(number as u16));
         let client = ClientId::new(self.numbers.take(is_used) as u16);
         let seat = Seat {
             client,
+            key,
             peer,
             address: link.address(),
-            stage: Stage::AwaitingHello,
-            version: VERSION,
-            credentials: None,
+            stage: Stage::AwaitingVerdict,
+            version,
             was_kicked: false,
-            is_blocked: false,
             datagram_len: datagram_len(link),
-            heard_at: now,
             newest_stamp: 0,
             call_limiter: RateLimiter::default(),
             unread: 0,
@@ -161,17 +158,16 @@ impl Seats {
             known: BTreeMap::new(),
             owned: BTreeSet::new(),
             exceptions: BTreeSet::new(),
-            is_awake: false,
             is_due: false,
         };
         let id = self.vacant.pop().unwrap_or(self.seats.len() as SeatId);
         match self.seats.get_mut(usize::from(id)) {
-            // The last occupant may still be in the lists.
-            Some(old) => *old = Seat { is_awake: old.is_awake, is_due: old.is_due, ..seat },
+            // The last occupant may still be in the list.
+            Some(old) => *old = Seat { is_due: old.is_due, ..seat },
             None => self.seats.push(seat),
         }
         self.by_client.insert(client, id);
-        self.by_peer.insert(peer, id);
+        self.table[key].state.seat = Some(id);
         id
     }
 
@@ -182,10 +178,22 @@ impl Seats {
         self.vacant.push(id);
     }
 
-    /// The seat of a client that the game can know of.
+    pub(super) fn set_stage(&mut self, id: SeatId, stage: Stage) {
+        let before = mem::replace(&mut self[id].stage, stage);
+        self.playing_count += usize::from(stage == Stage::Playing);
+        self.playing_count -= usize::from(before == Stage::Playing);
+    }
+
+    pub(super) fn playing_count(&self) -> usize {
+        self.playing_count
+    }
+
+    pub(super) fn is_blocked(&self, id: SeatId) -> bool {
+        self.table.get(self[id].key).is_some_and(|connection| connection.is_blocked())
+    }
+
     pub(super) fn find(&self, client: ClientId) -> Result<SeatId, SceneError> {
-        let id = self.by_client.get(&client).copied();
-        id.filter(|&id| self[id].stage != Stage::AwaitingHello).ok_or(SceneError::NotConnected)
+        self.by_client.get(&client).copied().ok_or(SceneError::NotConnected)
     }
 
     /// As `find`, with `None` for the server.
@@ -255,9 +263,9 @@ impl Seats {
     }
 
     pub(super) fn send_unreliably(&mut self, to: SeatId, packet: &Packet<'_>) {
-        let seat = &mut self[to];
         let limit =
-            if seat.is_blocked { MAX_UNRELIABLE_LEN_WHILE_BLOCKED } else { MAX_UNRELIABLE_LEN };
+            if self.is_blocked(to) { MAX_UNRELIABLE_LEN_WHILE_BLOCKED } else { MAX_UNRELIABLE_LEN };
+        let seat = &mut self[to];
         if seat.unreliable_calls.len() < limit {
             seat.unreliable_calls.push(packet);
             self.wake(to);
@@ -265,19 +273,7 @@ impl Seats {
     }
 
     pub(super) fn wake(&mut self, id: SeatId) {
-        if !mem::replace(&mut self[id].is_awake, true) {
-            self.awake.push_back(id);
-        }
-    }
-
-    pub(super) fn first_awake(&self) -> Option<SeatId> {
-        self.awake.front().copied()
-    }
-
-    pub(super) fn rest_first(&mut self) {
-        if let Some(id) = self.awake.pop_front() {
-            self[id].is_awake = false;
-        }
+        self.table.wake(self[id].key);
     }
 
     pub(super) fn make_due(&mut self, id: SeatId) {

@@ -66,6 +66,7 @@ impl Server {
     /// Relays a client's writes, and decides whether it is behind in this tick.
     fn plan(&mut self, id: SeatId) {
         self.relay_writes(Some(id));
+        let is_blocked = self.seats.is_blocked(id);
         let seat = &mut self.seats[id];
         if seat.stage != Stage::Playing {
             return;
@@ -74,7 +75,7 @@ impl Server {
             let owed = seat.feed.len(&self.frame) + seat.reliable.len();
             owed as i64 <= seat.budget.credit(self.frame.tick, per_tick)
         });
-        seat.is_behind = !fits || seat.is_blocked || !seat.feed.deferred.is_empty();
+        seat.is_behind = !fits || is_blocked || !seat.feed.deferred.is_empty();
         if seat.is_behind {
             seat.feed.defer(&self.frame);
         }

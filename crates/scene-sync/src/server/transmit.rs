@@ -8,10 +8,11 @@
 use core::mem;
 
 use bytes::BytesMut;
+use tickwire_core::connections::Key;
 use tickwire_core::{Delivery, Transmit};
 
 use super::Server;
-use super::seats::{SeatId, Stage};
+use super::seats::SeatId;
 use crate::DisconnectReason;
 use crate::turns::Lane;
 use crate::wire::Packet;
@@ -40,31 +41,44 @@ impl Budget {
 
 impl Server {
     pub(super) fn transmit(&mut self, buf: &mut BytesMut) -> Option<Transmit> {
+        self.wake_lingering();
         loop {
-            if let Some(transmit) = self.farewells.poll_transmit(self.now, buf) {
-                return Some(transmit);
+            let key = self.seats.table.first_awake()?;
+            let transmit = match self.seats.table[key].state.seat {
+                Some(id) if self.seats[id].has_overflowed => {
+                    self.end(key, DisconnectReason::Backlog, true);
+                    continue;
+                }
+                Some(_) if self.seats.table[key].is_blocked() => None,
+                Some(id) => self.transmit_to_seat(id, buf),
+                None => self.transmit_unseated(key, buf),
+            };
+            if transmit.is_some() {
+                return transmit;
             }
-            let id = self.seats.first_awake()?;
-            let start = buf.len();
-            if self.seats[id].has_overflowed {
-                self.end(id, DisconnectReason::Backlog, true);
-            } else if let Some(delivery) = self.next_message(id, buf) {
-                let seat = &mut self.seats[id];
-                seat.budget.credit -= (buf.len() - start) as i64;
-                return Some(Transmit::send(seat.peer, delivery));
-            }
-            self.seats.rest_first();
+            self.seats.table.rest_first();
         }
+    }
+
+    fn transmit_unseated(&mut self, key: Key, buf: &mut BytesMut) -> Option<Transmit> {
+        let connection = &mut self.seats.table[key];
+        if !connection.is_blocked() && connection.state.outbox.pop(buf) {
+            return Some(Transmit::send(connection.peer(), Delivery::Reliable));
+        }
+        let is_flushed = connection.state.outbox.is_empty();
+        self.seats.table.poll_close(self.now, key, is_flushed)
+    }
+
+    fn transmit_to_seat(&mut self, id: SeatId, buf: &mut BytesMut) -> Option<Transmit> {
+        let start = buf.len();
+        let delivery = self.next_message(id, buf)?;
+        let seat = &mut self.seats[id];
+        seat.budget.credit -= (buf.len() - start) as i64;
+        Some(Transmit::send(seat.peer, delivery))
     }
 
     fn next_message(&mut self, id: SeatId, buf: &mut BytesMut) -> Option<Delivery> {
         let seat = &mut self.seats[id];
-        if seat.stage == Stage::Gone || seat.is_blocked {
-            return None;
-        }
-        if seat.stage != Stage::Playing {
-            return seat.reliable.pop(buf).then_some(Delivery::Reliable);
-        }
         if let Some(number) = seat.ping.take() {
             Packet::Pong { number, time: self.now.as_micros() }.encode(buf);
             return Some(Delivery::Unreliable);

@@ -5,7 +5,7 @@ use scene_sync::{
     ClientEvent, ClientId, ClientState, DisconnectReason as Reason, EntityId, Kind, Rpc,
     SceneError, Schema, ServerConfig, ServerEvent,
 };
-use tickwire_core::{Action, CloseCause, Delivery, Input, Instant, Machine, Transmit};
+use tickwire_core::{Action, CloseCause, Delivery, Input, Instant, Machine, Rate, Transmit};
 
 use crate::support::*;
 
@@ -209,6 +209,60 @@ fn a_client_that_floods_is_dropped() {
     table.flush();
     assert_eq!(table.reasons(0), both(Reason::Flooding));
     assert_eq!(table.client_calls(1).len(), 2_000);
+}
+
+#[test]
+fn a_flood_of_any_message_gets_a_goodbye() {
+    let floods = [
+        Packet::Ping { number: 1 },
+        Packet::Reply { request: 1, value: &[] },
+        Packet::Failure { request: 1, code: 2, text: "" },
+        Packet::OwnerChanges { stamp: 1, updates: &[] },
+        Packet::OwnerStream { stamp: 1, updates: &[] },
+    ];
+    for flood in floods {
+        let (mut table, mut bytes) = (Table::new(2), Vec::new());
+        flood.encode(&mut bytes);
+        for _ in 0..20 {
+            (0..1_000).for_each(|_| table.server.handle(table.now, Input::data(peer(0), &bytes)));
+            table.run(STEP);
+        }
+        assert_eq!(table.reasons(0), both(Reason::Flooding), "{flood:?}");
+        assert_eq!(table.client(1).state(), ClientState::Connected);
+    }
+}
+
+#[test]
+fn writes_that_every_viewer_must_be_sent_count_by_their_bytes() {
+    let rate = Rate::new(SECOND, 20);
+    for (writes, state) in [(100, ClientState::Connected), (250, ClientState::Disconnected)] {
+        let mut table = Table::with(ServerConfig::default().message_rate(rate), 1);
+        let id = table.give(0, Player::default());
+        (1..=writes).for_each(|weapon| table.client(0).set(id, Player::WEAPON, weapon).unwrap());
+        table.flush();
+        assert_eq!(table.client(0).state(), state);
+    }
+}
+
+#[test]
+fn connections_that_never_say_hello_take_no_seat_and_have_a_limit_of_their_own() {
+    let mut table = Table::with(ServerConfig::default().max_clients(2), 0);
+    let open_silently = |table: &mut Table| {
+        let index = table.dial(schema(), "");
+        table.ends[index].up.hold(true);
+        index
+    };
+    (0..256).for_each(|_| _ = open_silently(&mut table));
+    let first = table.join();
+    assert_eq!(table.client(first).state(), ClientState::Connected);
+
+    let [second, third, excess] = [(); 3].map(|()| open_silently(&mut table));
+    table.flush();
+    assert_eq!(table.reasons(excess), both(Reason::ServerFull));
+    [second, third].into_iter().for_each(|index| table.ends[index].up.hold(false));
+    table.flush();
+    assert_eq!(table.client(second).state(), ClientState::Connected);
+    assert_eq!(table.reasons(third), both(Reason::ServerFull));
 }
 
 #[test]
