@@ -81,6 +81,7 @@ impl Client {
         let Phase::LoggingIn { started, attempts, .. } = self.phase else { return };
         let login = Login { round_trip: (attempts == 1).then(|| self.now - started), ..login };
         self.login = Some(login);
+        self.view.note_beginning(self.now);
         self.events.push_back(ClientEvent::LoggedIn(login));
         if !self.observing {
             // Whatever overtook the LOGIN_OK was kept quietly, as it may never be sent again.

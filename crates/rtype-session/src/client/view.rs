@@ -1,8 +1,9 @@
 //! A client's copy of the entities and the score, safe against late and repeated messages.
 
 use alloc::collections::{BTreeMap, VecDeque};
+use core::time::Duration;
 
-use rtype_packets::Message;
+use rtype_packets::{EntityType, Message};
 use tickwire_core::{Instant, Seq, Timers};
 
 use super::{ClientConfig, ClientEvent};
@@ -14,6 +15,10 @@ use crate::{Entity, PeerError};
 const MAX_GRAVES: usize = 4096;
 /// A number further behind than this is from another count, and not a late one.
 const MAX_LATENESS: i32 = 1 << 20;
+/// The original server delivers the last game's final death half a second into the next.
+const LEFTOVER_WINDOW: Duration = Duration::from_secs(2);
+/// The `event_type` with which a wave starts.
+const WAVE_START: u8 = 1;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct View {
@@ -22,6 +27,8 @@ pub(super) struct View {
     graves_by_age: VecDeque<u32>,
     explosions: Timers<u32>,
     score: Option<(u32, Stamp)>,
+    /// The latest sign that a new game may have begun: the login, or a first wave.
+    began_at: Option<Instant>,
 }
 
 /// A message's number, and when it arrived.
@@ -56,6 +63,10 @@ impl View {
         self.score.map_or(0, |(score, _)| score)
     }
 
+    pub(super) fn note_beginning(&mut self, now: Instant) {
+        self.began_at = Some(now);
+    }
+
     pub(super) fn next_expiry(&self) -> Option<Instant> {
         self.explosions.earliest()
     }
@@ -74,6 +85,9 @@ impl View {
         message: Message,
         emit: &mut impl FnMut(ClientEvent),
     ) -> Result<(), PeerError> {
+        if let Message::GameEvent { event_type: WAVE_START, wave_number: 1, .. } = message {
+            self.note_beginning(stamp.time);
+        }
         match message {
             Message::EntityNew { entity_id: id, entity_type, x, y } => {
                 return self.spawn(config, stamp, Entity { id, entity_type, x, y }, emit);
@@ -98,7 +112,8 @@ impl View {
     ) -> Result<(), PeerError> {
         let id = entity.id;
         if let Some(&death) = self.graves.get(&id)
-            && stamp.precedes(death).unwrap_or(stamp.closely_follows(death))
+            && (stamp.precedes(death))
+                .unwrap_or(stamp.closely_follows(death) && !self.may_be_left_over(death, entity))
         {
             return Ok(());
         }
@@ -124,6 +139,12 @@ impl View {
         self.live.insert(id, (entity, stamp));
         emit(ClientEvent::Spawned(entity));
         Ok(())
+    }
+
+    /// Whether this death may be that of the last game's ship with the same id.
+    fn may_be_left_over(&self, death: Stamp, entity: Entity) -> bool {
+        entity.entity_type == EntityType::PLAYER
+            && self.began_at.is_some_and(|began_at| death.time - began_at < LEFTOVER_WINDOW)
     }
 
     fn move_to(&mut self, entity_id: u32, x: f32, y: f32, emit: &mut impl FnMut(ClientEvent)) {

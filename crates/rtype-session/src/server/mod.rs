@@ -25,7 +25,7 @@ use crate::wire::{self, UNNUMBERED};
 
 /// Players count from 1, and everything else from here, as on the original server.
 const FIRST_ENTITY_ID: u32 = 10_000;
-/// Besides two goodbyes for each seat. Beyond it, a rejection counts as lost.
+/// Besides three goodbyes for each seat. Beyond it, a rejection counts as lost.
 const MAX_QUEUED_REJECTIONS: usize = 256;
 
 /// The server's end of every session, with the entities and the score that they all see.
@@ -54,7 +54,7 @@ pub struct Server {
 impl Server {
     /// A server with no players and no entities.
     pub fn new(config: ServerConfig) -> Self {
-        let max_goodbyes = config.max_clients.saturating_mul(2);
+        let max_goodbyes = config.max_clients.saturating_mul(3);
         Self {
             now: Instant::ZERO,
             rng: ChaCha20Rng::from_seed(config.seed.0),
@@ -142,8 +142,9 @@ impl Server {
 
     /// Ends a player's session. It may log in again.
     ///
-    /// The protocol has no goodbye. The client is sent, once, the death of its ship and (in the
-    /// released dialect) LOGIN_REJECTED with reason 255, which [`Client`](crate::Client) takes as one.
+    /// The protocol has no goodbye. The client is sent, once, the death of its ship. In the released
+    /// dialect a health of 0 goes before it, on which the original client shows GAME OVER, and
+    /// LOGIN_REJECTED with reason 255 follows, which [`Client`](crate::Client) takes as a goodbye.
     pub fn kick(&mut self, now: Instant, player_id: u32) -> Result<(), ServerError> {
         self.now = self.now.max(now);
         let &peer = self.players.get(&player_id).ok_or(ServerError::UnknownPlayer(player_id))?;

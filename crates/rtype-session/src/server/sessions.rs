@@ -15,6 +15,8 @@ use crate::wire::{Numbers, sound_header};
 
 /// Beyond this, logins, steps and errors count as lost. A session's end is always reported.
 const MAX_QUEUED_EVENTS: usize = 65_536;
+/// A ship's on the original server.
+const MAX_HEALTH: f32 = 100.0;
 
 impl Server {
     pub(super) fn receive(&mut self, peer: Peer, datagram: &[u8]) {
@@ -108,8 +110,19 @@ impl Server {
         let seat = self.roster.remove(peer)?;
         let player_id = seat.player_id;
         let is_listening = !matches!(reason, Left | HandshakeTimeout | IdleTimeout);
+        let has_ship = self.game.entities.contains_key(&player_id);
+        // Nothing else ends the original client's game. It has no keep-alive, so it may still be
+        // there after a silence.
+        if has_ship && reason != Left && seat.is_proven() && !seat.blocked {
+            let no_health = Message::HealthUpdate {
+                entity_id: player_id,
+                current_health: 0.0,
+                max_health: MAX_HEALTH,
+            };
+            self.send_parting(peer, no_health);
+        }
         if is_listening && seat.may_send(Op::EntityDead.size() + Op::LoginRejected.size()) {
-            if self.game.entities.contains_key(&player_id) {
+            if has_ship {
                 self.send_parting(peer, Message::EntityDead { entity_id: player_id });
             }
             self.send_parting(peer, Message::LoginRejected { reason: RejectReason::UNKNOWN });

@@ -56,12 +56,25 @@ fn an_observer_follows_a_capture_that_starts_after_the_login() {
     assert_eq!((outcome.player_id, outcome.score), (None, 675));
 }
 
+#[test]
+fn a_death_left_over_from_the_last_game_does_not_cost_the_new_ship() {
+    let mut datagrams = read("rejoin-stale-death.pcap");
+    datagrams.retain(|datagram| datagram.to == 56705);
+    let config = ClientConfig::new(Dialect::Released);
+    let mut player = Client::new(config.clone());
+    player.connect(datagrams[0].time, server(), name()).unwrap();
+    for client in [player, Client::observer(config, server())] {
+        let entities = replay(client, &datagrams).entities;
+        assert_eq!((entities.len(), entities.contains_key(&1)), (15, true));
+    }
+}
+
 struct Datagram {
     time: Instant,
     from: u16,
     to: u16,
     bytes: Vec<u8>,
-    /// As the original's own structs read it.
+    /// As the original's own structs read it, if the capture comes with that.
     expected: Value,
 }
 
@@ -132,9 +145,10 @@ fn model(datagrams: &[Datagram]) -> Outcome {
 }
 
 fn read(file: &str) -> Vec<Datagram> {
-    let open = |file: &str| {
-        File::open(format!("{}/../../testdata/rtype/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    let try_open = |file: &str| {
+        File::open(format!("{}/../../testdata/rtype/{file}", env!("CARGO_MANIFEST_DIR")))
     };
+    let open = |file| try_open(file).unwrap();
     let (stem, format) = file.split_once('.').unwrap();
     let mut frames = Vec::new();
     if format == "pcapng" {
@@ -151,8 +165,11 @@ fn read(file: &str) -> Vec<Datagram> {
         }
     }
 
-    let expected = flate2::read::GzDecoder::new(open(&format!("{stem}.expected.jsonl.gz")));
-    let lines: Vec<_> = BufReader::new(expected).lines().map(Result::unwrap).collect();
+    let lines =
+        match try_open(&format!("{stem}.expected.jsonl.gz")).map(flate2::read::GzDecoder::new) {
+            Ok(expected) => BufReader::new(expected).lines().map(Result::unwrap).collect(),
+            Err(_) => vec!["{}".to_owned(); frames.len()],
+        };
     assert_eq!(lines.len(), frames.len());
     let datagrams = frames.iter().zip(lines).map(|((time, frame), line)| {
         let Some(TransportSlice::Udp(udp)) = SlicedPacket::from_ethernet(frame).unwrap().transport

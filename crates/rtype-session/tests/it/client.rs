@@ -174,6 +174,31 @@ fn with_no_numbers_a_late_copy_is_told_from_a_new_game_by_time() {
 }
 
 #[test]
+fn a_ship_outlives_a_death_from_the_last_game_but_not_one_from_this() {
+    let ship = |id| new(id, EntityType::PLAYER);
+    let first_wave =
+        Message::GameEvent { event_type: 1, wave_number: 1, total_waves: 5, level_id: 1 };
+    let mut rig = Rig::playing(released());
+    for message in [ship(1), dead(1), ship(1), dead(2), ship(2)] {
+        rig.tell(0, message);
+    }
+    assert_eq!(ids(&rig), [1, 2]);
+
+    rig.wait(ms(5000));
+    for message in [dead(1), dead(2), ship(2)] {
+        rig.tell(0, message);
+    }
+    assert!(ids(&rig).is_empty());
+
+    // A killed player is still sent the next game.
+    rig.wait(ms(5000));
+    for message in [ship(1), first_wave, dead(1), ship(1)] {
+        rig.tell(0, message);
+    }
+    assert_eq!(ids(&rig), [1]);
+}
+
+#[test]
 fn what_overtakes_the_login_is_reported_after_it() {
     let mut rig = Rig::logging_in(released());
     rig.tell(0, new(1, EntityType::PLAYER));

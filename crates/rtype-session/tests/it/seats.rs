@@ -245,13 +245,50 @@ fn a_kick_kills_the_ship_for_everyone_and_a_shutdown_admits_no_more() {
     rig.join(peer(2));
     rig.wait(ms(300));
     rig.call(|server, now| server.kick(now, 1)).unwrap();
-    assert_eq!(rig.ack_all(peer(1)), [dead(1), goodbye]);
+    assert_eq!(rig.ack_all(peer(1)), [game_over(1), dead(1), goodbye]);
     assert_eq!(rig.ack_all(peer(2)), [dead(1)]);
 
     rig.call(|server, now| server.shut_down(now));
     assert_eq!((rig.ack_all(peer(2)), rig.join(peer(3))), (vec![goodbye], vec![goodbye]));
     assert_eq!(rig.machine().poll_timeout(), None);
     rig.finish();
+}
+
+fn game_over(entity_id: u32) -> Message {
+    Message::HealthUpdate { entity_id, current_health: 0.0, max_health: 100.0 }
+}
+
+#[test]
+fn however_the_server_ends_a_player_its_ship_gets_a_health_of_zero_first() {
+    let endings: [fn(&mut Rig<Server>); 4] = [
+        |rig| rig.call(|server, now| server.kick(now, 1)).unwrap(),
+        |rig| rig.call(|server, now| server.shut_down(now)),
+        |rig| rig.wait(ms(31_000)),
+        |rig| {
+            rig.spawn();
+            for seq in 10..45 {
+                rig.wait(ms(1000));
+                rig.hear(peer(1), seq, STEP);
+            }
+        },
+    ];
+    for (number, end) in endings.into_iter().enumerate() {
+        let mut rig = Rig::with_player(|config| config);
+        rig.spawn_ship(1);
+        rig.ack_all(peer(1));
+        end(&mut rig);
+        let mut heard = rig.take_messages(peer(1));
+        heard.retain(|message| [game_over(1), dead(1)].contains(message));
+        assert_eq!(heard.first(), Some(&game_over(1)), "ending {number}");
+    }
+}
+
+#[test]
+fn a_client_that_sends_one_login_gets_three_answers_and_no_more() {
+    let mut rig = Rig::server(server_config(rtype_packets::Dialect::Released));
+    rig.hear(peer(1), 1, login());
+    rig.wait(ms(20_000));
+    assert_eq!(rig.take_messages(peer(1)), [login_ok(1); 3]);
 }
 
 #[test]
