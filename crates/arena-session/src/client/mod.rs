@@ -141,6 +141,11 @@ impl Client {
         self.id
     }
 
+    /// The extensions that it asks for.
+    pub fn features(&self) -> Features {
+        self.config.features
+    }
+
     /// The players and the phase, as last told.
     pub fn room(&self) -> &View<ClientId> {
         &self.room

@@ -80,6 +80,13 @@ impl Server {
         self.connections[self.key(client).ok()?].state.seat.as_ref()?.play.poses.at(Seq(tick))
     }
 
+    /// Every player that has a [`pose_at`](Self::pose_at) this tick, in order of id.
+    pub fn poses_at(&self, tick: u32) -> impl Iterator<Item = (ClientId, Pose)> {
+        self.by_client.iter().filter_map(move |(&client, &key)| {
+            Some((client, self.connections[key].state.seat.as_ref()?.play.poses.at(Seq(tick))?))
+        })
+    }
+
     /// Shows a shooter how its shot was judged. It may be lost.
     pub fn send_shot_report(&mut self, to: ClientId, report: &ShotReport) -> Result<(), SendError> {
         let packet = Packet::ShotDebugReport {
@@ -168,6 +175,18 @@ impl Server {
         self.room.end_match(self.now).map_err(|_| SendError::WrongPhase(phase))?;
         self.announce();
         self.end_overflowed();
+        Ok(())
+    }
+
+    /// Takes the time limit off the running match, as for overtime, and tells everyone. It then runs
+    /// until [`end_match`](Self::end_match).
+    pub fn hold_match(&mut self) -> Result<(), SendError> {
+        let phase = self.room().phase();
+        let is_timed = self.room.poll_timeout().is_some();
+        self.room.hold_match().map_err(|_| SendError::WrongPhase(phase))?;
+        if is_timed {
+            self.send_to_all(Delivery::Reliable, self.match_state(phase))?;
+        }
         Ok(())
     }
 

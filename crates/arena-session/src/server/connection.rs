@@ -1,6 +1,6 @@
 use arena_packets::Features;
 use delta_rle::{Feed, FeedConfig, Format, Mode};
-use tickwire_core::{Link, RateLimiter, Seq};
+use tickwire_core::{Instant, Link, RateLimiter, Seq};
 
 use super::shots::{Pairing, Poses};
 use crate::ClientId;
@@ -35,6 +35,8 @@ pub(super) struct Seat {
     pub(super) voice: RateLimiter,
     /// For what makes the server tell everyone: readiness, starting and talking.
     pub(super) announcements: RateLimiter,
+    /// Until when it may not have heard that its last match has ended.
+    pub(super) unaware_until: Option<Instant>,
     pub(super) play: Play,
 }
 
@@ -75,7 +77,16 @@ impl Seat {
     pub(super) fn new(id: ClientId, entity_id: u32, features: Features, link: Link) -> Self {
         let rested = RateLimiter::default();
         let play = Play::new(features, link);
-        Self { id, entity_id, features, chat: rested, voice: rested, announcements: rested, play }
+        Self {
+            id,
+            entity_id,
+            features,
+            chat: rested,
+            voice: rested,
+            announcements: rested,
+            unaware_until: None,
+            play,
+        }
     }
 }
 

@@ -17,6 +17,8 @@ use crate::{ClientId, SendError};
 
 /// How long changes that come too fast are gathered into one announcement.
 const GATHER: Duration = Duration::from_millis(250);
+/// How long a player may go on sending inputs after a match. The news may need several resends.
+const NEWS_DELAY: Duration = Duration::from_secs(10);
 
 /// Hands out client ids and entity ids.
 #[derive(Debug, Default)]
@@ -153,19 +155,26 @@ impl Server {
             let phases = changes.get_or_insert_default();
             if let room::Event::Phase(phase) = event {
                 phases.push(phase);
-                self.is_streaming = false;
-            }
-            if event == room::Event::Phase(Phase::Playing) {
-                for &key in self.by_client.values() {
-                    let link = self.connections[key].link();
-                    if let Some(seat) = &mut self.connections[key].state.seat {
-                        seat.play = Play::new(seat.features, link);
-                    }
-                }
+                self.on_phase(phase);
             }
             self.events.push_back(ServerEvent::Room(event));
         }
         changes
+    }
+
+    fn on_phase(&mut self, phase: Phase) {
+        self.is_streaming = false;
+        if !matches!(phase, Phase::Playing | Phase::Ended) {
+            return;
+        }
+        for &key in self.by_client.values() {
+            let link = self.connections[key].link();
+            match &mut self.connections[key].state.seat {
+                Some(seat) if phase == Phase::Playing => seat.play = Play::new(seat.features, link),
+                Some(seat) => seat.unaware_until = Some(self.now + NEWS_DELAY),
+                None => {}
+            }
+        }
     }
 
     fn free_client_id(&self) -> ClientId {
@@ -185,7 +194,7 @@ impl Server {
         players.collect()
     }
 
-    fn match_state(&self, phase: Phase) -> Packet<'static> {
+    pub(super) fn match_state(&self, phase: Phase) -> Packet<'static> {
         let remaining_ms = if phase == self.room.view().phase() { self.remaining_ms() } else { 0 };
         Packet::MatchState { phase: phase_to_wire(phase), remaining_ms }
     }

@@ -102,7 +102,9 @@ impl Server {
         let is_host = self.room.view().host() == Some(client);
         match packet {
             Packet::Input { .. } | Packet::ShotIntent { .. } if !self.is_playing() => {
-                return Err(refused(room::Error::WrongPhase(self.room.view().phase())));
+                if self.seat(key).unaware_until.is_none_or(|until| until < now) {
+                    return Err(refused(room::Error::WrongPhase(self.room.view().phase())));
+                }
             }
             Packet::Input { tick, view_tick, inputs } => self.input(key, tick, view_tick, inputs),
             Packet::ShotIntent { shot_input_tick: input_tick, target_client_id, clips } => {
@@ -201,6 +203,7 @@ impl Server {
             target: intent.target,
             rewound_tick,
             pose,
+            seen_clips: intent.clips,
             distance,
             is_within_epsilon: distance.is_some_and(|it| it <= self.config.pose_epsilon),
         }));

@@ -34,10 +34,23 @@ pub struct Shot {
     pub rewound_tick: u32,
     /// The target at that tick, if the game recorded it.
     pub pose: Option<Pose>,
-    /// The [`Pose::distance`] between that and what the shooter saw.
+    /// How the shooter says that the target was animated.
+    pub seen_clips: Clips,
+    /// The [`Pose::distance`] between those two.
     pub distance: Option<f32>,
     /// Whether the distance is within [`pose_epsilon`](crate::ServerConfig::pose_epsilon).
     pub is_within_epsilon: bool,
+}
+
+impl Shot {
+    /// The pose to test the shot against, for a game that gives the shooter the benefit of the doubt.
+    ///
+    /// It has the shooter's animation if that is within epsilon, and otherwise the server's. The
+    /// position is always the server's.
+    pub fn accepted_pose(&self) -> Option<Pose> {
+        let pose = self.pose?;
+        Some(if self.is_within_epsilon { Pose { clips: self.seen_clips, ..pose } } else { pose })
+    }
 }
 
 impl Pose {

@@ -123,6 +123,29 @@ fn the_rewind_is_clamped_and_the_distance_goes_round_the_loop() {
 }
 
 #[test]
+fn a_game_may_take_the_shooters_animation_if_it_is_within_epsilon() {
+    let mut table = range();
+    for (tick, time_ratio) in [(1, 0x1000), (2, 0x4000)] {
+        table.send_bytes(1, &input(tick, 33, &[b""]));
+        table.send_bytes(1, &intent(tick, time_ratio));
+    }
+    let at_33 = |time_ratio| Pose::new([33.0, 0.0, 0.0], clips(time_ratio));
+    let accepted: Vec<_> = shots(&mut table).iter().map(Shot::accepted_pose).collect();
+    assert_eq!(accepted, [Some(at_33(0x1000)), Some(at_33(0))]);
+    assert!(table.server.machine().poses_at(33).eq([(ClientId(2), at_33(0))]));
+}
+
+#[test]
+fn a_held_match_outlasts_its_time_and_everyone_is_told_once() {
+    let mut table = Table::playing(ServerConfig::default().match_length(ms(5_000)), 1);
+    (0..2).for_each(|_| table.server.call(|server, _| server.hold_match()).unwrap());
+    table.wait(60_000);
+    assert_eq!(table.heard(1), ["phase 2 0"]);
+    table.server.call(|server, now| server.end_match(now)).unwrap();
+    assert!(table.server.call(|server, _| server.hold_match()).is_err());
+}
+
+#[test]
 fn chat_carries_the_true_sender_and_is_limited_for_each_player() {
     let mut table = Table::new(ServerConfig::default(), 2);
     (0..9).for_each(|_| table.send(2, Packet::TextChat { sender: 1, text: "hi" }));
@@ -193,4 +216,24 @@ fn a_flood_of_any_packet_ends_the_session_but_answers_that_are_due_are_free() {
         table.send_bytes(2, &packet);
         assert!(has_ended(&mut table), "{packet:?}");
     }
+}
+
+#[test]
+fn what_a_player_sent_before_hearing_that_the_match_ended_is_no_error() {
+    let mut table = Table::playing(ServerConfig::default(), 2);
+    table.server.call(|server, now| server.end_match(now)).unwrap();
+    for wait in [0, 3_000] {
+        table.wait(wait);
+        table.forget();
+        table.send_bytes(1, &input(7, 0, &[b""]));
+        table.send_bytes(1, &intent(7, 0));
+        assert_eq!(table.events(), []);
+    }
+
+    table.join(3, Features::NONE);
+    table.send_bytes(3, &input(7, 0, &[b""]));
+    assert_eq!(table.errors().len(), 1, "it was not in the match");
+    table.wait(7_001);
+    table.send_bytes(1, &input(7, 0, &[b""]));
+    assert_eq!(table.errors().len(), 1, "it has had time to hear");
 }

@@ -145,6 +145,14 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
         Ok(())
     }
 
+    /// Takes the time limit off the running match, which then lasts until
+    /// [`end_match`](Self::end_match). It raises no event.
+    pub fn hold_match(&mut self) -> Result<(), Error> {
+        self.check_phase(&[Phase::Playing])?;
+        self.view.deadline = None;
+        Ok(())
+    }
+
     /// Moves on from a phase whose time is up. Harmless before then.
     ///
     /// No other method does so: an unready still cancels a countdown until this is called.
