@@ -11,6 +11,7 @@ pub mod ronin;
 pub mod rtype;
 pub mod scene;
 
+mod presence;
 mod roles;
 mod ticked;
 mod ticker;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickwire_core::{Instant, Machine, Peer, Solo};
+use tickwire_core::{CloseCause, Instant, Machine, Peer, Solo};
 
 /// A game's reference server.
 pub trait Server: Machine<Event = ServerEvent> {
@@ -35,6 +35,16 @@ pub trait Player {
 
     /// One way in which its view, built from its events alone, differs from the server's.
     fn difference_from(&self, server: &Self::Server) -> Option<String>;
+
+    /// Whether it has seen the game being played, which takes more than a welcome and pongs.
+    fn has_played(&self) -> bool {
+        false
+    }
+
+    /// Why it [failed](PlayerEvent::Failed), if the cause was the transport's.
+    fn close_cause(&self) -> Option<CloseCause> {
+        None
+    }
 }
 
 impl<P: Player> Player for Solo<P> {
@@ -54,6 +64,14 @@ impl<P: Player> Player for Solo<P> {
 
     fn difference_from(&self, server: &Self::Server) -> Option<String> {
         P::difference_from(self, server)
+    }
+
+    fn has_played(&self) -> bool {
+        P::has_played(self)
+    }
+
+    fn close_cause(&self) -> Option<CloseCause> {
+        P::close_cause(self)
     }
 }
 
@@ -87,7 +105,7 @@ pub enum PlayerEvent {
     Joined,
     /// It measured a round trip.
     RoundTrip(Duration),
-    /// It left, as it was told to.
+    /// It left, as it was told to, or its game came to an ordinary end.
     Left,
     /// It did not get in, or lost its session. The reason may hold the server's text.
     Failed(String),

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use arena_packets::Packet;
 use arena_session::{ClientConfig, Features, Phase, ServerConfig};
-use bytes::Bytes;
-use tickwire_core::{Input, Instant, Link, Machine, Peer, Solo};
+use bytes::{Bytes, BytesMut};
+use tickwire_core::{Input, Instant, Link, Machine, Peer, Solo, Transmit, Transport};
 use tickwire_games::arena::{Bot, World};
 use tickwire_games::{Player, PlayerEvent, Server, ServerEvent};
 use tickwire_sim::contract::Harness;
@@ -51,6 +52,59 @@ fn a_snapshot_that_the_server_did_not_make_is_noticed_long_after() {
     game.sim[game.bots[0]].handle(now, Input::data(server, b"\x02\x01\0\0\0\x01\0\0\0forged"));
     let verdict = "it was handed a snapshot for tick 1 that the server did not make";
     assert_eq!(game.play(5), Err(verdict.into()));
+}
+
+#[test]
+fn a_client_whose_snapshots_stop_does_not_converge_whenever_the_run_ends() {
+    // The first match runs from 5 s to 17 s.
+    let plain = Features::NONE;
+    let acknowledging = Features::ACKNOWLEDGEMENTS;
+    for (features, stuck_at, end) in
+        [(plain, 14, 15), (plain, 6, 18), (acknowledging, 14, 15), (acknowledging, 16, 18)]
+    {
+        let mut sim = Sim::new(1, Conditions::default());
+        let world = World::new(Instant::ZERO, 1, Default::default(), World::DEFAULT_MATCH_LENGTH);
+        let world = sim.listen(ADDRESS, world);
+        let bot = Bot::new(Instant::ZERO, 1, ClientConfig::default().features(features), "Ada");
+        let stuck = sim.dial(ADDRESS, Stuck(bot.unwrap(), Instant::from_secs(stuck_at)));
+        sim.run_for(SECOND * end);
+        sim[world].freeze();
+        sim[stuck].0.freeze();
+        for _ in 0..15 {
+            sim.run_for(SECOND);
+            let verdict = sim[stuck].0.difference_from(&sim[world]);
+            let expected = "its snapshot is not the server's newest";
+            assert_eq!(verdict.as_deref(), Some(expected), "{features:?}, {end} s");
+        }
+    }
+}
+
+#[test]
+fn even_a_run_that_ends_before_the_match_must_show_a_chat() {
+    let mut game = Game::new(1, ServerConfig::default(), Conditions::default(), 2);
+    game.bots.iter().for_each(|&bot| game.sim[bot].freeze());
+    assert_eq!(game.play(4), Err("0 chats, and at least 1 expected".into()));
+}
+
+#[test]
+fn a_shot_report_has_every_other_player_and_the_claimed_target_first() {
+    let mut game = Game::new(1, ServerConfig::default(), Conditions::default(), 4);
+    game.sim.capture(game.world);
+    game.sim.run_for(SECOND * 8);
+    let (mut claimed, mut reports) = (0, 0);
+    for record in game.sim.take_records(game.world) {
+        let RecordKind::Data(bytes) = record.kind else { continue };
+        match Packet::decode(&bytes).unwrap() {
+            Packet::ShotIntent { target_client_id, .. } => claimed = target_client_id,
+            Packet::ShotDebugReport { capsules, .. } => {
+                let targets: Vec<_> = capsules.iter().map(|capsule| capsule.target).collect();
+                assert_eq!((BTreeSet::from_iter(&targets).len(), targets.len()), (3, 3));
+                reports += usize::from(targets[0] == claimed);
+            }
+            _ => {}
+        }
+    }
+    assert!(reports > 10, "{reports}");
 }
 
 #[test]
@@ -224,6 +278,37 @@ impl Game {
         let lacking = lacking
             .map(|it| format!("{} {}, and at least {} expected", it.count, it.name, it.least));
         difference.or(lacking).map_or(Ok(()), Err)
+    }
+}
+
+/// A bot that gets no snapshot from this time on.
+struct Stuck(Bot, Instant);
+
+impl Machine for Stuck {
+    type Event = PlayerEvent;
+
+    fn transport(&self) -> Transport {
+        self.0.transport()
+    }
+
+    fn handle(&mut self, now: Instant, input: Input<'_>) {
+        let is_snapshot =
+            matches!(&input, Input::Data(_, bytes) if delta_rle::Packet::has_type(bytes[0]));
+        if !(is_snapshot && now >= self.1) {
+            self.0.handle(now, input);
+        }
+    }
+
+    fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
+        self.0.poll_transmit(now, buf)
+    }
+
+    fn poll_event(&mut self) -> Option<PlayerEvent> {
+        self.0.poll_event()
+    }
+
+    fn poll_timeout(&self) -> Option<Instant> {
+        self.0.poll_timeout()
     }
 }
 

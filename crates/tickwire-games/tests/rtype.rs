@@ -143,6 +143,66 @@ fn the_bot_plays_against_the_original_server() {
     assert_eq!(bot.finish(), []);
 }
 
+#[test]
+fn being_killed_by_the_original_server_is_an_ordinary_end() {
+    let no_health = Message::HealthUpdate { entity_id: 1, current_health: 0.0, max_health: 100.0 };
+    assert_eq!(end_after(&[no_health]), [PlayerEvent::Left]);
+    assert_eq!(end_after(&[SHIP_DIES]), [PlayerEvent::Left]);
+
+    let silence = [PlayerEvent::Failed("the server fell silent".into())];
+    assert_eq!(end_after(&[]), silence);
+    assert_eq!(end_after(&[SHIP_DIES, SHIP_APPEARS]), silence, "the death was the last game's");
+}
+
+#[test]
+fn a_killed_bot_takes_a_lower_score_for_a_new_game() {
+    let score = |score| Message::ScoreUpdate { score };
+    // Another player has the first id in the new game.
+    let mut script = vec![score(500), SHIP_DIES];
+    script.extend([Message::Map; 20]);
+    script.extend([SHIP_APPEARS, score(100)]);
+    assert_eq!(end_after(&script), [PlayerEvent::Left]);
+
+    script.retain(|&message| message != SHIP_DIES);
+    assert!(matches!(end_after(&script)[0], PlayerEvent::Violation(_)));
+}
+
+#[test]
+fn even_a_short_run_must_show_a_move() {
+    for (players, seconds) in [(4, 1), (1, 3), (4, 5)] {
+        let mut game = Game::new(1, Released, Conditions::default().latency(STEP), players);
+        game.bots.iter().for_each(|&bot| game.sim[bot].freeze());
+        game.sim.run_for(Duration::from_secs(seconds));
+        let moves = game.sim[game.world].activity()[0];
+        assert!(moves.count < moves.least, "{players} players, {seconds} s: {moves:?}");
+    }
+}
+
+const SHIP_APPEARS: Message =
+    Message::EntityNew { entity_id: 1, entity_type: EntityType::PLAYER, x: 100.0, y: 200.0 };
+const SHIP_DIES: Message = Message::EntityDead { entity_id: 1 };
+
+/// What a bot reports if the original server lets it in, sends these 100 ms apart, and falls silent.
+fn end_after(script: &[Message]) -> Vec<PlayerEvent> {
+    let server = Peer::from(server_address());
+    let (config, name) = (ClientConfig::new(Released), "bot".parse().unwrap());
+    let mut bot = Harness::new(|| Bot::new(Instant::ZERO, 1, config.clone(), server, name));
+    let welcome = [
+        Message::LoginOk { player_id: 1, map_width: 1920, map_height: 1080 },
+        SHIP_APPEARS,
+        Message::EntityPos { entity_id: 1, x: 104.8, y: 200.0 },
+    ];
+    for &message in welcome.iter().chain(script) {
+        bot.advance(Duration::from_millis(100));
+        bot.handle(Input::data(server, &Packet::new(0, message).encode(Released).unwrap()[..]));
+    }
+    bot.advance(Duration::from_secs(10));
+    bot.handle(Input::Timeout);
+    let mut events = bot.drain().events;
+    events.retain(|event| !matches!(event, PlayerEvent::Joined | PlayerEvent::RoundTrip(_)));
+    events
+}
+
 fn converge_on_a_bad_link(seeds: std::ops::Range<u64>) {
     for seed in seeds {
         for dialect in [Released, Documented] {

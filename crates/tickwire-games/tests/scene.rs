@@ -122,6 +122,17 @@ fn short_and_small_games_converge() {
 }
 
 #[test]
+fn even_a_short_run_must_show_a_move() {
+    for (players, seconds) in [(4, 1), (1, 3), (4, 5)] {
+        let mut game = Game::new(1, Conditions::default(), ServerConfig::default(), players);
+        game.playing.iter().for_each(|&bot| game.sim[bot].freeze());
+        game.sim.run_for(SECOND * seconds);
+        let moves = game.sim[game.world].activity()[0];
+        assert!(moves.count < moves.least, "{players} players, {seconds} s: {moves:?}");
+    }
+}
+
+#[test]
 fn players_converge_under_a_tight_budget() {
     let mut game = Game::new(1, bad_link(), ServerConfig::default().budget(2_000), 12);
     game.play(15);

@@ -3,11 +3,11 @@ use std::time::Duration;
 
 use arena_session::{
     Client, ClientConfig, ClientDisconnectReason, ClientEvent, ClientId, ClientState, Clips,
-    ConnectError, PeerError, Phase, SendError, room,
+    ConnectError, Features, PeerError, Phase, SendError, room,
 };
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use tickwire_core::{Input, Instant, Seq};
+use tickwire_core::{CloseCause, Input, Instant, Seq};
 
 use super::World;
 use super::history::History;
@@ -22,6 +22,9 @@ pub(super) const FULL_PACE_PLAYERS: u32 = 15;
 const WAIT_FOR_OTHERS: Duration = Duration::from_secs(2);
 /// How far from its target it may aim, in centimetres along each axis.
 const AIM_ERROR: i16 = 50;
+/// With no acknowledgements nothing is resent, and a lost keyframe costs a second. No link that can
+/// be played on loses ten in a row.
+const MAX_MISSED_AT_THE_END: u32 = 300;
 /// A 20 ms Opus frame of silence.
 const SILENCE: &[u8] = &[0xf8, 0xff, 0xfe];
 
@@ -44,6 +47,9 @@ pub struct Bot {
     history: History,
     matches_played: u64,
     messages_received: u64,
+    /// It has had a second snapshot.
+    has_played: bool,
+    close_cause: Option<CloseCause>,
     events: VecDeque<PlayerEvent>,
 }
 
@@ -86,6 +92,8 @@ impl Bot {
             history: History::default(),
             matches_played: 0,
             messages_received: 0,
+            has_played: false,
+            close_cause: None,
             events: VecDeque::new(),
         })
     }
@@ -167,6 +175,7 @@ impl Bot {
                 let last = self.history.last_tick();
                 let Some((_, snapshot)) = self.session.snapshot() else { return false };
                 self.history.add(tick, snapshot);
+                self.has_played |= last.is_some();
                 return last.is_none_or(|last| Seq(tick).is_after(Seq(last)));
             }
             ClientEvent::Kill(_) => self.view.kills += 1,
@@ -181,10 +190,15 @@ impl Bot {
                 return packet_type.is_reliable() != Some(true);
             }
             ClientEvent::Error(_) => return false,
-            ClientEvent::Disconnected { reason } => self.events.push_back(match reason {
-                ClientDisconnectReason::Left => PlayerEvent::Left,
-                reason => PlayerEvent::Failed(reason.to_string()),
-            }),
+            ClientEvent::Disconnected { reason } => {
+                if let ClientDisconnectReason::Transport(cause) = *reason {
+                    self.close_cause = Some(cause);
+                }
+                self.events.push_back(match reason {
+                    ClientDisconnectReason::Left => PlayerEvent::Left,
+                    reason => PlayerEvent::Failed(reason.to_string()),
+                });
+            }
             _ => {}
         }
         true
@@ -209,6 +223,22 @@ impl Bot {
             }
             _ => true,
         }
+    }
+
+    fn has_newest_snapshot(&self, world: &World) -> bool {
+        let snapshot = self.session.snapshot();
+        if self.view.phase == Phase::Playing {
+            // The tick runs on in a frozen world, so it is left out of the comparison.
+            return snapshot.is_some_and(|(tick, snapshot)| {
+                Seq(tick).is_after(Seq(world.match_began_after))
+                    && snapshot.get(4..) == world.snapshot.get(4..)
+            });
+        }
+        let is_resent = self.session.features().contains(Features::ACKNOWLEDGEMENTS);
+        let allowed = if is_resent { 0 } else { MAX_MISSED_AT_THE_END };
+        let tick = snapshot.map(|(tick, _)| tick);
+        let missed = self.session.id().and_then(|id| world.snapshots_since(id, tick));
+        missed.is_some_and(|missed| missed <= allowed)
     }
 
     fn room_difference(&self, world: &World) -> Option<String> {
@@ -273,6 +303,14 @@ impl Player for Bot {
         self.messages_received
     }
 
+    fn has_played(&self) -> bool {
+        self.has_played
+    }
+
+    fn close_cause(&self) -> Option<CloseCause> {
+        self.close_cause
+    }
+
     fn difference_from(&self, world: &World) -> Option<String> {
         if self.session.state() != ClientState::Joined {
             return Some("it is not in the game".into());
@@ -280,12 +318,7 @@ impl Player for Bot {
         if let Some(difference) = self.room_difference(world) {
             return Some(difference);
         }
-        // The tick runs on in a frozen world, so it is left out of the comparison.
-        let is_current = |(tick, snapshot): (u32, &[u8])| {
-            Seq(tick).is_after(Seq(world.match_began_after))
-                && snapshot.get(4..) == world.snapshot.get(4..)
-        };
-        if self.view.phase == Phase::Playing && !self.session.snapshot().is_some_and(is_current) {
+        if !self.has_newest_snapshot(world) {
             return Some("its snapshot is not the server's newest".into());
         }
         let forged = self.history.first_not_in(&world.history)?;

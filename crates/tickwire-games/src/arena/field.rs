@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use arena_session::{Capsule, ClientId, Shot, ShotReport, Vec3};
+use arena_session::{Capsule, ClientId, Pose, Shot, ShotReport, Vec3};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -24,6 +24,8 @@ const RESPAWN_TICKS: u8 = 60;
 const MAX_SAVED_STEPS: u8 = 16;
 /// As many as the session lets wait for their shots.
 const MAX_AIMS: usize = 32;
+/// All that a report can hold.
+const MAX_CAPSULES: usize = 255;
 /// The table grows by this many slots, since each change of length costs a keyframe.
 const SLOT_BATCH: usize = 32;
 
@@ -105,8 +107,12 @@ impl Field {
     }
 
     /// Fires from where the shooter is now, at the target as the shooter saw it. Also says whether
-    /// the target died.
-    pub(super) fn shoot(&mut self, shot: &Shot) -> Option<(ShotReport, bool)> {
+    /// the target died. `rewound` is everyone as they were at the shot's tick.
+    pub(super) fn shoot(
+        &mut self,
+        shot: &Shot,
+        rewound: impl Iterator<Item = (ClientId, Pose)>,
+    ) -> Option<(ShotReport, bool)> {
         let shooter = self.fighters.get_mut(&shot.shooter)?;
         if let Some(&(_, aim)) = shooter.aims.iter().find(|(tick, _)| *tick == shot.input_tick) {
             shooter.slot.aim = aim;
@@ -118,15 +124,11 @@ impl Field {
         }
         let origin = shooter.slot.at.in_metres();
         let direction = direction(origin, shooter.slot.aim.in_metres());
-        let seen_at = shot.pose.filter(|_| shot.target != shot.shooter).map(|pose| pose.position);
-        let hit = seen_at.filter(|_| can_fire).and_then(|at| ray_hit(origin, direction, at));
-        let capsule = seen_at.map(|a @ [x, y, _]| Capsule {
-            target: shot.target.0,
-            a,
-            b: [x, y, HEIGHT_METRES],
-            radius: RADIUS_METRES,
-        });
-        let capsules = capsule.into_iter().collect();
+        let seen = shot.accepted_pose().filter(|_| shot.target != shot.shooter);
+        let hit = seen.filter(|_| can_fire).and_then(|it| ray_hit(origin, direction, it.position));
+        let others = rewound.filter(|(client, _)| ![shot.shooter, shot.target].contains(client));
+        let targets = seen.map(|pose| (shot.target, pose)).into_iter().chain(others);
+        let capsules = targets.take(MAX_CAPSULES).map(capsule).collect();
         let report = ShotReport { input_tick: shot.input_tick, origin, direction, hit, capsules };
         Some((report, hit.is_some() && self.wound(shot.shooter, shot.target)))
     }
@@ -190,6 +192,11 @@ impl Fighter {
 fn spawn_point(rng: &mut Xoshiro256PlusPlus) -> Point {
     let mut coordinate = || rng.random_range(-SPAWN_RANGE..=SPAWN_RANGE);
     Point { x: coordinate(), y: coordinate() }
+}
+
+fn capsule((client, pose): (ClientId, Pose)) -> Capsule {
+    let [x, y, _] = pose.position;
+    Capsule { target: client.0, a: pose.position, b: [x, y, HEIGHT_METRES], radius: RADIUS_METRES }
 }
 
 fn direction(from: Vec3, to: Vec3) -> Vec3 {

@@ -6,13 +6,14 @@ use arena_session::{
     ClientId, Kill, Particle, Phase, Pose, SendError, ServerConfig, ServerEvent as SessionEvent,
     Shot, room,
 };
-use tickwire_core::{Instant, Seq};
+use tickwire_core::{Input, Instant, Seq};
 
 use super::bot::FULL_PACE_PLAYERS;
 use super::diagnostics::{Diagnostic, Subject};
 use super::field::Field;
 use super::history::History;
 use super::layout::{Controls, TICK};
+use crate::presence::Presence;
 use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
 use crate::{Activity, Server, ServerEvent, Totals};
@@ -39,6 +40,7 @@ pub struct World {
     chats: u64,
     matches: u64,
     exposure: Exposure,
+    presence: Presence,
     is_frozen: bool,
     is_shut_down: bool,
     totals: Totals,
@@ -52,6 +54,8 @@ struct Member {
     last_input: Option<Seq>,
     kills_before: u64,
     chats_before: u64,
+    /// The newest snapshot before it joined.
+    tick_before: u32,
 }
 
 /// Ticks in which the game had the chance to show each activity.
@@ -84,6 +88,7 @@ impl World {
             chats: 0,
             matches: 0,
             exposure: Exposure::default(),
+            presence: Presence::default(),
             is_frozen: false,
             is_shut_down: false,
             totals: Totals::default(),
@@ -114,6 +119,11 @@ impl World {
         Some((self.field.kills - member.kills_before, self.chats - member.chats_before))
     }
 
+    /// How many snapshots have been made for a player since the one of this tick.
+    pub(super) fn snapshots_since(&self, client: ClientId, tick: Option<u32>) -> Option<u32> {
+        Some(self.tick.wrapping_sub(tick.unwrap_or(self.members.get(&client)?.tick_before)))
+    }
+
     fn is_playing(&self) -> bool {
         self.session.room().phase() == Phase::Playing
     }
@@ -123,11 +133,13 @@ impl World {
         match event {
             SessionEvent::Joined { peer, client, entity_id, name, .. } => {
                 let (kills_before, chats_before) = (self.field.kills, self.chats);
-                let member = Member { last_input: None, kills_before, chats_before };
+                let member =
+                    Member { last_input: None, kills_before, chats_before, tick_before: self.tick };
                 if self.members.insert(client, member).is_some() {
                     return Err(format!("client {client} joined twice"));
                 }
                 self.totals.joined += 1;
+                self.presence.join(peer);
                 self.field.add(client, entity_id);
                 self.events.push_back(ServerEvent::Joined { peer, name });
             }
@@ -161,6 +173,7 @@ impl World {
             SessionEvent::Disconnected { peer, client, reason, .. } => {
                 self.events.push_back(ServerEvent::Left { peer, reason: reason.to_string() });
                 if let Some(client) = client {
+                    self.presence.leave(peer);
                     self.field.remove(client);
                     self.members.remove(&client).ok_or("a stranger left")?;
                 }
@@ -171,7 +184,8 @@ impl World {
     }
 
     fn shoot(&mut self, shot: Shot) -> Result<(), SendError> {
-        let Some((report, is_fatal)) = self.field.shoot(&shot) else { return Ok(()) };
+        let rewound = self.session.poses_at(shot.rewound_tick);
+        let Some((report, is_fatal)) = self.field.shoot(&shot, rewound) else { return Ok(()) };
         self.record(Subject::Shot { shot, is_hit: report.hit.is_some() });
         // It is refused only if the shooter has gone since.
         _ = self.session.send_shot_report(shot.shooter, &report);
@@ -183,10 +197,13 @@ impl World {
         Ok(())
     }
 
-    /// A frozen world still sends snapshots: a client with no extension recovers only by them.
+    /// A frozen world still sends snapshots: a client with no extension recovers only by them. Its
+    /// match does not end, or a client that is stuck would have nothing left to differ in.
     fn play_tick(&mut self) -> Result<(), SendError> {
         self.tick = self.tick.wrapping_add(1);
-        if !self.is_frozen {
+        if self.is_frozen {
+            self.session.hold_match()?;
+        } else {
             self.field.tick(self.tick);
         }
         for slot in self.field.slots() {
@@ -232,6 +249,12 @@ impl_machine!(World, ServerEvent);
 impl Ticked for World {
     type SessionEvent = SessionEvent;
 
+    fn observe(&mut self, input: &Input<'_>) {
+        if let Input::Data(peer, _) = input {
+            self.presence.hear(self.now, *peer);
+        }
+    }
+
     fn on_session_event(&mut self, event: SessionEvent) {
         let is_message = matches!(
             event,
@@ -252,6 +275,9 @@ impl Ticked for World {
 
     fn tick(&mut self) {
         self.count_exposure();
+        if !self.is_frozen {
+            self.presence.tick(self.now, TICK);
+        }
         if self.is_playing()
             && let Err(error) = self.play_tick()
         {
@@ -279,12 +305,13 @@ impl Server for World {
     fn activity(&self) -> Vec<Activity> {
         // About a fifth of what bots do on a clean link, so that a bad one passes.
         let Exposure { lobby, playing, running, fighting } = self.exposure;
+        let least_chats = self.presence.least().max(playing / 180);
         vec![
             Activity { name: "matches", count: self.matches, least: lobby / 450 },
             Activity { name: "moves", count: self.field.moves, least: running / 8 },
             Activity { name: "shots", count: self.field.shots, least: fighting / 120 },
             Activity { name: "kills", count: self.field.kills, least: fighting / 750 },
-            Activity { name: "chats", count: self.chats, least: playing / 180 },
+            Activity { name: "chats", count: self.chats, least: least_chats },
         ]
     }
 }

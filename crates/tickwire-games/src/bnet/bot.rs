@@ -8,7 +8,7 @@ use bnet_proto::v2::{
 use bnet_session::terrain::{Chunk, ChunkError, Terrain, TerrainEvent};
 use bnet_session::{Client, ClientEvent, DisconnectReason, Entities, Secret, SendError};
 use bytes::BytesMut;
-use tickwire_core::{Input, Instant, Machine, Transmit, Transport};
+use tickwire_core::{CloseCause, Input, Instant, Machine, Transmit, Transport};
 
 use super::World;
 use super::ground::Square;
@@ -42,6 +42,9 @@ pub struct Bot {
     requested_from: Option<Square>,
     has_checked_a_chunk: bool,
     last_tick: u64,
+    /// It has seen an entity change since its first turn.
+    has_played: bool,
+    close_cause: Option<CloseCause>,
     events: VecDeque<PlayerEvent>,
     is_frozen: bool,
 }
@@ -70,6 +73,8 @@ impl Bot {
             requested_from: None,
             has_checked_a_chunk: false,
             last_tick: 0,
+            has_played: false,
+            close_cause: None,
             events: VecDeque::new(),
             is_frozen: false,
         };
@@ -118,6 +123,7 @@ impl Bot {
                     self.violation(format_args!("the tick went back to {server_tick}"));
                 }
                 self.last_tick = server_tick;
+                self.has_played |= self.script.has_acted();
             }
             ClientEvent::Skipped(cause) => self.violation(format_args!("the zone sent {cause}")),
             ClientEvent::ChunkManifest(_) | ClientEvent::WorldInfo(_) => {
@@ -169,10 +175,17 @@ impl Bot {
             (ClientEvent::RoundTrip(time), _) => {
                 self.events.push_back(PlayerEvent::RoundTrip(time))
             }
-            (ClientEvent::Disconnected { reason }, _) => self.finish(match reason {
-                DisconnectReason::Logout => PlayerEvent::Left,
-                other => PlayerEvent::Failed(other.to_string()),
-            }),
+            (ClientEvent::Disconnected { reason: DisconnectReason::Logout }, _) => {
+                self.finish(PlayerEvent::Left)
+            }
+            (ClientEvent::Disconnected { reason }, _) => {
+                if let DisconnectReason::ConnectFailed(cause) | DisconnectReason::Transport(cause) =
+                    reason
+                {
+                    self.close_cause = Some(cause);
+                }
+                self.finish(PlayerEvent::Failed(reason.to_string()));
+            }
             _ => {}
         }
         Ok(())
@@ -292,6 +305,14 @@ impl Player for Bot {
 
     fn messages_received(&self) -> u64 {
         self.client.messages_received()
+    }
+
+    fn has_played(&self) -> bool {
+        self.has_played
+    }
+
+    fn close_cause(&self) -> Option<CloseCause> {
+        self.close_cause
     }
 
     fn difference_from(&self, server: &World) -> Option<String> {

@@ -27,6 +27,10 @@ impl Script {
         Self { rng: Xoshiro256PlusPlus::seed_from_u64(seed), turn: 0, home: None, goal: None }
     }
 
+    pub(super) fn has_acted(&self) -> bool {
+        self.turn > 0
+    }
+
     /// How long to wait before the next turn. After the first, it is long enough to finish a walk.
     pub(super) fn pause(&mut self, entities: &Entities) -> Duration {
         Duration::from_millis(self.rng.random_range(match entities.len() {

@@ -8,7 +8,9 @@ use ronin_session::{
     Character, CharacterId, ClientEvent, DisconnectReason, InvitationId, Participant,
     ParticipantEvent, PlayerId, Reason, Role,
 };
-use tickwire_core::{Endpoint, Input, Instant, Node, NodeInput, Request, Timers, Transmit};
+use tickwire_core::{
+    CloseCause, Endpoint, Input, Instant, Node, NodeInput, Request, Timers, Transmit,
+};
 
 use super::World;
 use super::duel::{Duel, MOVES};
@@ -33,6 +35,9 @@ pub struct Bot {
     referee: Option<Duel>,
     is_frozen: bool,
     messages_received: u64,
+    /// It has seen a round of a battle.
+    has_played: bool,
+    close_cause: Option<CloseCause>,
     events: VecDeque<PlayerEvent>,
 }
 
@@ -66,6 +71,8 @@ impl Bot {
             referee: None,
             is_frozen: false,
             messages_received: 0,
+            has_played: false,
+            close_cause: None,
             events: VecDeque::new(),
         }
     }
@@ -128,6 +135,9 @@ impl Bot {
             ClientEvent::RoundTrip(time) => self.events.push_back(PlayerEvent::RoundTrip(time)),
             ClientEvent::Disconnected { reason } => {
                 self.timers = Timers::default();
+                if let DisconnectReason::Transport(cause) = reason {
+                    self.close_cause = Some(cause);
+                }
                 self.events.push_back(match reason {
                     DisconnectReason::Local(Reason::Left) => PlayerEvent::Left,
                     reason => PlayerEvent::Failed(reason.to_string()),
@@ -148,6 +158,7 @@ impl Bot {
     }
 
     fn on_battle_event(&mut self, data: &[u8]) {
+        self.has_played = true;
         match self.duel.as_mut().map(|duel| (duel.play(data), duel.is_over())) {
             Some((true, false)) => self.begin_round(),
             Some((true, true)) => self.stop_battle_timers(),
@@ -244,6 +255,14 @@ impl Player for Bot {
 
     fn messages_received(&self) -> u64 {
         self.messages_received
+    }
+
+    fn has_played(&self) -> bool {
+        self.has_played
+    }
+
+    fn close_cause(&self) -> Option<CloseCause> {
+        self.close_cause
     }
 
     fn difference_from(&self, world: &World) -> Option<String> {

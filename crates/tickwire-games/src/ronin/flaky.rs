@@ -6,7 +6,7 @@ use bytes::BytesMut;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use ronin_session::{ClientConfig, Credentials, Participant};
-use tickwire_core::{Endpoint, Instant, Node, NodeInput, Request, Transmit};
+use tickwire_core::{CloseCause, Endpoint, Instant, Node, NodeInput, Request, Transmit};
 
 use super::{Bot, World};
 use crate::{Player, PlayerEvent};
@@ -34,6 +34,7 @@ pub struct FlakyBot {
     is_frozen: bool,
     closes: Vec<Request>,
     earlier_messages: u64,
+    played_earlier: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +59,7 @@ impl FlakyBot {
             is_frozen: false,
             closes: Vec::new(),
             earlier_messages: 0,
+            played_earlier: false,
         }
     }
 
@@ -76,6 +78,7 @@ impl FlakyBot {
         let endpoints = [Participant::HOSTING, Participant::LOBBY, Participant::VISITING];
         (self.state, self.closes) = (State::Up, endpoints.map(Request::Close).into());
         self.earlier_messages += self.bot.messages_received();
+        self.played_earlier = self.has_played();
         self.bot = bot(self.now, self.rng.random(), self.lobby, &self.credentials);
         if self.is_frozen {
             self.bot.freeze();
@@ -152,6 +155,14 @@ impl Player for FlakyBot {
 
     fn messages_received(&self) -> u64 {
         self.earlier_messages + self.bot.messages_received()
+    }
+
+    fn has_played(&self) -> bool {
+        self.played_earlier || self.bot.has_played()
+    }
+
+    fn close_cause(&self) -> Option<CloseCause> {
+        self.bot.close_cause()
     }
 
     fn difference_from(&self, world: &World) -> Option<String> {

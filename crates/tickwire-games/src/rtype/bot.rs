@@ -1,8 +1,9 @@
 use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use rtype_packets::{DecodeError, EntityType, InputMask, Op, Packet, Username};
+use rtype_packets::{DecodeError, Dialect, EntityType, InputMask, Message, Op, Packet, Username};
 use rtype_session::{
     Client, ClientConfig, ClientDisconnectReason, ClientEvent, ClientState, Entity, PeerError,
 };
@@ -18,6 +19,8 @@ use crate::{Player, PlayerEvent};
 const AIM_SLACK: f32 = 20.0;
 /// It keeps to the left of this, to have time to aim.
 const FORWARD_LIMIT: f32 = 700.0;
+/// A ship that is back this soon did not die: the death was left over from the last game.
+const LEFTOVER_DEATH: Duration = Duration::from_secs(1);
 
 /// A scripted player. It wanders, lines up with the nearest enemy, and holds the fire key.
 #[derive(Debug)]
@@ -33,7 +36,10 @@ pub struct Bot {
     /// Built from events alone, as a game would.
     entities: BTreeMap<u32, (EntityType, Point)>,
     score: u32,
+    fate: Fate,
     messages_received: u64,
+    /// It has seen something move.
+    has_played: bool,
     events: VecDeque<PlayerEvent>,
 }
 
@@ -43,6 +49,14 @@ enum Stage {
     LoggingIn,
     AwaitingPositions,
     Joined,
+}
+
+/// The original server takes a killed player's seat, and does not say when the game is over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Fate {
+    Alive,
+    ShipDied(Instant),
+    OutOfHealth,
 }
 
 impl Bot {
@@ -67,7 +81,9 @@ impl Bot {
             wander: InputMask::RIGHT,
             entities: BTreeMap::new(),
             score: 0,
+            fate: Fate::Alive,
             messages_received: 0,
+            has_played: false,
             events: VecDeque::new(),
         }
     }
@@ -104,6 +120,8 @@ impl Bot {
 
     /// Takes in an event, and says whether the protocol allows it.
     fn follow(&mut self, event: ClientEvent) -> bool {
+        self.follow_fate(event);
+        let was_killed = self.fate != Fate::Alive;
         match event {
             ClientEvent::LoggedIn(login) => {
                 self.stage = Stage::AwaitingPositions;
@@ -111,11 +129,17 @@ impl Bot {
                 true
             }
             ClientEvent::Spawned(entity) => !self.place(entity),
-            ClientEvent::Moved(entity) => self.place(entity),
+            ClientEvent::Moved(entity) => {
+                self.has_played = true;
+                self.place(entity)
+            }
             ClientEvent::Died(entity) => self.entities.remove(&entity.id).is_some(),
-            // The score falls only in a new game, which starts when no ship is left.
+            // The score falls only in a new game, which starts when no ship is left. Another
+            // player's ship may then have this one's id.
             ClientEvent::Score(score) => {
-                std::mem::replace(&mut self.score, score) < score || self.ship().is_none()
+                std::mem::replace(&mut self.score, score) < score
+                    || was_killed
+                    || self.ship().is_none()
             }
             // A later release may add opcodes, and the original server does send wild positions.
             ClientEvent::Error(error) => matches!(
@@ -126,6 +150,11 @@ impl Bot {
             ClientEvent::Disconnected { reason } => {
                 self.events.push_back(match reason {
                     ClientDisconnectReason::Left => PlayerEvent::Left,
+                    ClientDisconnectReason::IdleTimeout
+                        if was_killed && self.stage == Stage::Joined =>
+                    {
+                        PlayerEvent::Left
+                    }
                     reason if self.stage == Stage::AwaitingPositions => {
                         PlayerEvent::Failed(format!(
                             "{reason} after the login; it may speak the {} dialect",
@@ -138,6 +167,28 @@ impl Bot {
             }
             _ => true,
         }
+    }
+
+    fn follow_fate(&mut self, event: ClientEvent) {
+        let is_own = |id| self.session.login().is_some_and(|login| login.player_id == id);
+        // In the other dialect nobody is killed, and a ship's death is how a kick looks.
+        let can_be_killed = self.session.dialect() == Dialect::Released;
+        self.fate = match (self.fate, event) {
+            (Fate::Alive, ClientEvent::Died(ship)) if is_own(ship.id) && can_be_killed => {
+                Fate::ShipDied(self.now)
+            }
+            (Fate::ShipDied(at), ClientEvent::Spawned(ship))
+                if is_own(ship.id) && self.now - at < LEFTOVER_DEATH =>
+            {
+                Fate::Alive
+            }
+            (_, ClientEvent::Message(Message::HealthUpdate { entity_id, current_health, .. }))
+                if is_own(entity_id) && current_health <= 0.0 =>
+            {
+                Fate::OutOfHealth
+            }
+            (fate, _) => fate,
+        };
     }
 
     /// Says whether the entity was known.
@@ -198,6 +249,10 @@ impl Player for Bot {
 
     fn messages_received(&self) -> u64 {
         self.messages_received
+    }
+
+    fn has_played(&self) -> bool {
+        self.has_played
     }
 
     fn difference_from(&self, world: &World) -> Option<String> {

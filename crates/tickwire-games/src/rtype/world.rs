@@ -1,11 +1,12 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use rtype_packets::EntityType;
+use rtype_packets::{EntityType, Op, Packet};
 use rtype_session::{ServerConfig, ServerError, ServerEvent as SessionEvent};
-use tickwire_core::Instant;
+use tickwire_core::{Input, Instant};
 
 use super::field::{Field, MAP_SIZE, Point, TICK};
+use crate::presence::Presence;
 use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
 use crate::{Activity, Server, ServerEvent, Totals};
@@ -25,6 +26,7 @@ pub struct World {
     totals: Totals,
     /// Summed over the players, each from the end of its warm-up.
     played: Duration,
+    presence: Presence,
     events: VecDeque<ServerEvent>,
 }
 
@@ -40,6 +42,7 @@ impl World {
             is_shut_down: false,
             totals: Totals::default(),
             played: Duration::ZERO,
+            presence: Presence::default(),
             events: VecDeque::new(),
         }
     }
@@ -66,6 +69,16 @@ impl_machine!(World, ServerEvent);
 impl Ticked for World {
     type SessionEvent = SessionEvent;
 
+    fn observe(&mut self, input: &Input<'_>) {
+        // A repeated LOGIN shows that the answer has not arrived.
+        if let Input::Data(peer, bytes) = input
+            && Packet::decode(self.session.dialect(), bytes)
+                .is_ok_and(|it| it.message.op() != Op::Login)
+        {
+            self.presence.hear(self.now, *peer);
+        }
+    }
+
     fn on_session_event(&mut self, event: SessionEvent) {
         match event {
             SessionEvent::Joined { player_id, .. } if self.field.has_ship(player_id) => {
@@ -79,6 +92,7 @@ impl Ticked for World {
             }
             SessionEvent::Joined { peer, player_id, username } => {
                 self.totals.joined += 1;
+                self.presence.join(peer);
                 self.field.add_ship(&mut self.session, self.now, player_id);
                 self.events.push_back(ServerEvent::Joined { peer, name: username.to_string() });
             }
@@ -89,6 +103,7 @@ impl Ticked for World {
                 }
             }
             SessionEvent::Disconnected { peer, player_id, reason } => {
+                self.presence.leave(peer);
                 self.field.remove_ship(player_id);
                 let outcome = self.field.reset_if_empty(&mut self.session);
                 self.check(outcome);
@@ -113,6 +128,7 @@ impl Ticked for World {
         let outcome = self.field.tick(&mut self.session, self.now);
         self.check(outcome);
         self.played += TICK * self.field.ships_older_than(self.now, WARM_UP) as u32;
+        self.presence.tick(self.now, TICK);
     }
 }
 
@@ -135,8 +151,9 @@ impl Server for World {
     fn activity(&self) -> Vec<Activity> {
         // About a fifth of what bots do on a clean link, so that a bad one passes.
         let seconds = self.played.as_secs();
+        let least_moves = self.presence.least().max(seconds * 5);
         vec![
-            Activity { name: "moves", count: self.field.moves, least: seconds * 5 },
+            Activity { name: "moves", count: self.field.moves, least: least_moves },
             Activity { name: "shots", count: self.field.shots, least: seconds * 3 / 4 },
             Activity { name: "kills", count: self.field.kills, least: seconds / 8 },
         ]

@@ -7,7 +7,7 @@ use scene_sync::{
     Client, ClientConfig, ClientEvent, ClientState, DisconnectReason, EntityId, RequestId,
     SceneError, Spawn,
 };
-use tickwire_core::{Input, Instant};
+use tickwire_core::{CloseCause, Input, Instant};
 
 use super::World;
 use super::mirror::{Mirror, Thing};
@@ -35,6 +35,9 @@ pub struct Bot {
     can_move: bool,
     open_requests: BTreeSet<RequestId>,
     messages_received: u64,
+    /// It has seen a property change.
+    has_played: bool,
+    close_cause: Option<CloseCause>,
     events: VecDeque<PlayerEvent>,
 }
 
@@ -57,6 +60,8 @@ impl Bot {
             can_move: false,
             open_requests: BTreeSet::new(),
             messages_received: 0,
+            has_played: false,
+            close_cause: None,
             events: VecDeque::new(),
         }
     }
@@ -124,6 +129,7 @@ impl Bot {
                 return self.mirror.despawn(gone.entity());
             }
             ClientEvent::Changed(change) => {
+                self.has_played = true;
                 let is_echo = Some(change.entity()) == self.avatar
                     && (change.get(Avatar::WEAPON).is_some()
                         || (self.can_move && change.get(Avatar::POSE).is_some()));
@@ -146,7 +152,12 @@ impl Bot {
             ClientEvent::Connected(_) => PlayerEvent::Joined,
             ClientEvent::RoundTrip(trip) => PlayerEvent::RoundTrip(*trip),
             ClientEvent::Disconnected { reason: DisconnectReason::Left } => PlayerEvent::Left,
-            ClientEvent::Disconnected { reason } => PlayerEvent::Failed(reason.to_string()),
+            ClientEvent::Disconnected { reason } => {
+                if let DisconnectReason::Transport(cause) = *reason {
+                    self.close_cause = Some(cause);
+                }
+                PlayerEvent::Failed(reason.to_string())
+            }
             _ => return true,
         };
         self.events.push_back(report);
@@ -200,6 +211,14 @@ impl Player for Bot {
 
     fn messages_received(&self) -> u64 {
         self.messages_received
+    }
+
+    fn has_played(&self) -> bool {
+        self.has_played
+    }
+
+    fn close_cause(&self) -> Option<CloseCause> {
+        self.close_cause
     }
 
     fn difference_from(&self, world: &World) -> Option<String> {

@@ -2,10 +2,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use scene_sync::{ClientId, SceneError, ServerConfig, ServerEvent as SessionEvent};
-use tickwire_core::Instant;
+use tickwire_core::{Input, Instant};
 
 use super::field::Field;
 use super::rules::{TICK, schema};
+use crate::presence::Presence;
 use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
 use crate::{Activity, Server, ServerEvent, Totals};
@@ -29,6 +30,7 @@ pub struct World {
     played: Duration,
     /// The time for which any player was past its warm-up.
     occupied: Duration,
+    presence: Presence,
     events: VecDeque<ServerEvent>,
 }
 
@@ -47,6 +49,7 @@ impl World {
             joined_at: BTreeMap::new(),
             played: Duration::ZERO,
             occupied: Duration::ZERO,
+            presence: Presence::default(),
             events: VecDeque::new(),
         }
     }
@@ -69,6 +72,7 @@ impl World {
             }
             SessionEvent::Disconnected { client, peer, reason } => {
                 self.joined_at.remove(&client);
+                self.presence.leave(peer);
                 self.events.push_back(ServerEvent::Left { peer, reason: reason.to_string() });
                 return Ok(());
             }
@@ -95,6 +99,7 @@ impl World {
         self.session.accept(client)?;
         self.totals.joined += 1;
         self.joined_at.insert(client, self.now);
+        self.presence.join(peer);
         self.events.push_back(ServerEvent::Joined { peer, name: name.into() });
         self.field.add_avatar(&mut self.session, client, name.into())
     }
@@ -111,6 +116,12 @@ impl_machine!(World, ServerEvent);
 
 impl Ticked for World {
     type SessionEvent = SessionEvent;
+
+    fn observe(&mut self, input: &Input<'_>) {
+        if let Input::Data(peer, _) = input {
+            self.presence.hear(self.now, *peer);
+        }
+    }
 
     fn on_session_event(&mut self, event: SessionEvent) {
         let outcome = self.follow(event);
@@ -130,6 +141,7 @@ impl Ticked for World {
         let players = self.joined_at.values().filter(|&&at| self.now - at > WARM_UP).count();
         self.played += TICK * players as u32;
         self.occupied += TICK * u32::from(players > 0);
+        self.presence.tick(self.now, TICK);
     }
 }
 
@@ -153,7 +165,7 @@ impl Server for World {
         let (counts, seconds) = (self.field.counts, self.played.as_secs());
         let activity = |name, count, least| Activity { name, count, least };
         vec![
-            activity("moves", counts.moves, seconds * 3),
+            activity("moves", counts.moves, self.presence.least().max(seconds * 3)),
             activity("hits", counts.hits, seconds / 15),
             activity("weapon switches", counts.weapon_switches, seconds / 30),
             activity("came into view", counts.came_into_view, seconds / 30),
