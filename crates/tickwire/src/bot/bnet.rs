@@ -57,7 +57,7 @@ pub(super) async fn play(
                 Credentials::new(name, password)
             }
             // A second run with the same names would throw out the first.
-            None => Credentials::new(format!("bot-{:012x}", member.seed >> 16), "bot"),
+            None => Credentials::new(member.unique_name(), "bot"),
         };
         let _turn = logins.acquire().await?;
         let token = log_in(&client, base_url, &credentials).await?;

@@ -13,7 +13,7 @@ use tickwire_games::{Player, PlayerEvent};
 use tickwire_net::Driver;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::{LocalSet, spawn_local};
-use tokio::time::{interval, sleep, timeout};
+use tokio::time::{Instant, interval, sleep, timeout};
 
 use super::progress::{Progress, Step};
 use super::report::Report;
@@ -47,6 +47,13 @@ pub(super) struct Member {
     pub(super) index: usize,
     /// Differs between clients and between runs.
     pub(super) seed: u64,
+}
+
+impl Member {
+    /// A name that no other client has, in this run or another.
+    pub(super) fn unique_name(self) -> String {
+        format!("bot-{:012x}", self.seed >> 16)
+    }
 }
 
 impl Crowd {
@@ -115,24 +122,31 @@ impl Crowd {
     async fn client<P: Bot>(self: Rc<Self>, connect: impl Future<Output = Result<Driver<P>>>) {
         let mut driver = None;
         let joined = self.until_over(self.join(connect, &mut driver)).await;
+        let settled_at = Instant::now();
         self.settled.send_modify(|settled| *settled += 1);
         // Players who shared a task would share its budget, and on a busy thread some would starve.
-        let task = spawn_local(async move { self.finish(joined, driver).await });
+        let task = spawn_local(async move { self.finish(joined, settled_at, driver).await });
         task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
     }
 
-    async fn finish<P: Bot>(&self, joined: Option<Result<()>>, mut driver: Option<Driver<P>>) {
+    async fn finish<P: Bot>(
+        &self,
+        joined: Option<Result<()>>,
+        settled_at: Instant,
+        mut driver: Option<Driver<P>>,
+    ) {
         let outcome = match (joined, &mut driver) {
             (Some(Ok(())), Some(driver)) => self.stay(driver).await,
             (joined, _) => joined.unwrap_or_else(|| Err(anyhow!("interrupted before it got in"))),
         };
         if let Err(reason) = outcome {
-            self.report.borrow_mut().fail(format!("{reason:#}"));
+            let cause = driver.as_ref().and_then(|driver| driver.node().close_cause());
+            self.report.borrow_mut().fail(format!("{reason:#}"), cause);
         }
         if let Some(mut driver) = driver {
             let now = driver.now();
             driver.node_mut().leave(now);
-            self.report.borrow_mut().messages_received += driver.node().messages_received();
+            self.report.borrow_mut().add_stay(driver.node(), settled_at.elapsed());
             _ = driver.close().await;
         }
     }

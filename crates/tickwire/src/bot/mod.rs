@@ -11,7 +11,7 @@ mod ronin;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use tickwire_core::Instant;
 use tickwire_games::{arena, rtype, scene};
 use tickwire_net::Driver;
@@ -29,7 +29,7 @@ const MAX_CLIENTS: i64 = 60_000;
 /// Point scripted players at a server, to try it or to load it
 #[derive(clap::Args)]
 #[command(after_help = "\
-The exit status is 1 if any client failed.
+The exit status is 1 if any client failed, or if none saw the game played in 10 s or more.
 
 Example:
   tickwire bot rtype 127.0.0.1:8080 --clients 4
@@ -70,7 +70,14 @@ impl Args {
         self.quic.check(self.protocol)?;
         let has_credentials = [("--credentials", self.credentials.is_some())];
         self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_credentials)?;
-        runtime::run(self.play(out))?.conclude(self.json, out).map_err(|it| self.quic.advise(it))
+        let report = runtime::run(self.play(out))?;
+        let advice = self.quic.advice(report.commonest_cause());
+        // A battle takes two.
+        let can_play = self.protocol != Protocol::Ronin || self.clients > 1;
+        report.conclude(self.json, can_play, out).map_err(|error| match advice {
+            Some(advice) => anyhow!("{error}; {advice}"),
+            None => error,
+        })
     }
 
     async fn play(&self, out: &Output) -> Result<Report> {
@@ -93,7 +100,9 @@ impl Args {
                 let quic = quic::config(self, arena_packets::ALPN)?;
                 let join = async |member: Member| {
                     let config = arena_session::ClientConfig::default();
-                    let bot = arena::Bot::new(Instant::ZERO, member.seed, config, &name(member))?;
+                    // A name is taken once in a room, which may hold another run's bots.
+                    let bot =
+                        arena::Bot::new(Instant::ZERO, member.seed, config, &member.unique_name())?;
                     Ok(Driver::connect_quic(server, quic.clone(), bot).await?)
                 };
                 crowd.play(join).await

@@ -1,6 +1,6 @@
 //! How a player on QUIC knows its server.
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::Result;
 use tickwire_core::CloseCause;
 use tickwire_net::quic::{ClientConfig, Fingerprint};
 
@@ -23,12 +23,9 @@ impl Args {
     }
 
     /// Names the flag, if the lack of it may be why the clients failed.
-    pub(super) fn advise(&self, error: Error) -> Error {
-        let is_untrusted = error.to_string().contains(&CloseCause::Untrusted.to_string());
-        if is_untrusted && self.fingerprint.is_none() {
-            return anyhow!("{error}; pass the --fingerprint that the server printed");
-        }
-        error
+    pub(super) fn advice(&self, cause: Option<CloseCause>) -> Option<&'static str> {
+        (cause == Some(CloseCause::Untrusted) && self.fingerprint.is_none())
+            .then_some("pass the --fingerprint that the server printed")
     }
 }
 

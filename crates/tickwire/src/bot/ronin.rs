@@ -29,7 +29,7 @@ pub(super) async fn play(
         let (name, password) = match &listed {
             Some(listed) => listed[member.index].clone(),
             // The account outlasts the run, so its password must be one that nobody can guess.
-            None => (format!("bot-{:012x}", member.seed >> 16), hex::encode(random::<16>()?)),
+            None => (member.unique_name(), hex::encode(random::<16>()?)),
         };
         let credentials = Credentials::new(name, password).register(true);
         let identity = Identity::self_signed()?;

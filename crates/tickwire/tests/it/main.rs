@@ -2,6 +2,7 @@
 
 mod arena;
 mod arena_live;
+mod bot;
 mod convert;
 mod copies;
 mod delta;
