@@ -280,9 +280,11 @@ impl Machine for Zone {
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         self.now = self.now.max(now);
-        // An empty read is no sign of life.
-        if matches!(&input, Input::Data(_, bytes) if bytes.is_empty()) {
-            return;
+        match &input {
+            // An empty read is no sign of life, and a stream never moves.
+            Input::Data(_, bytes) if bytes.is_empty() => return,
+            Input::LinkChanged(..) => return,
+            _ => {}
         }
         match self.connections.handle(self.now, input) {
             Some(Notice::Opened(peer, link)) => self.on_opened(peer, link),
