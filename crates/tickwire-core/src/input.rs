@@ -2,7 +2,7 @@ use core::ops::Deref;
 
 use bytes::Bytes;
 
-use crate::{Link, Peer};
+use crate::{Link, LinkStats, Peer};
 
 /// Something that happened, told to a [`Machine`](crate::Machine) by its host.
 ///
@@ -24,6 +24,8 @@ pub enum Input<'a> {
     Closed(Peer, CloseCause),
     /// Time has passed. Harmless before the deadline.
     Timeout,
+    /// How the link has fared lately. It is no sign that the peer has spoken.
+    LinkStats(Peer, LinkStats),
 }
 
 impl<'a> Input<'a> {

@@ -1,21 +1,23 @@
 use std::future::poll_fn;
 use std::net::SocketAddr;
-use std::pin::Pin;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use std::{fmt, io};
 
 use bytes::BytesMut;
-use tickwire_core::{Endpoint, Input, Instant, Machine, Node, NodeInput, Request, Solo};
+use tickwire_core::{Endpoint, Input, Instant, Machine, Node, NodeInput, Request, Solo, Transport};
 use tokio::net::{ToSocketAddrs, lookup_host};
 use tokio::task::coop;
-use tokio::time::Sleep;
+use tokio::time::timeout;
 
-use crate::Recorder;
-use crate::table::Table;
+use crate::alarm::Alarm;
+use crate::socket::LINGER;
+use crate::table::{Table, needs_quic};
+use crate::{Recorder, quic};
 
-/// The node's deadline takes its turn among the sockets, so that neither starves the other.
-const TIMER_ID: u64 = 0;
+/// The deadline, and QUIC's sockets as one, take their turns among the table's sockets.
+const ALARM_ID: u64 = 0;
+const QUIC_ID: u64 = u64::MAX;
 /// Fits any datagram.
 const RECEIVE_SIZE: usize = 65_536;
 
@@ -27,11 +29,8 @@ const RECEIVE_SIZE: usize = 65_536;
 pub struct Driver<N> {
     node: N,
     pub(crate) table: Table,
-    origin: tokio::time::Instant,
-    timer: Pin<Box<Sleep>>,
-    timer_waker: Waker,
-    /// The deadline that the timer is set to.
-    deadline: Option<Instant>,
+    pub(crate) quic: quic::Host,
+    alarm: Alarm,
     received: Box<[u8]>,
     transmitted: BytesMut,
     remote: Option<SocketAddr>,
@@ -45,15 +44,15 @@ impl<M: Machine> Driver<Solo<M>> {
 
     /// Looks up a server and starts to connect. The machine's events tell how that went.
     ///
-    /// A connection tries each of a name's addresses, IPv4 first. Plain datagrams go to the first,
-    /// which is [`remote_addr`](Self::remote_addr).
+    /// A connection races a name's addresses: IPv4 starts first, and each further one 250 ms later.
+    /// Plain datagrams go to the first, which is [`remote_addr`](Self::remote_addr).
     pub async fn connect(address: impl ToSocketAddrs, machine: M) -> io::Result<Self> {
         Self::new(Solo::new(machine)).connecting(address).await
     }
 
     /// The address that a server, or a client on plain datagrams, is bound to.
     pub fn local_addr(&self) -> Option<SocketAddr> {
-        self.table.local_address(Endpoint(0))
+        self.table.local_address(Endpoint(0)).or_else(|| self.quic.local_address(Endpoint(0)))
     }
 
     /// The first address of the server that was given to [`connect`](Self::connect).
@@ -61,16 +60,57 @@ impl<M: Machine> Driver<Solo<M>> {
         self.remote
     }
 
+    /// Stops a server. It calls `stop`, which is the machine's own `shut_down`, gives each remaining
+    /// event to `on_event`, and [closes](Self::close) once the machine has let go of every peer.
+    ///
+    /// On plain datagrams, that is when the machine has no deadline. A machine gets two seconds.
+    ///
+    /// ```no_run
+    /// # use tickwire_core::{Instant, Machine, Solo};
+    /// # trait Server: Machine<Event: std::fmt::Debug> { fn shut_down(&mut self, now: Instant); }
+    /// # async fn stop<Zone: Server>(driver: tickwire_net::Driver<Solo<Zone>>) -> std::io::Result<()> {
+    /// driver.shut_down(Zone::shut_down, |_driver, event| println!("{event:?}")).await
+    /// # }
+    /// ```
+    pub async fn shut_down(
+        mut self,
+        stop: impl FnOnce(&mut M, Instant),
+        mut on_event: impl FnMut(&mut Self, M::Event),
+    ) -> io::Result<()> {
+        let now = self.now();
+        stop(&mut self.node, now);
+        let goodbyes = poll_fn(|cx| {
+            while let Poll::Ready(Some(event)) = self.poll_event(cx) {
+                on_event(&mut self, event);
+            }
+            let has_peers = match self.node.transport() {
+                Transport::Datagrams => Machine::poll_timeout(&*self.node).is_some(),
+                _ => self.table.has_connections() || self.quic.has_connections(),
+            };
+            if has_peers { Poll::Pending } else { Poll::Ready(()) }
+        });
+        _ = timeout(LINGER, goodbyes).await;
+        self.close().await
+    }
+
     pub(crate) async fn listening(mut self, address: impl ToSocketAddrs) -> io::Result<Self> {
         let address = resolve(address).await?[0];
-        self.table.listen(Endpoint(0), self.node.transport(), address)?;
+        match self.node.transport() {
+            Transport::Messages if self.quic.is_set_up() => {
+                self.quic.listen(self.now(), address)?
+            }
+            transport => _ = self.table.listen(Endpoint(0), transport, address)?,
+        }
         Ok(self)
     }
 
     pub(crate) async fn connecting(mut self, address: impl ToSocketAddrs) -> io::Result<Self> {
         let addresses = resolve(address).await?;
         self.remote = Some(addresses[0]);
-        self.table.dial(Endpoint(0), self.node.transport(), addresses).transpose()?;
+        match self.node.transport() {
+            Transport::Messages if self.quic.is_set_up() => self.quic.dial(self.now(), &addresses),
+            transport => _ = self.table.dial(Endpoint(0), transport, addresses).transpose()?,
+        }
         Ok(self)
     }
 }
@@ -82,14 +122,13 @@ impl<N: Node> Driver<N> {
     ///
     /// Outside a tokio runtime that has I/O and time enabled.
     pub fn new(node: N) -> Self {
-        let (table, origin) = (Table::new(), tokio::time::Instant::now());
+        let table = Table::new();
+        let alarm = Alarm::new(table.ready.waker(ALARM_ID));
         Self {
             node,
-            origin,
-            timer: Box::pin(tokio::time::sleep_until(origin)),
-            timer_waker: table.ready.waker(TIMER_ID),
+            quic: quic::Host::new(table.ready.waker(QUIC_ID)),
             table,
-            deadline: None,
+            alarm,
             received: vec![0; RECEIVE_SIZE].into(),
             transmitted: BytesMut::new(),
             remote: None,
@@ -98,7 +137,7 @@ impl<N: Node> Driver<N> {
 
     /// The time to give to the machine's own methods.
     pub fn now(&self) -> Instant {
-        Instant::ZERO + self.origin.elapsed()
+        self.alarm.now()
     }
 
     /// The node. A [`Solo`] dereferences to its machine.
@@ -113,7 +152,9 @@ impl<N: Node> Driver<N> {
     }
 
     /// Records all traffic from now on; call it before the first wait to get whole connections.
-    /// If writing fails, recording stops and [`close`](Self::close) gives the error.
+    ///
+    /// A thread writes the file. If writing fails or falls 16 MiB behind, recording stops and
+    /// [`close`](Self::close) gives the error.
     pub fn record(&mut self, recorder: Recorder) {
         self.table.tap.start(recorder);
     }
@@ -122,6 +163,7 @@ impl<N: Node> Driver<N> {
     /// as timed out. The default is 30 s.
     pub fn set_stall_timeout(&mut self, timeout: Duration) {
         self.table.stall_timeout = timeout;
+        self.quic.set_stall_timeout(timeout);
     }
 
     /// Runs the node until it has an event. `None` means that no socket and no deadline is left.
@@ -135,24 +177,20 @@ impl<N: Node> Driver<N> {
     pub fn flush(&mut self) {
         self.carry_out();
         self.table.flush();
+        self.flush_quic();
     }
 
     /// Sends what the node has queued and closes every socket in order, which takes at most two
-    /// seconds. Tell the machine to say goodbye first. Dropping the driver waits for nothing.
+    /// seconds. Tell the machine to say goodbye first. Dropping the driver waits for no peer, though
+    /// it does send QUIC's close.
     ///
     /// The error, if any, is the recording's.
     pub async fn close(mut self) -> io::Result<()> {
         self.carry_out();
         self.table.close(None);
-        poll_fn(|cx| {
-            while !self.table.is_empty() {
-                let id = ready!(self.next_turn(cx));
-                self.table.poll(id, &mut self.received);
-            }
-            Poll::Ready(())
-        })
-        .await;
-        self.table.tap.finish()
+        self.quic.close(self.alarm.now(), &mut self.table.tap);
+        poll_fn(|cx| self.poll_closed(cx)).await;
+        self.table.tap.finish().await
     }
 
     pub(crate) fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Option<N::Event>> {
@@ -163,16 +201,50 @@ impl<N: Node> Driver<N> {
             if self.carry_out() {
                 continue;
             }
-            self.set_timer();
-            if self.table.is_empty() && self.deadline.is_none() {
+            if let Some(input) = self.quic.next_input(&self.alarm, &mut self.table.tap) {
+                self.node.handle(self.alarm.now(), input);
+                continue;
+            }
+            self.alarm.set(Instant::earliest([self.node.poll_timeout(), self.quic.deadline()]));
+            if self.table.is_empty() && self.quic.is_idle() && !self.alarm.is_set() {
                 return Poll::Ready(None);
             }
-            let input = match ready!(self.next_turn(cx)) {
-                TIMER_ID => self.poll_timer(),
+            let id = ready!(self.next_turn(cx));
+            let input = match id {
+                ALARM_ID => self.take_alarm_turn().then_some(NodeInput::Timeout),
+                QUIC_ID => {
+                    self.quic.take_turn();
+                    None
+                }
                 id => self.table.poll(id, &mut self.received),
             };
             if let Some(input) = input {
-                self.node.handle(Instant::ZERO + self.origin.elapsed(), input);
+                self.node.handle(self.alarm.now(), input);
+            }
+        }
+    }
+
+    /// Whether a deadline has passed, and waits only for the system to say what has arrived.
+    pub(crate) fn is_catching_up(&self) -> bool {
+        self.alarm.is_catching_up()
+    }
+
+    pub(crate) fn flush_quic(&mut self) {
+        self.quic.flush(self.alarm.now());
+    }
+
+    /// Runs the sockets, with the node left out, until they have all closed.
+    fn poll_closed(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        loop {
+            while self.quic.next_input(&self.alarm, &mut self.table.tap).is_some() {}
+            if self.table.is_empty() && self.quic.is_idle() {
+                return Poll::Ready(());
+            }
+            self.alarm.set(self.quic.deadline());
+            match ready!(self.next_turn(cx)) {
+                ALARM_ID => _ = self.take_alarm_turn(),
+                QUIC_ID => self.quic.take_turn(),
+                id => _ = self.table.poll(id, &mut self.received),
             }
         }
     }
@@ -180,12 +252,18 @@ impl<N: Node> Driver<N> {
     /// Whose turn it is. Once the task's budget is spent it yields, however much is ready.
     fn next_turn(&mut self, cx: &mut Context<'_>) -> Poll<u64> {
         let budget = ready!(coop::poll_proceed(cx));
-        let Some(id) = self.table.ready.pop(cx.waker()) else {
-            self.table.tap.write(|recorder, _| recorder.flush());
-            return Poll::Pending;
-        };
+        let Some(id) = self.table.ready.pop(cx.waker()) else { return Poll::Pending };
         budget.made_progress();
         Poll::Ready(id)
+    }
+
+    /// Says whether the alarm rang. QUIC's timers have then fired, and the node's are due.
+    fn take_alarm_turn(&mut self) -> bool {
+        let has_rung = self.alarm.take_turn(!self.table.ready.is_empty());
+        if has_rung {
+            self.quic.handle_timeout(self.alarm.now());
+        }
+        has_rung
     }
 
     /// Carries out the node's requests and transmits, and says whether it had any.
@@ -199,11 +277,15 @@ impl<N: Node> Driver<N> {
             } else if let Some((endpoint, transmit)) =
                 self.node.poll_transmit(now, &mut self.transmitted)
             {
-                if self.table.transmit(endpoint, &transmit, &self.transmitted) {
-                    self.node.handle(
-                        now,
-                        NodeInput::Endpoint(endpoint, Input::Blocked(transmit.peer())),
-                    );
+                let appended = &self.transmitted;
+                let is_blocked =
+                    match self.quic.transmit(now, &transmit, appended, &mut self.table.tap) {
+                        Some(is_blocked) => is_blocked,
+                        None => self.table.transmit(endpoint, &transmit, appended),
+                    };
+                if is_blocked {
+                    let blocked = Input::Blocked(transmit.peer());
+                    self.node.handle(now, NodeInput::Endpoint(endpoint, blocked));
                 }
             } else {
                 return had_any;
@@ -213,6 +295,7 @@ impl<N: Node> Driver<N> {
     }
 
     fn grant(&mut self, now: Instant, request: Request) {
+        let Some(request) = self.quic.request(now, request, &mut self.table.tap) else { return };
         let (endpoint, bound) = match request {
             Request::Listen(endpoint, transport, address) => {
                 (endpoint, Some(self.table.listen(endpoint, transport, address)))
@@ -220,11 +303,10 @@ impl<N: Node> Driver<N> {
             Request::Dial(endpoint, transport, address) => {
                 (endpoint, self.table.dial(endpoint, transport, vec![address]))
             }
-            Request::DialFrom { endpoint, listener, address, fingerprint } => {
-                let dialled = self.table.dial_from(endpoint, listener, address, fingerprint);
-                (endpoint, dialled.err().map(Err))
+            Request::DialFrom { endpoint, .. } => {
+                (endpoint, Some(Err(needs_quic("set_quic_client"))))
             }
-            Request::Punch(endpoint, address) => return self.table.punch(endpoint, address),
+            Request::Punch(..) => return,
             Request::Close(endpoint) => return self.table.close(Some(endpoint)),
         };
         if let Some(bound) = bound {
@@ -235,25 +317,6 @@ impl<N: Node> Driver<N> {
             );
         }
     }
-
-    fn set_timer(&mut self) {
-        let deadline = self.node.poll_timeout();
-        if deadline != self.deadline {
-            self.deadline = deadline;
-            // A deadline too far off for the clock never comes.
-            match deadline.and_then(|deadline| self.origin.checked_add(deadline - Instant::ZERO)) {
-                Some(at) => self.timer.as_mut().reset(at),
-                None => self.deadline = None,
-            }
-            self.timer_waker.wake_by_ref();
-        }
-    }
-
-    fn poll_timer(&mut self) -> Option<NodeInput<'static>> {
-        let mut cx = Context::from_waker(&self.timer_waker);
-        self.deadline.take_if(|_| self.timer.as_mut().poll(&mut cx).is_ready())?;
-        Some(NodeInput::Timeout)
-    }
 }
 
 impl<N: fmt::Debug> fmt::Debug for Driver<N> {
@@ -262,10 +325,16 @@ impl<N: fmt::Debug> fmt::Debug for Driver<N> {
     }
 }
 
-/// At least one address. IPv4 comes first, since a server on `localhost` rarely binds both.
+/// At least one address. IPv4 comes first, since a server on `localhost` rarely binds both. Then
+/// the families alternate, so that a broken one costs a race only one step.
 async fn resolve(address: impl ToSocketAddrs) -> io::Result<Vec<SocketAddr>> {
+    let mut places = [0, 0];
     let mut addresses: Vec<_> = lookup_host(address).await?.collect();
-    addresses.sort_by_key(SocketAddr::is_ipv6);
+    addresses.sort_by_cached_key(|address| {
+        let place = &mut places[usize::from(address.is_ipv6())];
+        *place += 1;
+        (*place, address.is_ipv6())
+    });
     if addresses.is_empty() {
         return Err(io::Error::new(io::ErrorKind::NotFound, "the host has no address"));
     }

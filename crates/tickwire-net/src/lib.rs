@@ -1,7 +1,7 @@
 //! Runs any tickwire machine or node over real sockets.
 //!
-//! A [`Driver`] is for async code on tokio; [`Polled`] is for a game loop with none. Either picks
-//! TCP or UDP from the machine's [`Transport`](tickwire_core::Transport), and can write what
+//! A [`Driver`] is for async code on tokio; [`Polled`] is for a game loop with none; [`Background`]
+//! keeps going on a thread of its own while the game is busy. Each picks TCP or UDP from the machine's [`Transport`](tickwire_core::Transport), and can write what
 //! passes through it to a [`Recorder`]. Machines that deal in messages run over QUIC, with the
 //! `quic` feature and module.
 //!
@@ -24,13 +24,21 @@
 #[cfg(feature = "quic")]
 pub mod quic;
 
+#[cfg(not(feature = "quic"))]
+#[path = "quic/absent.rs"]
+mod quic;
+
+mod alarm;
+mod background;
 mod driver;
 mod polled;
 mod ready;
 mod recorder;
 mod socket;
 mod table;
+mod tap;
 
+pub use background::Background;
 pub use driver::Driver;
 pub use polled::Polled;
 pub use recorder::Recorder;

@@ -3,17 +3,18 @@ use std::io;
 use std::task::Poll;
 use std::time::Duration;
 
-use tickwire_core::{Instant, Node};
+use tickwire_core::{Instant, Machine, Node, Solo};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::{coop, yield_now};
 
 use crate::{Driver, Recorder};
 
-/// How many times one frame's poll goes back to the sockets. Each round handles up to some dozens
-/// of packets; the limit keeps a flood from holding up the frame.
+/// How many times one frame's poll goes back to the sockets. Each round has over a hundred reads;
+/// the limit keeps a flood from holding up the frame.
 const MAX_ROUNDS: usize = 256;
 
-/// A [`Driver`] for a game loop with no async code. It starts no thread, except to look up a name.
+/// A [`Driver`] for a game loop with no async code. It starts no thread, except to look up a name
+/// or to record.
 ///
 /// ```no_run
 /// # use tickwire_core::Machine;
@@ -54,21 +55,20 @@ impl<N: Node> Polled<N> {
         let driver = &mut self.driver;
         self.runtime.block_on(async {
             for _ in 0..MAX_ROUNDS {
-                // The first yield asks the system what is ready, with no timeout. The second lets
-                // QUIC's own tasks take that in.
-                yield_now().await;
+                // This asks the system what is ready, with no timeout.
                 yield_now().await;
                 let is_idle = poll_fn(|cx| {
                     while let Poll::Ready(Some(event)) = driver.poll_event(cx) {
                         on_event(driver, event);
                     }
-                    Poll::Ready(coop::has_budget_remaining())
+                    Poll::Ready(coop::has_budget_remaining() && !driver.is_catching_up())
                 });
                 if is_idle.await {
                     break;
                 }
             }
-            yield_now().await;
+            // The last round may have ended on its budget, with answers unsent.
+            driver.flush_quic();
         });
     }
 
@@ -104,14 +104,23 @@ impl<N: Node> Polled<N> {
 
     /// As [`Driver::flush`].
     pub fn flush(&mut self) {
-        self.runtime.block_on(async {
-            self.driver.flush();
-            yield_now().await;
-        });
+        let _runtime = self.runtime.enter();
+        self.driver.flush();
     }
 
     /// As [`Driver::close`]. This one blocks, for at most two seconds.
     pub fn close(self) -> io::Result<()> {
         self.runtime.block_on(self.driver.close())
+    }
+}
+
+impl<M: Machine> Polled<Solo<M>> {
+    /// As [`Driver::shut_down`]. This one blocks.
+    pub fn shut_down(
+        self,
+        stop: impl FnOnce(&mut M, Instant),
+        on_event: impl FnMut(&mut Driver<Solo<M>>, M::Event),
+    ) -> io::Result<()> {
+        self.runtime.block_on(self.driver.shut_down(stop, on_event))
     }
 }

@@ -27,6 +27,10 @@ impl ReadyQueue {
             .into()
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        lock(&self.0).tickets.is_empty()
+    }
+
     /// The id that has waited longest. If there is none, `task` is woken when one comes.
     pub(crate) fn pop(&self, task: &Waker) -> Option<u64> {
         let mut state = lock(&self.0);

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, BufWriter, Write};
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use etherparse::{IpHeaders, PacketBuilder, PacketBuilderStep, TcpHeader};
 use pcap_file::DataLink;
@@ -157,34 +157,6 @@ impl Recorder {
 impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Recorder").finish_non_exhaustive()
-    }
-}
-
-/// A driver's recorder, if it has one that still works.
-#[derive(Default)]
-pub(crate) struct Tap {
-    recorder: Option<Recorder>,
-    error: Option<io::Error>,
-}
-
-impl Tap {
-    pub(crate) fn start(&mut self, recorder: Recorder) {
-        self.recorder = Some(recorder);
-    }
-
-    pub(crate) fn write(&mut self, write: impl FnOnce(&mut Recorder, Duration) -> io::Result<()>) {
-        if let Some(recorder) = &mut self.recorder
-            && let Err(error) =
-                write(recorder, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
-        {
-            tracing::error!(%error, "the recording has stopped");
-            *self = Self { recorder: None, error: Some(error) };
-        }
-    }
-
-    pub(crate) fn finish(&mut self) -> io::Result<()> {
-        self.write(|recorder, _| recorder.flush());
-        self.error.take().map_or(Ok(()), Err)
     }
 }
 

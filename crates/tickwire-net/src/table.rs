@@ -1,4 +1,4 @@
-//! A node's sockets: opening them, giving each its turn, and carrying out transmits.
+//! A node's TCP and plain UDP sockets: opening them, giving each its turn, and carrying out transmits.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -6,12 +6,12 @@ use std::net::SocketAddr;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use tickwire_core::{Action, Endpoint, Input, NodeInput, Payload, Peer, Transmit, Transport};
+use tickwire_core::{Action, Endpoint, Input, NodeInput, Peer, Transmit, Transport};
 
 use crate::ready::ReadyQueue;
-use crate::recorder::Tap;
 use crate::socket::dial::Dial;
 use crate::socket::{News, Socket, Turn, any_port, tcp, udp};
+use crate::tap::Tap;
 
 /// Three times the 10 s after which bnet's zone gives up, so a machine's own rule comes first.
 const STALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -20,8 +20,6 @@ pub(crate) struct Table {
     pub(crate) ready: ReadyQueue,
     pub(crate) tap: Tap,
     pub(crate) stall_timeout: Duration,
-    #[cfg(feature = "quic")]
-    pub(crate) quic: crate::quic::Configs,
     /// By id, which is also a connection's number. No socket has id 0.
     entries: BTreeMap<u64, Entry>,
     /// Each endpoint's listening or datagram socket.
@@ -48,8 +46,6 @@ impl Table {
             ready: ReadyQueue::default(),
             tap: Tap::default(),
             stall_timeout: STALL_TIMEOUT,
-            #[cfg(feature = "quic")]
-            quic: crate::quic::Configs::default(),
             entries: BTreeMap::new(),
             bound: BTreeMap::new(),
             connections: BTreeMap::new(),
@@ -59,6 +55,19 @@ impl Table {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty()
+    }
+
+    /// Whether the node has a connection that it has not closed.
+    pub(crate) fn has_connections(&self) -> bool {
+        !self.connections.is_empty()
+    }
+
+    /// Gives up more connection numbers than can ever be used, and gives the first.
+    #[cfg(feature = "quic")]
+    pub(crate) fn reserve_numbers(&mut self) -> u64 {
+        let first = self.last_id + 1;
+        self.last_id += 1 << 48;
+        first
     }
 
     pub(crate) fn local_address(&self, endpoint: Endpoint) -> Option<SocketAddr> {
@@ -77,10 +86,7 @@ impl Table {
         let (socket, local) = match transport {
             Transport::Stream => boxed(tcp::Listener::bind(address)?),
             Transport::Datagrams => boxed(udp::Udp::bind(address)?),
-            #[cfg(feature = "quic")]
-            Transport::Messages => boxed(self.quic.listen(endpoint, address)?),
-            #[cfg(not(feature = "quic"))]
-            Transport::Messages => return Err(needs_quic()),
+            Transport::Messages => return Err(needs_quic("listen_quic or set_quic_server")),
         };
         let id = self.add(socket, endpoint, transport, false);
         self.bound.insert(endpoint, (id, local));
@@ -100,54 +106,17 @@ impl Table {
             Transport::Datagrams => {
                 return Some(self.listen(endpoint, transport, any_port(addresses[0])));
             }
-            Transport::Stream => Dial::first_of(addresses, tcp::connect),
-            #[cfg(feature = "quic")]
-            Transport::Messages => match self.quic.dial(endpoint, addresses) {
-                Ok(dial) => dial,
-                Err(error) => return Some(Err(error)),
-            },
-            #[cfg(not(feature = "quic"))]
-            Transport::Messages => return Some(Err(needs_quic())),
+            Transport::Stream => Dial::race(addresses),
+            Transport::Messages => return Some(Err(needs_quic("connect_quic or set_quic_client"))),
         };
         self.add(Box::new(dial), endpoint, transport, true);
         None
-    }
-
-    #[cfg(feature = "quic")]
-    pub(crate) fn dial_from(
-        &mut self,
-        endpoint: Endpoint,
-        listener: Endpoint,
-        address: SocketAddr,
-        fingerprint: Option<[u8; 32]>,
-    ) -> io::Result<()> {
-        let dial = self.quic.dial_from(endpoint, listener, address, fingerprint)?;
-        self.add(Box::new(dial), endpoint, Transport::Messages, true);
-        Ok(())
-    }
-
-    #[cfg(not(feature = "quic"))]
-    pub(crate) fn dial_from(
-        &mut self,
-        _: Endpoint,
-        _: Endpoint,
-        _: SocketAddr,
-        _: Option<[u8; 32]>,
-    ) -> io::Result<()> {
-        Err(needs_quic())
-    }
-
-    pub(crate) fn punch(&self, _endpoint: Endpoint, _address: SocketAddr) {
-        #[cfg(feature = "quic")]
-        self.quic.punch(_endpoint, _address);
     }
 
     /// Closes the sockets of one endpoint, or of all.
     pub(crate) fn close(&mut self, endpoint: Option<Endpoint>) {
         let is_meant = |other: &Endpoint| endpoint.is_none_or(|endpoint| endpoint == *other);
         self.bound.retain(|endpoint, _| !is_meant(endpoint));
-        #[cfg(feature = "quic")]
-        self.quic.listening.retain(|endpoint, _| !is_meant(endpoint));
         self.connections.retain(|(endpoint, _), _| !is_meant(endpoint));
         for entry in self.entries.values_mut().filter(|entry| is_meant(&entry.endpoint)) {
             entry.close(&mut self.tap, true);
@@ -172,7 +141,7 @@ impl Table {
         let Some((id, entry)) = id.and_then(|id| Some((id, self.entries.get_mut(&id)?))) else {
             return false;
         };
-        let Action::Send(delivery) = transmit.action() else {
+        let Action::Send(_) = transmit.action() else {
             entry.close(&mut self.tap, true);
             if transmit.action() == Action::Abort {
                 entry.socket.abort();
@@ -180,18 +149,16 @@ impl Table {
             }
             return false;
         };
-        let bytes = transmit.shared().cloned().map_or(Payload::Borrowed(appended), Payload::Owned);
+        let bytes = transmit.payload(appended);
         if let Some((local, remote)) = addresses.or(entry.addresses) {
-            self.tap.write(|recorder, time| {
-                recorder.data(time, entry.transport, local, remote, &bytes)
-            });
+            self.tap.data(entry.transport, local, remote, bytes);
         }
         entry.waker.wake_by_ref();
-        entry.socket.send(peer, delivery, bytes)
+        entry.socket.send(peer, bytes)
     }
 
     pub(crate) fn flush(&mut self) {
-        self.entries.values_mut().for_each(|entry| entry.socket.flush(&entry.waker));
+        self.entries.values_mut().for_each(|entry| entry.socket.flush());
     }
 
     /// Gives one socket a turn.
@@ -222,25 +189,21 @@ impl Table {
                 let remote = link.address();
                 let (client, server) =
                     if entry.was_dialled { (local, remote) } else { (remote, local) };
-                self.tap.write(|recorder, time| recorder.opened(time, client, server));
+                self.tap.opened(client, server);
                 entry.addresses = Some((local, remote));
                 self.connections.insert((endpoint, peer), id);
                 Input::Opened(peer, link)
             }
             News::Data(bytes) => {
                 let (local, remote) = entry.addresses?;
-                self.tap
-                    .write(|recorder, time| recorder.data(time, transport, remote, local, &bytes));
-                Input::Data(peer, bytes)
+                self.tap.data(transport, remote, local, bytes);
+                Input::data(peer, bytes)
             }
             News::Datagram(remote, bytes) => {
                 let &(_, local) = self.bound.get(&endpoint)?;
-                self.tap
-                    .write(|recorder, time| recorder.data(time, transport, remote, local, bytes));
+                self.tap.data(transport, remote, local, bytes);
                 Input::data(remote.into(), bytes)
             }
-            #[cfg(feature = "quic")]
-            News::LinkChanged(link) => Input::LinkChanged(peer, link),
             News::Writable => Input::Writable(peer),
             News::Closed(cause) => {
                 entry.close(&mut self.tap, false);
@@ -279,7 +242,7 @@ impl Entry {
     fn close(&mut self, tap: &mut Tap, by_us: bool) {
         if let Some((local, remote)) = self.addresses.take() {
             let (closer, other) = if by_us { (local, remote) } else { (remote, local) };
-            tap.write(|recorder, time| recorder.closed(time, closer, other));
+            tap.closed(closer, other);
         }
         if !std::mem::replace(&mut self.is_closing, true) {
             self.socket.close();
@@ -288,9 +251,17 @@ impl Entry {
     }
 }
 
-#[cfg(not(feature = "quic"))]
-fn needs_quic() -> io::Error {
-    io::Error::new(io::ErrorKind::Unsupported, "this machine needs tickwire-net's `quic` feature")
+/// A request for messages gets to the table only if no QUIC config has been set, by these `methods`.
+pub(crate) fn needs_quic(methods: &str) -> io::Error {
+    if cfg!(feature = "quic") {
+        let advice = format!("this machine runs over QUIC: use {methods}");
+        io::Error::new(io::ErrorKind::InvalidInput, advice)
+    } else {
+        io::Error::new(
+            io::ErrorKind::Unsupported,
+            "this machine needs tickwire-net's `quic` feature",
+        )
+    }
 }
 
 fn boxed((socket, local): (impl Socket + 'static, SocketAddr)) -> (Box<dyn Socket>, SocketAddr) {

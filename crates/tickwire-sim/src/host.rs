@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use std::net::IpAddr;
 
 use bytes::{Bytes, BytesMut};
-use tickwire_core::{Input, Instant, Node, NodeInput};
+use tickwire_core::{Endpoint, Input, Instant, Node, NodeInput, Request, Transmit};
 
 use crate::contract::{Monitor, Output, Violation};
 use crate::network::Network;
@@ -55,6 +55,28 @@ pub(crate) trait Process: Any {
     ) -> Stop;
 }
 
+/// A transport that stands between one host's node and the network, in place of an ideal one.
+pub(crate) trait Carrier {
+    /// Takes an input that is for the carrier, and gives back one that is for the node.
+    fn intercept<'a>(&mut self, now: Instant, input: NodeInput<'a>) -> Option<NodeInput<'a>>;
+
+    /// Gives back a request that is for the network.
+    fn request(&mut self, network: &mut Network, request: Request) -> Option<Request>;
+
+    /// Says whether it has left the peer blocked, or `None` if the peer is not the carrier's.
+    fn transmit(
+        &mut self,
+        network: &mut Network,
+        transmit: &Transmit,
+        appended: &[u8],
+    ) -> Option<bool>;
+
+    /// The next input for the node. `None` means that all is sent.
+    fn next_input(&mut self, network: &mut Network) -> Option<NodeInput<'static>>;
+
+    fn deadline(&self) -> Option<Instant>;
+}
+
 /// Why a node's turn ended.
 pub(crate) enum Stop {
     /// It wants nothing more before this deadline.
@@ -68,13 +90,35 @@ pub(crate) struct Running<N: Node> {
     pub(crate) events: VecDeque<N::Event>,
     pub(crate) pauses_at_event: bool,
     host: Host<N>,
+    carrier: Option<Box<dyn Carrier>>,
     buf: BytesMut,
 }
 
 impl<N: Node> Running<N> {
-    pub(crate) fn new(host: Host<N>, node: N) -> Self {
+    pub(crate) fn new(host: Host<N>, node: N, carrier: Option<Box<dyn Carrier>>) -> Self {
         let (monitor, events) = (Monitor::new(node), VecDeque::new());
-        Self { monitor, events, pauses_at_event: false, host, buf: BytesMut::new() }
+        Self { monitor, events, pauses_at_event: false, host, carrier, buf: BytesMut::new() }
+    }
+
+    fn request(&mut self, network: &mut Network, request: Request) {
+        let request = match &mut self.carrier {
+            Some(carrier) => carrier.request(network, request),
+            None => Some(request),
+        };
+        request.inspect(|&request| network.request(self.host.index, self.host.ip, request));
+    }
+
+    fn transmit(&mut self, network: &mut Network, endpoint: Endpoint, transmit: &Transmit) {
+        let peer = transmit.peer();
+        let carried =
+            self.carrier.as_mut().and_then(|it| it.transmit(network, transmit, &self.buf));
+        let is_blocked = carried.unwrap_or_else(|| {
+            let bytes = Bytes::copy_from_slice(transmit.payload(&self.buf));
+            network.transmit((self.host.index, endpoint), peer, transmit.action(), bytes)
+        });
+        if is_blocked {
+            self.monitor.handle(network.now, NodeInput::Endpoint(endpoint, Input::Blocked(peer)));
+        }
     }
 }
 
@@ -85,31 +129,39 @@ impl<N: Node + 'static> Process for Running<N> {
         network: &mut Network,
         violations: &mut Vec<Violation>,
     ) -> Stop {
-        let (now, index) = (network.now, self.host.index);
+        let now = network.now;
+        let input = match &mut self.carrier {
+            Some(carrier) => input.and_then(|input| carrier.intercept(now, input)),
+            None => input,
+        };
         if let Some(input) = input {
             self.monitor.handle(now, input);
         }
         let mut is_paused = false;
-        while !is_paused && let Some(output) = self.monitor.poll(now, &mut self.buf) {
-            match output {
-                Output::Event(event) => {
+        while !is_paused {
+            match self.monitor.poll(now, &mut self.buf) {
+                Some(Output::Event(event)) => {
                     self.events.push_back(event);
                     is_paused = self.pauses_at_event;
                 }
-                Output::Request(request) => network.request(index, self.host.ip, request),
-                Output::Transmit(endpoint, transmit) => {
-                    let (peer, bytes) = (transmit.peer(), transmit.payload(&self.buf));
-                    let bytes = Bytes::copy_from_slice(bytes);
-                    if network.transmit((index, endpoint), peer, transmit.action(), bytes) {
-                        self.monitor
-                            .handle(now, NodeInput::Endpoint(endpoint, Input::Blocked(peer)));
-                    }
+                Some(Output::Request(request)) => self.request(network, request),
+                Some(Output::Transmit(endpoint, transmit)) => {
+                    self.transmit(network, endpoint, &transmit)
                 }
+                None => match self.carrier.as_mut().and_then(|carrier| carrier.next_input(network))
+                {
+                    Some(input) => self.monitor.handle(now, input),
+                    None => break,
+                },
             }
         }
         let host = Some(self.host.ip);
         violations
             .extend(self.monitor.violations.drain(..).map(|found| Violation { host, ..found }));
-        if is_paused { Stop::Paused } else { Stop::Idle(self.monitor.node.poll_timeout()) }
+        if is_paused {
+            return Stop::Paused;
+        }
+        let carriers = self.carrier.as_ref().and_then(|carrier| carrier.deadline());
+        Stop::Idle(Instant::earliest([self.monitor.node.poll_timeout(), carriers]))
     }
 }

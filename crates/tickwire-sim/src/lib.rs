@@ -5,6 +5,9 @@
 //! [`Machine`](tickwire_core::Machine) contract; [`contract::Harness`] holds one machine to them
 //! under inputs that you choose.
 //!
+//! Messages travel on ideal links, which are fast to simulate. With the feature `quic`,
+//! `Sim::over_quic` carries them over the QUIC that ships.
+//!
 //! ```
 //! # use std::time::Duration;
 //! # use tickwire_core::Machine;
@@ -30,11 +33,14 @@ pub mod contract;
 mod conditions;
 mod host;
 mod network;
+#[cfg(feature = "quic")]
+mod quic;
 mod sim;
 mod trace;
 
 pub use conditions::Conditions;
 pub use host::Host;
+pub use network::Nat;
 pub use sim::Sim;
 pub use tickwire_core::Instant;
 pub use trace::{Record, RecordKind, Traffic};

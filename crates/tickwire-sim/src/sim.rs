@@ -9,10 +9,10 @@ use rand::RngExt;
 use tickwire_core::{Input, Instant, Machine, Node, NodeInput, Payload, Solo, Timers};
 
 use crate::contract::Violation;
-use crate::host::{Process, Running, Stop};
-use crate::network::Network;
+use crate::host::{Carrier, Process, Running, Stop};
+use crate::network::{Network, Router};
 use crate::trace::Digest;
-use crate::{Conditions, Host, Record, RecordKind, Traffic};
+use crate::{Conditions, Host, Nat, Record, RecordKind, Traffic};
 
 /// How soon a node whose deadline is still past after a drain is woken. Time must move on, or a
 /// node that spins would hang the run.
@@ -23,7 +23,8 @@ const SPIN_DELAY: Duration = Duration::from_millis(1);
 /// Index it with a [`Host`] to reach a node; what you make the node send leaves at the next step.
 /// A method that takes a `Host` panics if it is from another simulator.
 pub struct Sim {
-    network: Network,
+    pub(crate) network: Network,
+    pub(crate) make_carrier: Option<Box<MakeCarrier>>,
     hosts: Vec<Slot>,
     deadlines: Timers<usize>,
     /// Hosts that the caller may have given something to send.
@@ -33,6 +34,9 @@ pub struct Sim {
     digest: Digest,
     violations: Vec<Violation>,
 }
+
+/// Takes a host's index and address.
+type MakeCarrier = dyn Fn(usize, IpAddr) -> Box<dyn Carrier>;
 
 struct Slot {
     process: Box<dyn Process>,
@@ -47,6 +51,7 @@ impl Sim {
     pub fn new(seed: u64, conditions: Conditions) -> Self {
         Self {
             network: Network::new(seed, conditions),
+            make_carrier: None,
             hosts: Vec::new(),
             deadlines: Timers::default(),
             touched: BTreeSet::new(),
@@ -64,8 +69,9 @@ impl Sim {
     pub fn add<N: Node + 'static>(&mut self, ip: IpAddr, node: N) -> Host<N> {
         let host = Host::new(self.hosts.len(), ip);
         assert!(self.network.live.insert(ip, host.index).is_none(), "two hosts at {ip}");
+        let carrier = self.make_carrier.as_ref().map(|make| make(host.index, ip));
         self.hosts.push(Slot {
-            process: Box::new(Running::new(host, node)),
+            process: Box::new(Running::new(host, node, carrier)),
             ip,
             has_crashed: false,
             traffic: Traffic::default(),
@@ -120,6 +126,19 @@ impl Sim {
     /// Ends a [`partition`](Self::partition).
     pub fn heal(&mut self, a: IpAddr, b: IpAddr) {
         self.network.links.partitioned.retain(|&route| route != (a, b) && route != (b, a));
+    }
+
+    /// Makes every link lose all that is sent in the `length` of time from `start`.
+    pub fn outage(&mut self, start: Instant, length: Duration) {
+        self.network.links.outages.push(start..start + length);
+    }
+
+    /// Puts the host at `ip` behind a router of its own, which others know as `public`. Doing so
+    /// again gives it a new router, as when a phone changes networks.
+    ///
+    /// Routers act on datagrams, and so on QUIC. Streams, and messages on ideal links, pass them by.
+    pub fn put_behind_nat(&mut self, ip: IpAddr, public: IpAddr, kind: Nat) {
+        self.network.add_router(Router::new(kind, ip, public));
     }
 
     /// The virtual time.

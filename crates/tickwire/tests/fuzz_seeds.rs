@@ -25,6 +25,8 @@ mod targets {
     mod delta_compact;
     mod delta_stream;
     mod lobby_room;
+    mod quic_pair;
+    mod quic_peer;
     mod ronin_battle;
     mod ronin_client;
     mod ronin_envelope;

@@ -157,6 +157,7 @@ impl<T> Table<T> {
             }
             Input::Closed(peer, cause) => Some(Notice::Closed(self.key(peer)?, cause)),
             Input::Timeout => Some(Notice::Timeout),
+            Input::LinkStats(..) => None,
         }
     }
 

@@ -26,6 +26,7 @@ pub struct FlakyBot {
     bot: Bot,
     lobby: SocketAddr,
     credentials: Credentials,
+    fingerprint: [u8; 32],
     rng: Xoshiro256PlusPlus,
     now: Instant,
     state: State,
@@ -45,13 +46,25 @@ enum State {
 }
 
 impl FlakyBot {
-    /// A player who will log in at `lobby`.
+    /// A player who will log in at `lobby`, on links that have no certificates.
     pub fn new(now: Instant, seed: u64, lobby: SocketAddr, credentials: Credentials) -> Self {
+        Self::with_fingerprint(now, seed, lobby, credentials, [0; 32])
+    }
+
+    /// As [`new`](Self::new), for a player who hosts with the certificate that has this fingerprint.
+    pub fn with_fingerprint(
+        now: Instant,
+        seed: u64,
+        lobby: SocketAddr,
+        credentials: Credentials,
+        fingerprint: [u8; 32],
+    ) -> Self {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         Self {
-            bot: bot(now, rng.random(), lobby, &credentials),
+            bot: bot(now, rng.random(), lobby, &credentials, fingerprint),
             lobby,
             credentials,
+            fingerprint,
             rng,
             now,
             state: State::Up,
@@ -79,7 +92,8 @@ impl FlakyBot {
         (self.state, self.closes) = (State::Up, endpoints.map(Request::Close).into());
         self.earlier_messages += self.bot.messages_received();
         self.played_earlier = self.has_played();
-        self.bot = bot(self.now, self.rng.random(), self.lobby, &self.credentials);
+        self.bot =
+            bot(self.now, self.rng.random(), self.lobby, &self.credentials, self.fingerprint);
         if self.is_frozen {
             self.bot.freeze();
         }
@@ -171,7 +185,13 @@ impl Player for FlakyBot {
     }
 }
 
-fn bot(now: Instant, seed: u64, lobby: SocketAddr, credentials: &Credentials) -> Bot {
+fn bot(
+    now: Instant,
+    seed: u64,
+    lobby: SocketAddr,
+    credentials: &Credentials,
+    fingerprint: [u8; 32],
+) -> Bot {
     let config = ClientConfig::default();
-    Bot::new(seed, Participant::new(now, config, lobby, credentials.clone(), [0; 32]))
+    Bot::new(seed, Participant::new(now, config, lobby, credentials.clone(), fingerprint))
 }

@@ -1,13 +1,7 @@
 //! QUIC, for machines that deal in [`Messages`](tickwire_core::Transport::Messages).
 //!
-//! - The client opens one bidirectional stream, which has priority. Reliable messages travel on
-//!   it, each behind a 4-byte big-endian length that does not count itself.
-//! - An unreliable message is one datagram. While datagrams wait for the link, the peer is blocked,
-//!   so the machine sends fresh state afterwards and no backlog of stale state forms.
-//! - One that is too large, or for a peer without datagrams, is a unidirectional stream of its own,
-//!   with no prefix. Once started it is finished. Few are in flight, and a newer waiting message
-//!   replaces an older one of its kind, which is its first byte.
-//! - A close waits until the last reliable bytes are acknowledged, or for two seconds.
+//! The protocol itself is the crate `tickwire-quic`, whose documentation says how messages travel.
+//! This module gives it sockets.
 //!
 //! ```no_run
 //! # use tickwire_core::Machine;
@@ -25,21 +19,21 @@
 //! # }
 //! ```
 
-mod config;
-mod connection;
-mod endpoint;
-mod identity;
-mod incoming;
-mod unreliable;
+mod batches;
+mod host;
+mod scout;
+mod socket;
 
 use std::io;
 
 use tickwire_core::{Endpoint, Machine, Node, Solo};
+pub use tickwire_quic::{
+    ClientConfig, ConfigError, Fingerprint, Identity, ParseFingerprintError, ServerConfig,
+};
 use tokio::net::ToSocketAddrs;
 
-pub use self::config::{ClientConfig, ConfigError, ServerConfig};
-pub(crate) use self::endpoint::Configs;
-pub use self::identity::{Fingerprint, Identity, ParseFingerprintError};
+pub(crate) use self::host::Host;
+pub use self::scout::first_to_answer;
 use crate::Driver;
 
 impl<M: Machine> Driver<Solo<M>> {
@@ -68,12 +62,15 @@ impl<M: Machine> Driver<Solo<M>> {
 
 impl<N: Node> Driver<N> {
     /// Sets how an endpoint listens when the node asks for messages on it.
+    ///
+    /// If it already listens, newcomers get the new config and connections go on as they are. That
+    /// renews a certificate, for clients that trust the system's roots.
     pub fn set_quic_server(&mut self, endpoint: Endpoint, config: ServerConfig) {
-        self.table.quic.servers.insert(endpoint, config);
+        self.quic.layer(&mut self.table).set_server(endpoint, config);
     }
 
     /// Sets how an endpoint dials when the node asks for messages on it.
     pub fn set_quic_client(&mut self, endpoint: Endpoint, config: ClientConfig) {
-        self.table.quic.clients.insert(endpoint, config);
+        self.quic.layer(&mut self.table).set_client(endpoint, config);
     }
 }

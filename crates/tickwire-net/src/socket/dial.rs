@@ -1,39 +1,42 @@
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use tickwire_core::CloseCause;
 use tokio::time::timeout;
 
-use super::{News, Socket, Turn};
+use super::{News, Socket, Turn, tcp};
 
 /// How long a handshake may take, for each address of a host.
 const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long one address has to itself, as RFC 8305 advises.
+const HEAD_START: Duration = Duration::from_millis(250);
 
-pub(crate) type Outcome = Result<Box<dyn Socket>, CloseCause>;
+type Outcome = Result<Box<dyn Socket>, CloseCause>;
 
-/// A connection that is still being made. Closing it gives up at once.
+/// A TCP connection that is still being made. Closing it gives up at once.
 pub(crate) struct Dial(Option<Pin<Box<dyn Future<Output = Outcome> + Send>>>);
 
 impl Dial {
-    /// Tries each target in turn until one answers. A failure gives the first one's cause.
-    pub(crate) fn first_of<T: Send + 'static, F>(
-        targets: Vec<T>,
-        connect: impl Fn(T) -> F + Send + 'static,
-    ) -> Self
-    where
-        F: Future<Output = Outcome> + Send,
-    {
+    /// Starts on each address in turn, as soon as the one before has failed or had its head start,
+    /// and keeps the first to answer. A failure gives the cause that came first.
+    pub(crate) fn race(addresses: Vec<SocketAddr>) -> Self {
         Self(Some(Box::pin(async move {
-            let mut cause = None;
-            for target in targets {
-                match timeout(DIAL_TIMEOUT, connect(target)).await {
-                    Ok(Ok(socket)) => return Ok(socket),
-                    Ok(Err(failure)) => cause.get_or_insert(failure),
-                    Err(_) => cause.get_or_insert(CloseCause::TimedOut),
-                };
+            let (mut attempts, mut cause) = (FuturesUnordered::new(), None);
+            let mut untried = addresses.into_iter();
+            loop {
+                attempts.extend(untried.next().map(attempt));
+                let patience = if untried.len() > 0 { HEAD_START } else { DIAL_TIMEOUT };
+                match timeout(patience, attempts.next()).await {
+                    Ok(Some(Ok(socket))) => return Ok(socket),
+                    Ok(Some(Err(failure))) => _ = cause.get_or_insert(failure),
+                    Ok(None) => return Err(cause.unwrap_or(CloseCause::Unreachable)),
+                    Err(_) => {}
+                }
             }
-            Err(cause.unwrap_or(CloseCause::Unreachable))
         })))
     }
 }
@@ -47,4 +50,8 @@ impl Socket for Dial {
     fn close(&mut self) {
         self.0 = None;
     }
+}
+
+async fn attempt(address: SocketAddr) -> Outcome {
+    timeout(DIAL_TIMEOUT, tcp::connect(address)).await.unwrap_or(Err(CloseCause::TimedOut))
 }

@@ -1,4 +1,4 @@
-//! Every kind of socket, behind one interface.
+//! TCP and plain UDP sockets, behind one interface.
 
 pub(crate) mod dial;
 pub(crate) mod tcp;
@@ -6,10 +6,11 @@ pub(crate) mod udp;
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tickwire_core::{CloseCause, Delivery, Link, Payload, Peer};
+use socket2::SockRef;
+use tickwire_core::{CloseCause, Link, Peer};
 use tokio::time::Sleep;
 
 /// How long a close waits for the peer to take the last bytes.
@@ -22,12 +23,12 @@ pub(crate) trait Socket: Send {
     fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>>;
 
     /// Takes bytes to send, and says whether they have left the peer blocked.
-    fn send(&mut self, _to: Peer, _delivery: Delivery, _bytes: Payload<'_>) -> bool {
+    fn send(&mut self, _to: Peer, _bytes: &[u8]) -> bool {
         false
     }
 
     /// Writes what it can without waiting.
-    fn flush(&mut self, _waker: &Waker) {}
+    fn flush(&mut self) {}
 
     /// Starts an orderly close, which ends in [`News::Gone`] within [`LINGER`].
     fn close(&mut self);
@@ -53,9 +54,7 @@ pub(crate) enum News<'a> {
         local: SocketAddr,
         link: Link,
     },
-    #[cfg(feature = "quic")]
-    LinkChanged(Link),
-    Data(Payload<'a>),
+    Data(&'a [u8]),
     Datagram(SocketAddr, &'a [u8]),
     Writable,
     /// The connection is over. The socket is then closed as any other.
@@ -69,6 +68,14 @@ pub(crate) fn any_port(remote: SocketAddr) -> SocketAddr {
     match remote {
         SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
         SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
+    }
+}
+
+/// Makes a socket that is about to be bound to `[::]` take IPv4 too. Linux does by default, and
+/// Windows does not. A system that cannot is left to serve IPv6.
+pub(crate) fn serve_both_families(socket: SockRef<'_>, address: SocketAddr) {
+    if address.is_ipv6() {
+        _ = socket.set_only_v6(false);
     }
 }
 

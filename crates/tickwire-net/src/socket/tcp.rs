@@ -1,16 +1,16 @@
 use std::io::{self, ErrorKind};
 use std::net::{Shutdown, SocketAddr};
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use socket2::SockRef;
-use tickwire_core::{CloseCause, Delivery, Link, Payload, Peer};
+use tickwire_core::{CloseCause, Link, Peer};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
-use super::{Countdown, HIGH_WATER, LINGER, News, Socket, Turn};
+use super::{Countdown, HIGH_WATER, LINGER, News, Socket, Turn, serve_both_families};
 
 /// Room for a crowd that connects at once. The system may grant less.
 const BACKLOG: u32 = 4096;
@@ -32,6 +32,7 @@ impl Listener {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         // Lets a server restart at once. On Windows the flag would let others take the port.
         socket.set_reuseaddr(cfg!(unix))?;
+        serve_both_families(SockRef::from(&socket), address);
         socket.bind(address)?;
         let listener = socket.listen(BACKLOG)?;
         let local = listener.local_addr()?;
@@ -116,7 +117,7 @@ impl Connection {
         }
         Poll::Ready(match ready!(poll_read(&mut self.stream, cx, turn.buf)) {
             Ok([]) => News::Closed(self.write_failure.unwrap_or(CloseCause::Finished)),
-            Ok(bytes) => News::Data(bytes.into()),
+            Ok(bytes) => News::Data(bytes),
             Err(error) => News::Closed(error.kind().into()),
         })
     }
@@ -170,14 +171,14 @@ impl Socket for Connection {
         }
     }
 
-    fn send(&mut self, _: Peer, _: Delivery, bytes: Payload<'_>) -> bool {
-        self.unsent.extend_from_slice(&bytes);
+    fn send(&mut self, _: Peer, bytes: &[u8]) -> bool {
+        self.unsent.extend_from_slice(bytes);
         let newly_blocked = !self.is_blocked && self.unsent.len() >= HIGH_WATER;
         self.is_blocked |= newly_blocked;
         newly_blocked
     }
 
-    fn flush(&mut self, _: &Waker) {
+    fn flush(&mut self) {
         if !self.unsent.is_empty() {
             self.wrote(self.stream.try_write(&self.unsent));
         }

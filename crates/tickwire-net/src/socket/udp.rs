@@ -4,17 +4,17 @@ use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
-use socket2::SockRef;
-use tickwire_core::{Delivery, Payload, Peer};
+use socket2::{Domain, SockRef, Type};
+use tickwire_core::Peer;
 use tokio::io::ReadBuf;
 use tokio::net::UdpSocket;
 
-use super::{Countdown, LINGER, News, Socket, Turn, any_port};
+use super::{Countdown, LINGER, News, Socket, Turn, any_port, serve_both_families};
 
 /// Datagrams that wait for room in the system's buffer. More are dropped, as a router would.
-const MAX_WAITING: usize = 4096;
-/// Room for a burst from many clients between two turns. The system may grant less.
-const RECEIVE_BUFFER: usize = 2 << 20;
+pub(crate) const MAX_WAITING: usize = 4096;
+/// Room for a burst from or to many clients between two turns. The system may grant less.
+const BUFFER_SIZE: usize = 2 << 20;
 
 pub(crate) struct Udp {
     socket: UdpSocket,
@@ -22,11 +22,20 @@ pub(crate) struct Udp {
     linger: Option<Countdown>,
 }
 
+/// A socket that never waits, with buffers for a crowd.
+pub(crate) fn bind(address: SocketAddr) -> io::Result<std::net::UdpSocket> {
+    let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+    serve_both_families(SockRef::from(&socket), address);
+    socket.bind(&address.into())?;
+    socket.set_nonblocking(true)?;
+    _ = socket.set_recv_buffer_size(BUFFER_SIZE);
+    _ = socket.set_send_buffer_size(BUFFER_SIZE);
+    Ok(socket.into())
+}
+
 impl Udp {
     pub(crate) fn bind(address: SocketAddr) -> io::Result<(Self, SocketAddr)> {
-        let socket = std::net::UdpSocket::bind(address)?;
-        socket.set_nonblocking(true)?;
-        _ = SockRef::from(&socket).set_recv_buffer_size(RECEIVE_BUFFER);
+        let socket = bind(address)?;
         // A client may look for servers by broadcast. A server must not be tricked into one.
         socket.set_broadcast(address == any_port(address))?;
         let local = socket.local_addr()?;
@@ -61,11 +70,11 @@ impl Socket for Udp {
         })
     }
 
-    fn send(&mut self, to: Peer, _: Delivery, bytes: Payload<'_>) -> bool {
+    fn send(&mut self, to: Peer, bytes: &[u8]) -> bool {
         let Some(to) = to.address() else { return false };
-        let must_wait = !self.waiting.is_empty() || !try_send(&self.socket, to, &bytes);
+        let must_wait = !self.waiting.is_empty() || !try_send(&self.socket, to, bytes);
         if must_wait && self.waiting.len() < MAX_WAITING {
-            self.waiting.push_back((to, bytes.into_bytes()));
+            self.waiting.push_back((to, Bytes::copy_from_slice(bytes)));
         }
         false
     }

@@ -1,5 +1,9 @@
 //! The drivers, on real loopback sockets.
 
+#[cfg(feature = "quic")]
+mod background;
+#[cfg(feature = "quic")]
+mod every_transport;
 mod polled;
 #[cfg(feature = "quic")]
 mod quic;

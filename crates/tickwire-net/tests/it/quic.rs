@@ -14,6 +14,7 @@ const ALPN: &str = "toy/1";
 const UNRELIABLE: Action = Action::Send(Delivery::Unreliable);
 
 type End = Driver<Solo<Probe>>;
+type PolledEnd = Polled<Solo<Probe>>;
 
 async fn server(machine: Probe) -> (End, ClientConfig) {
     let identity = Identity::self_signed().unwrap();
@@ -190,4 +191,110 @@ async fn mistakes_in_setting_up_are_named() {
     assert_eq!(error.to_string(), "found no unencrypted PEM private key");
     assert_eq!(["AB"; 32].join(":").parse(), Ok(Fingerprint([0xab; 32])));
     assert!("ab".parse::<Fingerprint>().is_err());
+}
+
+/// A polled server, and this many polled clients with the server's name for each.
+fn polled_game(count: usize) -> (PolledEnd, Vec<PolledEnd>, Vec<Peer>) {
+    let identity = Identity::self_signed().unwrap();
+    let config = ServerConfig::new(ALPN, &identity).unwrap();
+    let mut server =
+        Polled::new(Driver::listen_quic("127.0.0.1:0", config, Probe::new(Messages))).unwrap();
+    let address = server.driver().local_addr().unwrap();
+    let config = ClientConfig::pinned(ALPN, identity.fingerprint()).unwrap();
+    let (mut clients, mut peers, start) = (Vec::new(), Vec::new(), Instant::now());
+    for _ in 0..count {
+        let mut client =
+            Polled::new(Driver::connect_quic(address, config.clone(), Probe::new(Messages)))
+                .unwrap();
+        while peers.len() == clients.len() {
+            assert!(start.elapsed() < PATIENCE);
+            client.poll(|_, _| {});
+            server.poll(|_, seen| {
+                if let Seen::Opened(peer, _) = seen {
+                    peers.push(peer);
+                }
+            });
+        }
+        clients.push(client);
+    }
+    (server, clients, peers)
+}
+
+/// Polls only the client, so all that it gets has left the server already.
+fn expect_messages(client: &mut PolledEnd, mut count: usize) {
+    let start = Instant::now();
+    while count > 0 {
+        assert!(start.elapsed() < PATIENCE / 4, "{count} did not come");
+        client.poll(|_, seen| count -= usize::from(matches!(seen, Seen::Data(..))));
+    }
+}
+
+#[test]
+fn one_flush_sends_a_whole_tick_of_state() {
+    let (mut server, mut clients, peers) = polled_game(1);
+    // Credit for a burst builds up in a tenth of a second.
+    std::thread::sleep(Duration::from_millis(100));
+    (0..20).for_each(|_| server.node_mut().queue(peers[0], UNRELIABLE, &[1; 1100]));
+    server.flush();
+    expect_messages(&mut clients[0], 20);
+}
+
+#[test]
+fn one_flush_serves_every_connection() {
+    let (mut server, mut clients, peers) = polled_game(100);
+    peers.iter().for_each(|&peer| server.node_mut().queue(peer, UNRELIABLE, b"tick"));
+    server.flush();
+    clients.iter_mut().for_each(|client| expect_messages(client, 1));
+}
+
+#[tokio::test]
+async fn dropping_a_driver_tells_its_peer() {
+    let [(server, _), (mut client, _)] = pair(0, u32::MAX).await;
+    drop(server);
+    assert_eq!(until_closed(&mut client).await, (vec![], CloseCause::Finished));
+}
+
+/// Only Linux answers on all of 127.0.0.0/8.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_server_on_every_address_answers_from_the_one_that_was_dialled() {
+    for any in
+        ["0.0.0.0:0", "[::]:0"].into_iter().filter(|any| std::net::UdpSocket::bind(any).is_ok())
+    {
+        let identity = Identity::self_signed().unwrap();
+        let config = ServerConfig::new(ALPN, &identity).unwrap();
+        let mut server = Driver::listen_quic(any, config, Probe::new(Messages)).await.unwrap();
+        let address = ([127, 0, 0, 2], server.local_addr().unwrap().port()).into();
+        let mut client =
+            client(address, ClientConfig::pinned(ALPN, identity.fingerprint()).unwrap()).await;
+        let peer = loop {
+            tokio::select! {
+                _ = next(&mut client) => {}
+                Seen::Opened(peer, _) = next(&mut server) => break peer,
+            }
+        };
+        // They leave in one batch, and nothing sends them again.
+        (0..8).for_each(|_| server.node_mut().queue(peer, UNRELIABLE, &[1; 1000]));
+        server.flush();
+        for _ in 0..8 {
+            assert!(matches!(next(&mut client).await, Seen::Data(..)));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_peer_whose_port_has_closed_does_not_end_the_server() {
+    let (mut server, config) = server(Probe::new(Messages)).await;
+    let address = server.local_addr().unwrap();
+    // A socket that sends a client's first packet and vanishes, so the answers draw ICMP errors.
+    let vanishing = tokio::net::UdpSocket::bind("127.0.0.1:0").await.unwrap();
+    run_on(client(vanishing.local_addr().unwrap(), config.clone()).await);
+    let mut packet = [0; 2048];
+    let size = vanishing.recv(&mut packet).await.unwrap();
+    vanishing.send_to(&packet[..size], address).await.unwrap();
+    drop(vanishing);
+    assert!(tokio::time::timeout(Duration::from_millis(400), server.next_event()).await.is_err());
+
+    run_on(client(address, config).await);
+    assert!(matches!(next(&mut server).await, Seen::Opened(..)));
 }

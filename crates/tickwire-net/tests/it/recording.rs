@@ -59,3 +59,24 @@ async fn a_failed_recording_spares_the_session_and_is_reported_at_the_close() {
     let (_, closed) = say_hello(Recorder::new(FullDisk, "").unwrap()).await;
     assert_eq!(closed.unwrap_err().kind(), io::ErrorKind::StorageFull);
 }
+
+/// Takes nothing until its other end is dropped.
+struct UnreadPipe(std::sync::mpsc::Receiver<()>);
+
+impl Write for UnreadPipe {
+    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+        _ = self.0.recv();
+        Err(io::ErrorKind::BrokenPipe.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[tokio::test]
+async fn a_recording_that_blocks_spares_the_session_and_says_what_it_lacks() {
+    let (_reader, pipe) = std::sync::mpsc::channel();
+    let (_, closed) = say_hello(Recorder::new(UnreadPipe(pipe), "").unwrap()).await;
+    assert!(closed.unwrap_err().to_string().ends_with("the last 4 records"));
+}

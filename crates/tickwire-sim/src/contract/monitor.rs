@@ -22,6 +22,8 @@ pub(crate) struct Monitor<N> {
     /// The time of the last input, if that was a timeout and no drain has ended since.
     timed_out_at: Option<Instant>,
     outputs_in_a_row: u32,
+    /// Whether requests and transmits are being drained, which no event interrupts.
+    is_carrying_out: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -40,6 +42,7 @@ impl<N: Node> Monitor<N> {
             latest: Instant::ZERO,
             timed_out_at: None,
             outputs_in_a_row: 0,
+            is_carrying_out: false,
         }
     }
 
@@ -108,7 +111,14 @@ impl<N: Node> Monitor<N> {
         self.latest = self.latest.max(now);
     }
 
+    /// In a driver's order: the events, and then all that the node wants done.
     fn next_output(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Output<N::Event>> {
+        if !self.is_carrying_out
+            && let Some(event) = self.node.poll_event()
+        {
+            return Some(Output::Event(event));
+        }
+        self.is_carrying_out = true;
         if let Some(request) = self.node.poll_request() {
             if let Request::Close(closed) = request {
                 self.connections.retain(|&(endpoint, _), _| endpoint != closed);
@@ -126,6 +136,7 @@ impl<N: Node> Monitor<N> {
         }
         buf.advance(EARLIER_BYTES.len().min(buf.len()));
         let Some((endpoint, transmit)) = transmit else {
+            self.is_carrying_out = false;
             return self.node.poll_event().map(Output::Event);
         };
         self.check_transmit(endpoint, &transmit);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
+use std::ops::Range;
 use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
@@ -25,6 +26,10 @@ pub(crate) struct Links {
     pub(crate) usual: Conditions,
     pub(crate) special: BTreeMap<Route, Conditions>,
     pub(crate) partitioned: BTreeSet<Route>,
+    /// The times in which every link loses everything.
+    pub(crate) outages: Vec<Range<Instant>>,
+    /// What a slow link queues even if that takes longer than `MAX_QUEUE_DELAY`.
+    pub(crate) least_queue_bytes: u64,
     states: BTreeMap<Route, State>,
 }
 
@@ -41,6 +46,8 @@ impl Links {
             usual,
             special: BTreeMap::new(),
             partitioned: BTreeSet::new(),
+            outages: Vec::new(),
+            least_queue_bytes: 0,
             states: BTreeMap::new(),
         }
     }
@@ -58,13 +65,15 @@ impl Links {
         delivery: Delivery,
     ) -> Option<Instant> {
         let link = self.conditions(route);
-        if self.partitioned.contains(&route) {
+        if self.partitioned.contains(&route) || self.outages.iter().any(|it| it.contains(&now)) {
             return None;
         }
         let state = self.states.entry(route).or_default();
         let mut sent = now;
         if let Some(bandwidth) = link.bandwidth {
-            if delivery != Delivery::Reliable && state.busy_until - now > MAX_QUEUE_DELAY {
+            let least = Duration::from_micros(self.least_queue_bytes * 1_000_000 / bandwidth);
+            let longest = MAX_QUEUE_DELAY.max(least);
+            if delivery != Delivery::Reliable && state.busy_until - now > longest {
                 return None;
             }
             let on_wire = Duration::from_micros((size as u64 * 1_000_000).div_ceil(bandwidth));

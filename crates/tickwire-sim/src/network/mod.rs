@@ -2,7 +2,9 @@
 
 mod agenda;
 mod connection;
+mod datagrams;
 mod links;
+mod nat;
 mod pipe;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -16,6 +18,8 @@ use tickwire_core::{
 use self::agenda::Agenda;
 use self::connection::{Connection, ConnectionEvent, Side};
 use self::links::Links;
+pub use self::nat::Nat;
+pub(crate) use self::nat::Router;
 use crate::{Conditions, Record, RecordKind};
 
 const FIRST_FREE_PORT: u16 = 49152;
@@ -31,6 +35,12 @@ pub(crate) struct Network {
     /// What hosts have seen since this was last drained.
     pub(crate) seen: Vec<(usize, Record)>,
     pub(crate) live: BTreeMap<IpAddr, usize>,
+    /// The endpoints from this one up are the sockets of hosts' carriers.
+    pub(crate) first_carrier_endpoint: Option<Endpoint>,
+    /// By their public addresses.
+    routers: BTreeMap<IpAddr, Router>,
+    /// Of the hosts that are behind a router.
+    public_addresses: BTreeMap<IpAddr, IpAddr>,
     agenda: Agenda<Event>,
     owners: BTreeMap<(Transport, SocketAddr), Owner>,
     sockets: BTreeMap<Owner, (Transport, SocketAddr)>,
@@ -54,6 +64,9 @@ impl Network {
             inbox: VecDeque::new(),
             seen: Vec::new(),
             live: BTreeMap::new(),
+            first_carrier_endpoint: None,
+            routers: BTreeMap::new(),
+            public_addresses: BTreeMap::new(),
             agenda: Agenda::new(),
             owners: BTreeMap::new(),
             sockets: BTreeMap::new(),
@@ -72,11 +85,7 @@ impl Network {
     pub(crate) fn step(&mut self) {
         match self.agenda.pop() {
             Some(Event::Datagram { source, destination, bytes }) => {
-                if let Some(&owner) = self.owners.get(&(Transport::Datagrams, destination)) {
-                    let kind = RecordKind::Data(bytes.clone());
-                    self.see(owner, Transport::Datagrams, (source, destination), kind);
-                    self.tell(owner, Input::data(source.into(), bytes));
-                }
+                self.deliver_datagram(source, destination, bytes);
             }
             Some(Event::Connection(side, event)) => self.on_connection_event(side, event),
             None => {}
@@ -104,7 +113,7 @@ impl Network {
                     self.inbox.push_back((host, failure));
                 }
             }
-            // The simulated network has no NAT to open, and no certificates.
+            // An ideal connection passes through no NAT, and has no certificate.
             Request::Punch(..) => {}
             Request::Close(endpoint) => {
                 self.unbind((host, endpoint));
@@ -127,13 +136,7 @@ impl Network {
         if let (Some(destination), Some(&(Transport::Datagrams, source)), Action::Send(_)) =
             (peer.address(), self.sockets.get(&owner), action)
         {
-            let kind = RecordKind::Data(bytes.clone());
-            self.see(owner, Transport::Datagrams, (source, destination), kind);
-            let route = (source.ip(), destination.ip());
-            let arrivals = self.links.unreliable_arrivals(self.now, route, bytes.len());
-            for at in arrivals.into_iter().flatten() {
-                self.agenda.add(at, Event::Datagram { source, destination, bytes: bytes.clone() });
-            }
+            self.send_datagram(owner, source, destination, bytes);
         }
         false
     }
@@ -174,7 +177,7 @@ impl Network {
         self.inbox.push_back((host, NodeInput::Endpoint(endpoint, input)));
     }
 
-    fn see(
+    pub(crate) fn see(
         &mut self,
         owner: Owner,
         transport: Transport,

@@ -25,6 +25,12 @@ pub(super) async fn play(
     let listed = args.listed_credentials(out)?;
     let to_lobby = super::quic::config(args, LOBBY_ALPN)?.max_message_len(MAX_MESSAGE_LEN);
     let to_host = quic::ClientConfig::pinned_by_dial(BATTLE_ALPN)?.max_message_len(MAX_MESSAGE_LEN);
+    // A player listens in its lobby's family, so it must know the address before it dials. If none
+    // answers, each player finds that out and reports it in the usual way.
+    let lobby = match lobby {
+        [only] => *only,
+        _ => quic::first_to_answer(lobby, to_lobby.clone()).await.unwrap_or(lobby[0]),
+    };
     let join = async |member: Member| {
         let (name, password) = match &listed {
             Some(listed) => listed[member.index].clone(),
@@ -34,7 +40,7 @@ pub(super) async fn play(
         let credentials = Credentials::new(name, password).register(true);
         let identity = Identity::self_signed()?;
         let (config, fingerprint) = (ClientConfig::default(), identity.fingerprint().0);
-        let node = Participant::new(Instant::ZERO, config, lobby[0], credentials, fingerprint);
+        let node = Participant::new(Instant::ZERO, config, lobby, credentials, fingerprint);
         let hosting = quic::ServerConfig::new(BATTLE_ALPN, &identity)?;
 
         let mut driver = Driver::new(Bot::new(member.seed, node));

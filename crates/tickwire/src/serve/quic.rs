@@ -56,10 +56,20 @@ pub(super) async fn listen<M: Machine>(
     mut out: &Output,
 ) -> Result<(Driver<Solo<M>>, Fingerprint)> {
     let (address, (config, fingerprint)) = (args.address().await?, args.quic.config(alpn)?);
+    let config = config.max_message_len(max_message_len(args.protocol));
     let driver = Driver::listen_quic(address, config, machine).await;
     let driver = driver.with_context(|| cannot_listen(address, "--listen"))?;
     writeln!(out, "fingerprint {fingerprint}")?;
     Ok((driver, fingerprint))
+}
+
+/// No more than a client needs, since that much is held for each before the game sees any of it.
+fn max_message_len(protocol: Protocol) -> usize {
+    match protocol {
+        Protocol::Ronin => ronin_session::MAX_MESSAGE_LEN,
+        // Arena and scene carry at most 64 KiB of a game's own, behind their headers.
+        _ => 128 * 1024,
+    }
 }
 
 fn read_pem(path: &Path) -> Result<Vec<u8>> {

@@ -13,10 +13,11 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::value_parser;
-use tickwire_sim::Conditions;
+use tickwire_sim::{Conditions, Instant, Sim};
 
 pub(crate) use self::outcome::Outcome;
 use crate::escape::terminal;
+use crate::exit::Usage;
 use crate::output::{self, Output};
 use crate::protocol::scene::VersionArg;
 use crate::protocol::{DialectArg, Protocol};
@@ -84,16 +85,31 @@ pub(crate) struct Scenario {
     /// The largest payload of one packet
     #[arg(long, value_name = "BYTES", default_value_t = MTU, value_parser = value_parser!(u16).range(1..))]
     mtu: u16,
+    /// What carries the messages of arena, ronin and scene
+    #[arg(long, value_enum, default_value_t = Carrier::Ideal)]
+    transport: Carrier,
+    /// Lose every packet for SECONDS, starting AT seconds into the run. It can be given several times
+    #[arg(long, value_name = "AT,SECONDS", value_parser = outage)]
+    outage: Vec<(Duration, Duration)>,
     #[command(flatten)]
     dialect: DialectArg,
     #[command(flatten)]
     version: VersionArg,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Carrier {
+    /// A link with no headers, handshake or congestion control, which is fast to simulate
+    Ideal,
+    /// The QUIC that `serve` and `bot` use
+    Quic,
+}
+
 impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.scenario.dialect.check(self.scenario.protocol)?;
         self.scenario.version.check(self.scenario.protocol)?;
+        self.scenario.check_transport()?;
         let wanted = files::Wanted { pcap: self.pcap.as_deref(), plot: self.plot.as_deref() };
         output::check_apart(("--plot", wanted.plot), &[wanted.pcap])?;
         let (mut played, mut failed) = (0, Vec::new());
@@ -131,6 +147,8 @@ impl Scenario {
             jitter: 50.0,
             bandwidth: None,
             mtu: MTU,
+            transport: Carrier::Ideal,
+            outage: Vec::new(),
             dialect: DialectArg::default(),
             version: VersionArg::default(),
         }
@@ -159,7 +177,31 @@ impl Scenario {
         self.bandwidth.inspect(|bandwidth| _ = write!(command, " --bandwidth {bandwidth}"));
         self.dialect.given.inspect(|dialect| _ = write!(command, " --dialect {dialect}"));
         self.version.wire.inspect(|wire| _ = write!(command, " --wire {wire}"));
+        if self.transport == Carrier::Quic {
+            command += " --transport quic";
+        }
+        for (at, length) in &self.outage {
+            _ = write!(command, " --outage {},{}", at.as_secs_f64(), length.as_secs_f64());
+        }
         command
+    }
+
+    fn check_transport(&self) -> Result<(), Usage> {
+        let is_quic = self.transport == Carrier::Quic;
+        self.protocol.check_flags(&Protocol::ON_QUIC, &[("--transport quic", is_quic)])?;
+        if is_quic && self.mtu < MTU {
+            return Err(Usage(format!("--transport quic needs an --mtu of at least {MTU}")));
+        }
+        Ok(())
+    }
+
+    fn network(&self, seed: u64) -> Sim {
+        let mut sim = match self.transport {
+            Carrier::Ideal => Sim::new(seed, self.conditions()),
+            Carrier::Quic => Sim::over_quic(seed, self.conditions()),
+        };
+        self.outage.iter().for_each(|&(at, length)| sim.outage(Instant::ZERO + at, length));
+        sim
     }
 
     fn conditions(&self) -> Conditions {
@@ -179,6 +221,12 @@ fn fraction(text: &str) -> Result<f64, &'static str> {
 fn millis(text: &str) -> Result<f64, String> {
     let millis = text.parse().ok().filter(|millis| (0.0..=MAX_DELAY_MS).contains(millis));
     millis.ok_or(format!("expected milliseconds from 0 to {MAX_DELAY_MS}"))
+}
+
+fn outage(text: &str) -> Result<(Duration, Duration), &'static str> {
+    let time = |text: &str| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok();
+    let times = text.split_once(',').and_then(|(at, length)| time(at).zip(time(length)));
+    times.ok_or("expected AT,SECONDS, such as 10,2.5 for two and a half seconds from the tenth")
 }
 
 fn seed_range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {

@@ -1,6 +1,6 @@
 //! Plays any game in the simulator, and judges the result.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -61,14 +61,14 @@ impl<P: Player<Server: 'static> + Node<Event = PlayerEvent> + 'static> Cast<'_, 
         wanted: Wanted<'_>,
         out: &Output,
     ) -> Result<Outcome> {
-        let mut sim = Sim::new(seed, scenario.conditions());
+        let mut sim = scenario.network(seed);
         let server = sim.listen(self.address, self.server);
         let files = Files::new(wanted, &self.labels)?;
         let mut run = Run { sim, server, seats: Vec::new(), files, violations: Vec::new() };
         let seat = |run: &mut Run<'_, P>| {
-            let ip = Ipv4Addr::from_bits(FIRST_PLAYER.to_bits() + run.seats.len() as u32);
+            let ip = player_ip(run.seats.len() as u64);
             let player = (self.player)(run.sim.now(), run.seats.len() as u64);
-            run.seats.push(Seat { host: run.sim.add(ip.into(), player), state: State::Joining });
+            run.seats.push(Seat { host: run.sim.add(ip, player), state: State::Joining });
         };
         (0..scenario.players).for_each(|_| seat(&mut run));
         run.files.server.as_ref().inspect(|_| run.sim.capture(server));
@@ -178,4 +178,9 @@ impl<P: Player<Server: 'static> + Node<Event = PlayerEvent> + 'static> Run<'_, P
             ))
         })
     }
+}
+
+/// Where the player with this number plays from.
+pub(super) fn player_ip(number: u64) -> IpAddr {
+    Ipv4Addr::from_bits(FIRST_PLAYER.to_bits() + number as u32).into()
 }

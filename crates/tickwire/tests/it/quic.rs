@@ -70,3 +70,50 @@ fn flags_of_other_protocols_are_refused() {
     tickwire("serve arena --accounts a", "").fails(2, "for bnet and ronin, not arena");
     tickwire("bot scene 127.0.0.1:1 --credentials a", "").fails(2, "for bnet and ronin");
 }
+
+#[test]
+fn a_certificate_with_a_forged_signature_is_not_trusted() {
+    use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+
+    // Two authorities of one name, so the client finds an issuer whose key did not sign.
+    let [trusted, forger] = [(); 2].map(|()| {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
+    });
+    let (folder, key) = (tempfile::tempdir().unwrap(), KeyPair::generate().unwrap());
+    let cert = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &forger);
+    for (name, pem) in
+        [("roots", trusted.pem()), ("cert", cert.unwrap().pem()), ("key", key.serialize_pem())]
+    {
+        std::fs::write(folder.path().join(name), pem).unwrap();
+    }
+    let server = Server::start(folder.path(), "scene --cert cert --key key");
+    let mut bot = std::process::Command::new(env!("CARGO_BIN_EXE_tickwire"));
+    bot.args(["bot", "scene", server.said("listening")])
+        .env("SSL_CERT_FILE", folder.path().join("roots"));
+    let complaint = String::from_utf8(bot.output().unwrap().stderr).unwrap();
+    assert!(complaint.contains("is not trusted"), "{complaint}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_server_that_was_stopped_keeps_the_players_who_went_on_sending() {
+    std::thread::scope(|scope| {
+        for protocol in ["arena", "scene", "rtype"] {
+            scope.spawn(move || {
+                let mut server =
+                    Server::start(".".as_ref(), &format!("{protocol} --idle-timeout 3"));
+                let trust = if protocol == "rtype" { String::new() } else { server.trust() };
+                let bot = format!(
+                    "bot {protocol} {} {trust} --clients 2 --seconds 8",
+                    server.said("listening")
+                );
+                let bots = scope.spawn(move || tickwire(&bot, ""));
+                server.wait_for_log("joined as", 2);
+                server.pause_for(std::time::Duration::from_millis(3_500));
+                bots.join().unwrap().clean();
+            });
+        }
+    });
+}

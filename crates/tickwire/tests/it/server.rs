@@ -57,6 +57,28 @@ impl Server {
         format!("--fingerprint {}", self.said("fingerprint"))
     }
 
+    /// Returns once it has logged `text` this many times.
+    #[cfg(unix)]
+    pub(crate) fn wait_for_log(&self, text: &str, times: usize) {
+        let start = std::time::Instant::now();
+        loop {
+            let mut log = vec![0; self.log.metadata().unwrap().len() as usize];
+            std::os::unix::fs::FileExt::read_exact_at(&self.log, &mut log, 0).unwrap();
+            if String::from_utf8_lossy(&log).matches(text).count() >= times {
+                return;
+            }
+            assert!(start.elapsed().as_secs() < 60, "it never logged {text:?}");
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn pause_for(&mut self, time: std::time::Duration) {
+        signals::send(&mut self.child, "STOP");
+        std::thread::sleep(time);
+        signals::send(&mut self.child, "CONT");
+    }
+
     /// Sends it this signal, and gives what it printed from then on, and its log.
     pub(crate) fn stop(mut self, signal: &str) -> Run {
         signals::send(&mut self.child, signal);

@@ -17,9 +17,11 @@ pub(crate) fn prepare(command: &mut Command) -> &mut Command {
 pub(crate) fn send(child: &mut Child, name: &str) {
     use rustix::process::{Pid, Signal, kill_process};
     let signal = match name {
+        "CONT" => Signal::CONT,
         "HUP" => Signal::HUP,
         "INT" => Signal::INT,
         "KILL" => Signal::KILL,
+        "STOP" => Signal::STOP,
         "TERM" => Signal::TERM,
         _ => panic!("no signal is called {name}"),
     };

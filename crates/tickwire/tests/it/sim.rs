@@ -99,3 +99,31 @@ fn the_demo_plays_every_protocol_and_dissects_the_capture() {
     assert!(lines.iter().all(|line| line["converged"] == true));
     assert!(tickwire("demo", "").clean().stdout.contains("1651"));
 }
+
+#[test]
+fn games_converge_over_quic_through_an_outage_and_a_seed_replays() {
+    for protocol in ["arena", "ronin", "scene"] {
+        let run = |flags| {
+            let link = "--loss 0.05 --latency 75 --jitter 15";
+            tickwire(&format!("sim {protocol} --seconds 8 {link} {flags} --json"), "")
+                .clean()
+                .json()
+        };
+        let first = run("--transport quic --outage 3,1.5");
+        assert_eq!(first[0]["converged"], true);
+        assert_eq!(first, run("--transport quic --outage 3,1.5"));
+        assert_ne!(first, run("--transport quic"));
+        assert_ne!(first, run("--outage 3,1.5"));
+    }
+}
+
+#[test]
+fn an_outage_that_outlasts_the_timeouts_fails_and_its_flags_are_replayed() {
+    tickwire("sim scene --transport quic --outage 2,40 --seconds 5", "")
+        .fails(1, "--transport quic --outage 2,40");
+    tickwire("sim rtype --transport quic", "").fails(2, "for arena, ronin and scene, not rtype");
+    tickwire("sim scene --transport quic --mtu 500", "").fails(2, "at least 1200");
+    for outage in ["5", "5,-1", "a,1", "1,inf"] {
+        tickwire(&format!("sim scene --outage {outage}"), "").fails(2, "AT,SECONDS");
+    }
+}

@@ -4,27 +4,37 @@ use std::fmt;
 use std::str::FromStr;
 
 use aws_lc_rs::digest::{SHA256, digest};
+use aws_lc_rs::signature::Ed25519KeyPair;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::{CertificateError, DigitallySignedStruct, SignatureScheme};
 
-use super::ConfigError;
+use crate::ConfigError;
+
+const CANNOT_MAKE: &str = "cannot make a certificate";
 
 /// A certificate chain and its private key.
 pub struct Identity {
     /// Not empty.
-    pub(super) chain: Vec<CertificateDer<'static>>,
-    pub(super) key: PrivateKeyDer<'static>,
+    pub(crate) chain: Vec<CertificateDer<'static>>,
+    pub(crate) key: PrivateKeyDer<'static>,
 }
 
 impl Identity {
     /// A fresh key with a self-signed certificate, for clients that pin its fingerprint.
     pub fn self_signed() -> Result<Self, ConfigError> {
-        let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]);
-        let made = made.map_err(ConfigError::because("cannot make a certificate"))?;
-        Self::from_der(vec![made.cert.der().to_vec()], made.signing_key.serialize_der())
+        Self::signed_by(rcgen::KeyPair::generate().map_err(ConfigError::because(CANNOT_MAKE))?)
+    }
+
+    /// The same Ed25519 key and self-signed certificate for the same `seed`, so that a simulation
+    /// replays. Whoever knows the seed has the key.
+    pub fn from_seed(seed: [u8; 32]) -> Result<Self, ConfigError> {
+        let key = Ed25519KeyPair::from_seed_unchecked(&seed);
+        let key = key.map_err(ConfigError::because(CANNOT_MAKE))?.to_pkcs8v1();
+        let key = key.map_err(ConfigError::because(CANNOT_MAKE))?;
+        Self::signed_by(key.as_ref().try_into().map_err(ConfigError::because(CANNOT_MAKE))?)
     }
 
     /// From DER: the chain with the server's own certificate first, and a PKCS#8, PKCS#1 or SEC1 key.
@@ -45,6 +55,13 @@ impl Identity {
     /// The fingerprint of the server's own certificate.
     pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of(&self.chain[0])
+    }
+
+    fn signed_by(key: rcgen::KeyPair) -> Result<Self, ConfigError> {
+        let certificate = rcgen::CertificateParams::new(["localhost".to_owned()])
+            .and_then(|params| params.self_signed(&key))
+            .map_err(ConfigError::because(CANNOT_MAKE))?;
+        Self::from_der(vec![certificate.der().to_vec()], key.serialize_der())
     }
 
     fn new(
@@ -100,7 +117,7 @@ pub struct ParseFingerprintError;
 
 /// Accepts one certificate, whatever its names and dates, from a server that holds its key.
 #[derive(Debug)]
-pub(super) struct Pin(pub(super) Fingerprint, pub(super) WebPkiSupportedAlgorithms);
+pub(crate) struct Pin(pub(crate) Fingerprint, pub(crate) WebPkiSupportedAlgorithms);
 
 impl ServerCertVerifier for Pin {
     fn verify_server_cert(

@@ -1,0 +1,324 @@
+//! One QUIC connection, as a carrier of messages.
+//!
+//! quinn does the protocol. This file follows the connection from its handshake to its end, and
+//! turns what happens into the machine's inputs. `send.rs` decides when packets leave, `outgoing.rs`
+//! what is in them, and `incoming.rs` puts the peer's messages together.
+
+mod incoming;
+mod large;
+mod meter;
+mod outgoing;
+mod send;
+mod settings;
+
+use std::mem;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use bytes::Bytes;
+use quinn_proto::{ConnectionEvent, Dir, Event, StreamEvent, StreamId, VarInt};
+use tickwire_core::{CloseCause, Input, Instant, Link, Peer};
+
+use self::incoming::Incoming;
+use self::meter::Meter;
+use self::outgoing::{Outgoing, max_unreliable};
+use self::send::Schedule;
+pub(crate) use self::settings::transport_config;
+use self::settings::{ABORTED, FINISHED, cause_of};
+use crate::SocketId;
+use crate::clock::Clock;
+use crate::congestion::Gate;
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a close waits for the peer to take the last bytes.
+const LINGER: Duration = Duration::from_secs(2);
+
+pub(crate) struct Connection {
+    pub(crate) quic: quinn_proto::Connection,
+    pub(crate) socket: SocketId,
+    clock: Clock,
+    phase: Phase,
+    has_opened: bool,
+    /// Whether the peer has stopped reading the reliable stream.
+    is_unheard: bool,
+    gate: Gate,
+    incoming: Incoming,
+    outgoing: Outgoing,
+    schedule: Schedule,
+    meter: Meter,
+    /// Where the peer has shown that it receives. One forged packet can change quinn's own idea.
+    proven_address: SocketAddr,
+    /// Where quinn sends.
+    current_address: SocketAddr,
+    /// As the machine was last told.
+    link: Option<Link>,
+    /// Why it ended, until the machine is told. That comes after the last message.
+    cause: Option<CloseCause>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Handshake {
+        deadline: Instant,
+    },
+    Open,
+    /// The machine has let go. What it sent is delivered, and then the connection is closed.
+    Closing {
+        deadline: Instant,
+        is_delivered: bool,
+    },
+    /// Kept for a moment, to repeat the close to a peer that missed it.
+    Closed {
+        deadline: Instant,
+    },
+    Gone,
+}
+
+impl Connection {
+    /// `gate` is the one that `quic` was set up with.
+    pub(crate) fn new(
+        clock: Clock,
+        now: Instant,
+        quic: quinn_proto::Connection,
+        gate: Gate,
+        socket: SocketId,
+        max_message_len: usize,
+    ) -> Self {
+        Self {
+            proven_address: quic.remote_address(),
+            current_address: quic.remote_address(),
+            quic,
+            socket,
+            clock,
+            phase: Phase::Handshake { deadline: now + HANDSHAKE_TIMEOUT },
+            has_opened: false,
+            is_unheard: false,
+            gate,
+            incoming: Incoming::new(max_message_len),
+            outgoing: Outgoing::default(),
+            schedule: Schedule::default(),
+            meter: Meter::new(now),
+            link: None,
+            cause: None,
+        }
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.proven_address
+    }
+
+    /// How the handshake ended, if it has. Ask until it answers, and before the first input.
+    pub(crate) fn handshake(&mut self) -> Option<Result<(), CloseCause>> {
+        match self.phase {
+            Phase::Handshake { .. } => None,
+            _ if self.has_opened => Some(Ok(())),
+            _ => Some(Err(self.cause.take().unwrap_or(CloseCause::Other))),
+        }
+    }
+
+    /// Whether it can be dropped.
+    pub(crate) fn is_over(&self) -> bool {
+        self.phase == Phase::Gone && self.cause.is_none()
+    }
+
+    pub(crate) fn receive(&mut self, now: Instant, packet: ConnectionEvent) {
+        self.quic.handle_event(packet);
+        self.schedule.on_received(now);
+        self.take_events(now);
+    }
+
+    pub(crate) fn handle_timeout(&mut self, now: Instant, stall_timeout: Duration) {
+        self.quic.handle_timeout(self.clock.for_quinn(now));
+        self.take_events(now);
+        let has_stalled = self.stall_deadline(stall_timeout).is_some_and(|at| at <= now);
+        match self.phase {
+            Phase::Handshake { deadline } if deadline <= now => {
+                self.fail(now, CloseCause::TimedOut);
+                // Nobody has answered, so nobody needs to hear the close again.
+                self.phase = Phase::Closed { deadline: now };
+            }
+            Phase::Open if has_stalled => self.fail(now, CloseCause::TimedOut),
+            Phase::Closing { deadline, .. } if deadline <= now => self.end(now, FINISHED),
+            _ => {}
+        }
+    }
+
+    /// The next thing to tell the machine, which knows this connection as `peer`.
+    pub(crate) fn poll_input(&mut self, now: Instant, peer: Peer) -> Option<Input<'static>> {
+        if self.phase != Phase::Open && self.cause.is_none() {
+            // Reading on keeps a peer that is still sending from being held up.
+            while let Ok(Some(_)) = self.incoming.next(&mut self.quic) {}
+            return None;
+        }
+        let link = self.current_link();
+        match self.link.replace(link) {
+            None => return Some(Input::Opened(peer, link)),
+            Some(old) if old != link => return Some(Input::LinkChanged(peer, link)),
+            Some(_) => {}
+        }
+        match self.incoming.next(&mut self.quic) {
+            Ok(Some(message)) => return Some(Input::data(peer, message)),
+            // A peer may stop reading just before it closes, so that alone is no failure.
+            Ok(None) if self.is_unheard && self.outgoing.has_reliable() => {
+                self.fail(now, CloseCause::Reset);
+            }
+            Ok(None) => {}
+            Err(cause) => self.cause = Some(cause),
+        }
+        if let Some(cause) = self.cause {
+            self.close(now);
+            return Some(Input::Closed(peer, cause));
+        }
+        if self.meter.is_blocked() && self.has_room(now) {
+            self.meter.set_blocked(now, false);
+            return Some(Input::Writable(peer));
+        }
+        let is_due = self.meter.is_due(now);
+        is_due.then(|| Input::LinkStats(peer, self.meter.report(now, &self.quic, &self.gate)))
+    }
+
+    /// Delivers what was sent, and then closes. The machine hears no more.
+    pub(crate) fn close(&mut self, now: Instant) {
+        self.cause = None;
+        match self.phase {
+            Phase::Handshake { .. } => self.abort(now),
+            Phase::Open => {
+                self.phase = Phase::Closing { deadline: now + LINGER, is_delivered: false };
+            }
+            Phase::Closing { .. } | Phase::Closed { .. } | Phase::Gone => {}
+        }
+    }
+
+    /// Closes at once. The machine hears no more.
+    pub(crate) fn abort(&mut self, now: Instant) {
+        self.cause = None;
+        self.end(now, ABORTED);
+    }
+
+    /// Closes at once, as the program ends. The peer takes it for an ordinary close.
+    pub(crate) fn abandon(&mut self, now: Instant) {
+        self.cause = None;
+        self.end(now, FINISHED);
+    }
+
+    fn fail(&mut self, now: Instant, cause: CloseCause) {
+        self.end(now, ABORTED);
+        self.cause = Some(cause);
+    }
+
+    fn end(&mut self, now: Instant, code: VarInt) {
+        let deadline = match self.phase {
+            Phase::Closed { .. } | Phase::Gone => return,
+            Phase::Closing { deadline, .. } => deadline,
+            Phase::Handshake { .. } | Phase::Open => now + LINGER,
+        };
+        self.quic.close(self.clock.for_quinn(now), code, Bytes::new());
+        self.outgoing = Outgoing::default();
+        self.phase = Phase::Closed { deadline };
+    }
+
+    fn take_events(&mut self, now: Instant) {
+        while let Some(event) = self.quic.poll() {
+            match event {
+                Event::Connected => self.open(),
+                Event::Stream(event) => self.on_stream_event(now, event),
+                Event::ConnectionLost { reason } => {
+                    if matches!(self.phase, Phase::Handshake { .. } | Phase::Open) {
+                        self.cause = Some(cause_of(&reason));
+                    }
+                    self.end(now, FINISHED);
+                }
+                Event::HandshakeDataReady | Event::DatagramReceived | Event::DatagramsUnblocked => {
+                }
+            }
+        }
+        self.follow_address();
+    }
+
+    fn open(&mut self) {
+        if !matches!(self.phase, Phase::Handshake { .. }) {
+            return;
+        }
+        self.phase = Phase::Open;
+        self.has_opened = true;
+        self.schedule.hurry();
+        self.open_reliable_stream();
+    }
+
+    fn open_reliable_stream(&mut self) {
+        if self.quic.side().is_client()
+            && self.outgoing.stream.is_none()
+            && let Some(stream) = self.quic.streams().open(Dir::Bi)
+        {
+            self.use_reliable_stream(stream);
+        }
+    }
+
+    fn use_reliable_stream(&mut self, stream: StreamId) {
+        // What was lost of it is sent again before what was lost of a large message.
+        _ = self.quic.send_stream(stream).set_priority(1);
+        self.outgoing.stream = Some(stream);
+        // quinn would allow another once this one had ended.
+        self.quic.set_max_concurrent_streams(Dir::Bi, 0u8.into());
+    }
+
+    fn on_stream_event(&mut self, now: Instant, event: StreamEvent) {
+        match event {
+            StreamEvent::Opened { dir } => {
+                while let Some(stream) = self.quic.streams().accept(dir) {
+                    if dir == Dir::Bi {
+                        self.use_reliable_stream(stream);
+                    }
+                    self.incoming.on_readable(stream);
+                }
+            }
+            StreamEvent::Readable { id } => self.incoming.on_readable(id),
+            StreamEvent::Available { dir: Dir::Bi } if self.phase == Phase::Open => {
+                self.open_reliable_stream();
+            }
+            StreamEvent::Stopped { id, .. } if id.dir() == Dir::Uni => {
+                self.outgoing.on_large_stopped(&mut self.quic, id);
+            }
+            StreamEvent::Stopped { .. } if self.phase == Phase::Open => self.is_unheard = true,
+            StreamEvent::Stopped { .. } => self.end(now, FINISHED),
+            StreamEvent::Finished { id } if id.dir() == Dir::Bi => {
+                if let Phase::Closing { is_delivered, .. } = &mut self.phase {
+                    *is_delivered = true;
+                }
+            }
+            StreamEvent::Finished { .. }
+            | StreamEvent::Writable { .. }
+            | StreamEvent::Available { .. } => {}
+        }
+    }
+
+    /// quinn moves to a new address on one packet, and moves back if its challenge gets no answer.
+    /// No event tells which. But it reports acknowledgements only on a path that it has validated.
+    fn follow_address(&mut self) {
+        let address = self.quic.remote_address();
+        if mem::replace(&mut self.current_address, address) != address {
+            let mut gate = self.gate.lock();
+            gate.has_acknowledged = false;
+            gate.pacer.on_path_changed();
+        }
+        if address == self.proven_address {
+            return;
+        }
+        if self.gate.lock().has_acknowledged {
+            self.proven_address = address;
+        } else {
+            self.quic.ping();
+            self.schedule.hurry();
+        }
+    }
+
+    fn current_link(&mut self) -> Link {
+        let link = Link::new(self.proven_address);
+        max_unreliable(&mut self.quic).map_or(link, |size| link.with_max_unreliable(size))
+    }
+
+    fn stall_deadline(&self, stall_timeout: Duration) -> Option<Instant> {
+        let since = self.outgoing.stalled_since.filter(|_| self.phase == Phase::Open)?;
+        Some(since + stall_timeout)
+    }
+}
