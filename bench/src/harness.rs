@@ -108,7 +108,7 @@ fn time_pass<T>(pass: &mut impl FnMut() -> T, passes: u32) -> f64 {
 /// The processor time used so far. A wall clock would also count other programs' time slices,
 /// which fall most often on the side with the longer pass: the peer.
 #[cfg(unix)]
-fn clock() -> Duration {
+pub fn clock() -> Duration {
     // SAFETY: C's `clock` takes nothing and touches no memory of ours. POSIX has it in microseconds.
     unsafe extern "C" {
         safe fn clock() -> std::ffi::c_long;
@@ -117,7 +117,7 @@ fn clock() -> Duration {
 }
 
 #[cfg(not(unix))]
-fn clock() -> Duration {
+pub fn clock() -> Duration {
     static START: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
     START.get_or_init(std::time::Instant::now).elapsed()
 }

@@ -9,6 +9,7 @@ mod report;
 #[cfg(feature = "replicon")]
 mod scene;
 mod snapshots;
+mod sockets;
 mod tick;
 
 use std::io::{self, ErrorKind};
@@ -27,12 +28,21 @@ struct Args {
     json: bool,
     /// Run only the cases whose name starts with this
     prefix: Option<String>,
+    /// Play the clients of a `sockets/` case, as that case asks of a second process
+    #[arg(long, hide = true)]
+    clients: Option<String>,
 }
 
 fn main() -> ExitCode {
     let args = Args::parse();
+    if let Some(order) = args.clients {
+        sockets::play_clients(&order);
+        return ExitCode::SUCCESS;
+    }
     let prefix = args.prefix.unwrap_or_default();
-    let all = [frame::cases(), batch::cases(), delta::cases(), tick::cases()].into_iter().flatten();
+    let all = [frame::cases(), batch::cases(), delta::cases(), tick::cases(), sockets::cases()]
+        .into_iter()
+        .flatten();
     #[cfg(feature = "replicon")]
     let all = all.chain(scene::cases());
     let (chosen, others): (Vec<_>, Vec<_>) = all.partition(|case| case.name().starts_with(&prefix));
