@@ -12,6 +12,8 @@ use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+pub(crate) const LONE_CARRIAGE_RETURN: &str =
+    "lines end in a lone carriage return; save them with LF or CRLF";
 /// Protobuf's limit, which is the deepest of any protocol here.
 const MAX_DEPTH: usize = 100;
 /// More than the largest map that fits in a message.
@@ -28,7 +30,7 @@ impl<'a> Json<'a> {
     pub(crate) fn parse(line: &'a str) -> Result<Self> {
         let raw: &RawValue = serde_json::from_str(line).map_err(|error| {
             let cause = error.to_string().replace(" line 1 column ", " column ");
-            anyhow!("not JSON: {cause}; each line must hold one whole message")
+            anyhow!("not JSON: {cause}; {}", advice(line, error.column()))
         })?;
         Ok(Self { text: raw.get(), path: String::new(), depth: 0 })
     }
@@ -133,6 +135,26 @@ impl<'a> Json<'a> {
 
     fn read<T: serde::Deserialize<'a>>(&self, what: &str) -> Result<T> {
         serde_json::from_str(self.text).map_err(|_| self.expected(what))
+    }
+}
+
+/// What to do about a line that stops being JSON at this column.
+fn advice(line: &str, column: usize) -> &'static str {
+    let (before, from) = line.split_at_checked(column.saturating_sub(1)).unwrap_or((line, ""));
+    if line.contains('\r') {
+        LONE_CARRIAGE_RETURN
+    } else if ["#", "//", "```"].iter().any(|mark| line.starts_with(mark)) {
+        "remove comments and Markdown's fences"
+    } else if line.starts_with('[') {
+        "each line must hold one message; `jq -c '.[]'` makes that of an array"
+    } else if line == "{" {
+        "each line must hold one whole message; `jq -c` puts each on a line"
+    } else if before.trim_end().ends_with(',') && from.starts_with(['}', ']']) {
+        "remove the comma before it"
+    } else if from.starts_with("NaN") || from.starts_with("Infinity") {
+        r#"write "NaN", "Infinity" and "-Infinity" in quotes"#
+    } else {
+        "each line must hold one whole message"
     }
 }
 

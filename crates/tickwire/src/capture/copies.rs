@@ -6,8 +6,9 @@
 //! sequence numbers show every repeat.
 //!
 //! Linux's first cooked header gives the direction but not the interface, so two places can look
-//! like one. There, a datagram that comes again at once is a copy if it has the same IPv4 id. With
-//! no id, it is one if the datagrams that came the other way have shown that the path is as long.
+//! like one. There, a datagram that comes again at once is a copy if it has the same IPv4 id, or
+//! the very same time, since Linux stamps a packet once as it arrives. A packet that leaves is
+//! stamped at each interface, so the datagrams that came the other way must show how many those are.
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -75,7 +76,7 @@ pub(super) struct Copies {
     recent: HashMap<u64, Datagram>,
     /// The same hashes, oldest first.
     order: VecDeque<(Time, u64)>,
-    /// The most vague places that one datagram has passed, from one address to another.
+    /// How many vague places a datagram passes, from one address to another.
     path_lengths: HashMap<(SocketAddr, SocketAddr), usize>,
 }
 
@@ -101,14 +102,15 @@ impl Copies {
             Datagram::default()
         });
         let way_back = || self.path_lengths.get(&(destination, source)).copied().unwrap_or(1);
+        let delay = now.0.abs_diff(datagram.shown_at.0);
         let is_next_interface = sighting.is_vague
             && datagram.shown > 0
-            && now.0.abs_diff(datagram.shown_at.0) < AT_ONCE_NANOS
-            && (sighting.ip_id != 0 || datagram.copies + 1 < way_back());
+            && delay < AT_ONCE_NANOS
+            && (sighting.ip_id != 0 || delay == 0 || datagram.copies + 1 < way_back());
         let is_copy = datagram.add(now, sighting.place, is_next_interface);
-        if sighting.is_vague && datagram.counts.len() > 1 {
-            let length = self.path_lengths.entry((source, destination)).or_default();
-            *length = datagram.counts.len().max(*length);
+        // Once it has been repeated, the copies of several sendings may be mixed.
+        if sighting.is_vague && is_copy && datagram.shown == 1 {
+            self.path_lengths.insert((source, destination), datagram.copies + 1);
         }
         is_copy
     }

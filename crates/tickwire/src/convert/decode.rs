@@ -24,7 +24,7 @@ pub(super) fn run(
     results: &mut Results<'_>,
 ) -> Result<()> {
     let limit = codec.frame_limit();
-    let mut printer = Printer { results, last_xxd_line: None };
+    let mut printer = Printer { results, suspect: None };
     let mut ahead = None;
     loop {
         let next = if ahead.is_some() { ahead.take() } else { next_message(&mut lines, limit)? };
@@ -54,33 +54,41 @@ pub(super) fn run(
             }
         }
         // A short line may be a header that lacks its end, which any next line would supply.
-        let is_evident = |second| width >= XXD_WIDTH || decode(codec, second).is_err();
+        let stands_alone = |line: &[u8]| {
+            codec.recognize(line.len(), line).is_some() && decode(codec, line).is_ok()
+        };
+        let is_evident = |second| width >= XXD_WIDTH || !stands_alone(second);
         match decode(codec, &bytes) {
             whole @ Ok(_) if bytes.chunks(width).nth(1).is_some_and(is_evident) => {
                 printer.print(number, bytes.len(), whole)?
             }
-            _ => (number..).zip(bytes.chunks(width)).try_for_each(|(number, line)| {
-                printer.print(number, line.len(), decode(codec, line))
-            })?,
+            _ => {
+                if width == XXD_WIDTH && bytes.len() > width {
+                    printer.suspect = Some(number);
+                }
+                for (number, line) in (number..).zip(bytes.chunks(width)) {
+                    printer.print(number, line.len(), decode(codec, line))?;
+                }
+            }
         }
     }
 }
 
 struct Printer<'r, 'a> {
     results: &'r mut Results<'a>,
-    /// The number of the latest line that `xxd -p` could have filled.
-    last_xxd_line: Option<u64>,
+    /// The number of a line that follows, or starts, what `xxd -p` may have wrapped.
+    suspect: Option<u64>,
 }
 
 impl Printer<'_, '_> {
     fn print(&mut self, number: u64, length: usize, decoded: Result<Message>) -> Result<()> {
-        let may_be_wrapped = self.last_xxd_line == Some(number - 1);
-        self.last_xxd_line = (length == XXD_WIDTH).then_some(number);
+        let may_be_wrapped = self.suspect == Some(number);
+        self.suspect = (length == XXD_WIDTH).then_some(number + 1);
         match decoded {
             Ok(message) => Ok(self.results.out.json_line(&message.value)?),
             Err(error) if may_be_wrapped => self.results.fail(number, anyhow!(
-                "it may be the rest of the line before, as `xxd -p` wraps at {XXD_WIDTH} bytes; put \
-                 each message on one line. By itself: {error:#}"
+                "it may be part of a longer message, as `xxd -p` wraps at {XXD_WIDTH} bytes; put \
+                     each message on one line. By itself: {error:#}"
             )),
             Err(error) => self.results.fail(number, error),
         }

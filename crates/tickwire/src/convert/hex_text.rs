@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::dump::Row;
 use super::lines::{Lines, Numbered};
 use super::{source_code, too_long};
+use crate::json::LONE_CARRIAGE_RETURN;
 
 pub(super) const LOOKS_LIKE_JSON: &str = "this looks like JSON, not hex; try `tickwire encode`";
 /// The most characters that a byte takes in any spelling, with room to spare.
@@ -23,13 +24,12 @@ pub(super) fn next_message(
     let (number, line) = loop {
         match lines.next()? {
             None => return Ok(None),
-            Some(Numbered { number, content: Ok(line) }) if line.len() > MAX_SPELLING * limit => {
-                return Ok(Some(Numbered { number, content: Err(too_long(limit)) }));
-            }
-            Some(Numbered { content: Ok(line), .. }) if source_code::holds_no_bytes(&line) => {}
-            Some(Numbered { number, content: Ok(line) }) => break (number, line),
-            Some(Numbered { number, content: Err(error) }) => {
-                return Ok(Some(Numbered { number, content: Err(error) }));
+            Some(Numbered { number, content }) => {
+                match content.and_then(|line| checked(line, limit)) {
+                    Ok(line) if source_code::holds_no_bytes(&line) => {}
+                    Ok(line) => break (number, line),
+                    Err(error) => return Ok(Some(Numbered { number, content: Err(error) })),
+                }
             }
         }
     };
@@ -48,10 +48,15 @@ pub(super) fn next_message(
     Ok(Some(Numbered { number, content }))
 }
 
+fn checked(line: String, limit: usize) -> Result<String> {
+    // It may have ended a message, so it must not join two.
+    ensure!(!line.contains('\r'), LONE_CARRIAGE_RETURN);
+    if line.len() <= MAX_SPELLING * limit { Ok(line) } else { Err(too_long(limit)) }
+}
+
 /// Pairs of digits, with or without `0x` and separators.
 pub(super) fn plain(line: &str) -> Result<Vec<u8>> {
-    // A lone carriage return may have ended a message, so it must not join two.
-    let is_separator = |c: char| matches!(c, ':' | ',' | '-') || (c.is_whitespace() && c != '\r');
+    let is_separator = |c: char| matches!(c, ':' | ',' | '-') || c.is_whitespace();
     let groups = line
         .split(is_separator)
         .flat_map(|group| group.split("0x"))
@@ -63,9 +68,6 @@ pub(super) fn plain(line: &str) -> Result<Vec<u8>> {
         };
         match group.char_indices().find(|(_, c)| !c.is_ascii_hexdigit()) {
             Some((0, '{')) => bail!(LOOKS_LIKE_JSON),
-            Some((_, '\r')) => {
-                bail!("lines end in a lone carriage return; save them with LF or CRLF")
-            }
             Some((at, c)) => bail!("{c:?} at column {} is not a hex digit", column(at)),
             None => {}
         }

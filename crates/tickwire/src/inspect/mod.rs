@@ -61,6 +61,7 @@ impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.selection.check(self.raw)?;
         output::check_apart(("--plot", self.plot.as_deref()), &[Some(&self.file)])?;
+        return_large_buffers();
         let mut dissector = Dissector::new(self.selection, out)?;
         if self.summary {
             dissector.on_summary(move |summary: Summary| {
@@ -97,4 +98,15 @@ pub(crate) fn plot(recording: impl Read, path: &Path, out: &Output) -> Result<()
     let mut dissector = Dissector::new(Selection::default(), out)?;
     dissector.add_view(Box::new(plot::Plot::new(path.into(), out)));
     dissector.read_capture(recording)
+}
+
+/// Once glibc has freed one large buffer, it takes the next from its heap and keeps them there.
+/// Frames of many megabytes would then cost half as much again as they hold.
+fn return_large_buffers() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code, reason = "the allocator's settings have no safe wrapper")]
+    // SAFETY: it takes two numbers, and no other thread is running.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+    }
 }

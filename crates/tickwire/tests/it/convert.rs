@@ -170,6 +170,34 @@ fn a_users_schema_replaces_ours() {
 }
 
 #[test]
+fn a_schema_reads_the_same_in_any_encoding() {
+    let text = "\u{feff}// Für Türen\nsyntax = 'proto3'; message Envelope { string door = 1; }";
+    let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin1: Vec<u8> = text.chars().skip(1).map(|c| c as u8).collect();
+    for bytes in [utf16, latin1] {
+        let folder = TempDir::new().unwrap();
+        fs::write(folder.path().join("envelope.proto"), bytes).unwrap();
+        let run = tickwire_in(folder.path(), "decode bnet --schema .", "0a0161");
+        assert_eq!(run.clean().json(), [json!({"door": "a"})]);
+    }
+}
+
+#[test]
+fn what_is_nearly_json_is_told_how_to_become_it() {
+    for (text, advice) in [
+        ("{}\r{}", "carriage return"),
+        ("```json", "fences"),
+        ("[\n{}\n]", "jq -c '.[]'"),
+        ("{\n\"ping\": {}\n}", "`jq -c`"),
+        (r#"{"ping": {}, }"#, "remove the comma"),
+        (r#"{"weather": {"intensity": NaN}}"#, "in quotes"),
+        (r#"{"weather": {"intensity": -Infinity}}"#, "in quotes"),
+    ] {
+        tickwire("encode bnet", text).fails(1, advice);
+    }
+}
+
+#[test]
 fn a_bad_schema_is_refused_with_its_place() {
     for (envelope, cause) in [
         ("message Envelope { Dor door = 1; }", "envelope.proto:4:"),

@@ -67,14 +67,19 @@ fn a_datagram_shows_once_however_many_interfaces_it_passes() {
 #[test]
 fn a_header_that_names_no_interface_still_tells_copies_from_repeats() {
     let by_id = [ipv4(UP, 1, 1), ipv4(UP, 1, 2), ipv4(DOWN, 2, 3), ipv4(DOWN, 2, 4)];
-    let by_path = [ipv6(UP, 1), ipv6(UP, 1), ipv6(DOWN, 2), ipv6(DOWN, 2)];
-    for packets in [by_id, by_path] {
-        let ways = [[PASSING, IN], [PASSING, IN], [OUT, OUT], [OUT, OUT]];
-        for passed in [1, 2] {
-            let frames: Vec<_> = (packets.iter().zip(&ways))
-                .flat_map(|(ip, ways)| ways[..passed].iter().map(|&way| cooked_v1(way, ip)))
-                .collect();
-            assert_eq!(seqs(at_once(113, &frames)), [1, 1, 2, 2], "{passed} interfaces");
+    let without_id = [ipv6(UP, 1), ipv6(UP, 1), ipv6(DOWN, 2), ipv6(DOWN, 2)];
+    // A bridge may or may not have the address of its port. With no bridge, nothing is a copy.
+    for arrival in [&[PASSING, IN][..], &[IN, IN], &[IN]] {
+        for packets in [&by_id, &without_id] {
+            let mut file = [LITTLE.section(""), LITTLE.interface(113, 6, 0)].concat();
+            for (ip, micros) in packets.iter().zip([0, 10, 20, 30]) {
+                for (&direction, hop) in arrival.iter().zip(0..) {
+                    let (direction, micros) =
+                        if micros < 20 { (direction, micros) } else { (OUT, micros + hop) };
+                    file.extend(LITTLE.packet(0, micros, &cooked_v1(direction, ip)));
+                }
+            }
+            assert_eq!(seqs(file), [1, 1, 2, 2], "{arrival:?}");
         }
     }
 }

@@ -35,6 +35,7 @@ pub(super) struct Player {
     join: Option<(String, Features)>,
     pings: VecDeque<(u64, Instant)>,
     round_trips: RoundTrips,
+    longest_snapshot: usize,
     matches: u64,
     kills: u64,
     chats: u64,
@@ -50,7 +51,19 @@ impl Player {
         let client = Client::observer(ClientConfig::default().snapshots(snapshots));
         let (types, join, pings, round_trips, matches, kills, chats, refused, ending) =
             Default::default();
-        Self { client, types, join, pings, round_trips, matches, kills, chats, refused, ending }
+        Self {
+            client,
+            types,
+            join,
+            pings,
+            round_trips,
+            longest_snapshot: 0,
+            matches,
+            kills,
+            chats,
+            refused,
+            ending,
+        }
     }
 
     fn receive(&mut self, now: Instant, packet: Packet<'_>, bytes: &[u8]) {
@@ -104,6 +117,8 @@ impl Player {
                 _ => {}
             }
         }
+        let latest = self.client.snapshot().map_or(0, |(_, snapshot)| snapshot.len());
+        self.longest_snapshot = self.longest_snapshot.max(latest);
         is_too_large
     }
 }
@@ -154,8 +169,10 @@ impl Replay for Player {
 
     fn weight(&self) -> usize {
         let kept = self.client.snapshot_stats().snapshots.min(HISTORY_LEN) as usize;
-        let snapshot_len = self.client.snapshot().map_or(0, |(_, snapshot)| snapshot.len());
-        3_000 + 100 * self.client.room().players().len() + (kept * snapshot_len).min(HISTORY_BYTES)
+        // Besides its history, it has a spare buffer and one in which it joins parts.
+        let snapshots =
+            (kept * self.longest_snapshot).min(HISTORY_BYTES) + 2 * self.longest_snapshot;
+        3_000 + 100 * self.client.room().players().len() + snapshots
     }
 
     fn finish(self: Box<Self>) -> Outcome {

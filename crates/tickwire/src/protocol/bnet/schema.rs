@@ -1,8 +1,10 @@
 //! Finds the `Envelope` in the built-in schema, or in a user's `.proto` files.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use prost_reflect::{DescriptorPool, MessageDescriptor};
 use protox::file::{
     ChainFileResolver, File, FileResolver, GoogleFileResolver, IncludeFileResolver,
@@ -56,7 +58,8 @@ fn envelope(pool: &DescriptorPool) -> Result<MessageDescriptor> {
     }
 }
 
-/// protox's resolver, but for a byte-order mark: Visual Studio writes one and `protoc` allows it.
+/// protox's resolver, but for files as Visual Studio saves them: with a byte-order mark, in UTF-16,
+/// or with comments in a legacy encoding.
 struct Folder(IncludeFileResolver, PathBuf);
 
 impl FileResolver for Folder {
@@ -65,8 +68,12 @@ impl FileResolver for Folder {
     }
 
     fn open_file(&self, name: &str) -> Result<File, protox::Error> {
-        match std::fs::read_to_string(self.1.join(name)) {
-            Ok(text) => File::from_source(name, text.trim_start_matches('\u{feff}')),
+        let mut text = Vec::new();
+        let decoder = |file| DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+        match std::fs::File::open(self.1.join(name))
+            .and_then(|it| decoder(it).read_to_end(&mut text))
+        {
+            Ok(_) => File::from_source(name, &String::from_utf8_lossy(&text)),
             Err(_) => self.0.open_file(name),
         }
     }
