@@ -10,7 +10,7 @@ use core::net::SocketAddr;
 use core::ops::{Index, IndexMut};
 
 use tickwire_core::connections::{Key, Table};
-use tickwire_core::{Peer, RateLimiter};
+use tickwire_core::{Delivery, Peer, RateLimiter};
 
 use super::connections::Line;
 use super::feed::Feed;
@@ -269,6 +269,18 @@ impl Seats {
         if seat.unreliable_calls.len() < limit {
             seat.unreliable_calls.push(packet);
             self.wake(to);
+        }
+    }
+
+    /// Adds one of the frame's updates to the feed of each of `to`.
+    #[inline(always)]
+    pub(super) fn feed(&mut self, to: impl Iterator<Item = SeatId>, at: usize, delivery: Delivery) {
+        let seats = self.seats.as_mut_slice();
+        for id in to {
+            let seat = &mut seats[usize::from(id)];
+            if seat.feed.add(at, delivery) && !mem::replace(&mut seat.is_due, true) {
+                self.due.push(id);
+            }
         }
     }
 

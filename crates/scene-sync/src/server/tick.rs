@@ -44,10 +44,11 @@ impl Server {
         };
         let mut give = |delivery, is_for_owner, seats: &[SeatId], except: Option<SeatId>| {
             let at = self.frame.add(entity.update(id, index, is_for_owner), delivery, subject);
-            for &seat in seats.iter().filter(|&&seat| Some(seat) != except) {
-                if self.seats[seat].feed.add(at, delivery) {
-                    self.seats.make_due(seat);
-                }
+            let seats = seats.iter().copied().filter(|&seat| Some(seat) != except);
+            // The server's hottest loop, compiled once for each delivery.
+            match delivery {
+                Delivery::Unreliable => self.seats.feed(seats, at, Delivery::Unreliable),
+                _ => self.seats.feed(seats, at, Delivery::Reliable),
             }
         };
         // The owner is an ordinary viewer of a property that it neither writes nor steers.
