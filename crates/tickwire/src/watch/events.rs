@@ -6,12 +6,12 @@ use scene_sync::dynamic::{Data, Shape};
 use scene_sync::{Change, ClientEvent, Snapshot};
 
 use crate::protocol::scene::Allowance;
-use crate::value::Value;
+use crate::value::{Fields, Value};
 
-type Fields = Vec<(&'static str, Value)>;
+type Details = Vec<(&'static str, Value)>;
 
 /// The line for an event that came `time` after the welcome, unless it says nothing of the scene.
-pub(super) fn line(time: Duration, event: &ClientEvent) -> Option<Value> {
+pub(super) fn line(time: Duration, event: &ClientEvent) -> Option<Fields> {
     let (name, fields) = match event {
         ClientEvent::Connected(client) => ("connected", vec![("client", (*client).into())]),
         ClientEvent::Spawned(snapshot) => ("spawned", entity(snapshot)),
@@ -44,7 +44,7 @@ pub(super) fn line(time: Duration, event: &ClientEvent) -> Option<Value> {
         _ => return None,
     };
     let head = [("time", Value::F64(time.as_millis() as f64 / 1e3)), ("event", Value::word(name))];
-    Some(Value::object(head.into_iter().chain(fields)))
+    Some(head.into_iter().chain(fields).map(|(key, value)| (key.into(), value)).collect())
 }
 
 /// An entity's properties, as an object.
@@ -53,7 +53,7 @@ pub(super) fn values(snapshot: &Snapshot) -> Value {
     snapshot.data().and_then(|data| allowance.entity(snapshot.kind(), data)).into()
 }
 
-fn entity(snapshot: &Snapshot) -> Fields {
+fn entity(snapshot: &Snapshot) -> Details {
     vec![
         ("entity", snapshot.entity().into()),
         ("kind", Value::word(snapshot.kind().name())),
@@ -63,7 +63,7 @@ fn entity(snapshot: &Snapshot) -> Fields {
     ]
 }
 
-fn property(change: &Change) -> Fields {
+fn property(change: &Change) -> Details {
     let property = change.property();
     vec![
         ("entity", change.entity().into()),

@@ -17,7 +17,7 @@ use tokio::time::{MissedTickBehavior, interval};
 use self::screen::Screen;
 use crate::output::Output;
 use crate::protocol::Protocol;
-use crate::value::Value;
+use crate::value::{Fields, FieldsText, Value};
 use crate::{address, runtime, signals};
 
 /// How often the screen is drawn, or the lines so far are written out.
@@ -95,14 +95,14 @@ impl Args {
                 joined_at = Some(now);
                 if screen.is_none() {
                     let schema = Value::word(client.schema().full_text());
-                    self.print(&Value::object([("schema", schema)]), out)?;
+                    self.print(vec![("schema".into(), schema)], out)?;
                 }
             }
             let watched = joined_at.map(|joined_at| now - joined_at);
             match (&event, &mut screen, watched) {
                 (_, _, None) | (Some(_), Some(_), _) => {}
                 (Some(event), None, Some(time)) => {
-                    events::line(time, event).map_or(Ok(()), |line| self.print(&line, out))?;
+                    events::line(time, event).map_or(Ok(()), |line| self.print(line, out))?;
                 }
                 (None, Some(screen), _) => screen.draw(&self.address, client)?,
                 (None, None, _) => out.flush()?,
@@ -116,12 +116,12 @@ impl Args {
         }
     }
 
-    fn print(&self, line: &Value, mut out: &Output) -> Result<()> {
+    fn print(&self, fields: Fields, mut out: &Output) -> Result<()> {
         if self.json {
-            return Ok(out.json_line(line)?);
+            return Ok(out.json_line(&Value::Object(fields))?);
         }
-        let text = line.text(false).to_string();
-        Ok(writeln!(out, "{}", &text[1..text.len() - 1])?)
+        let text = FieldsText { fields: &fields, without_tables: false, show_secrets: false };
+        Ok(writeln!(out, "{text}")?)
     }
 
     fn conclude(&self, reason: &DisconnectReason, has_joined: bool, out: &Output) -> Result<()> {

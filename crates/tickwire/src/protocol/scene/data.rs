@@ -8,6 +8,9 @@ use crate::value::Value;
 /// A field whose name contains one of these is masked in text.
 const SECRET_WORDS: [&str; 5] = ["token", "ticket", "secret", "password", "passwd"];
 
+/// This many bytes of a name, or variants passed in a search, cost as much as one part.
+const PART_SIZE: usize = 64;
+
 /// How many more parts of values may be shown. Each takes far more memory than its bits.
 pub(crate) struct Allowance(usize);
 
@@ -41,6 +44,13 @@ impl Allowance {
         self.show(shape, data).map(|value| masked(name, value))
     }
 
+    /// Pays for a copy of a name, or for a search, of this length.
+    pub(super) fn spend(&mut self, len: usize) -> Option<()> {
+        let left = self.0.checked_sub(len / PART_SIZE);
+        self.0 = left.unwrap_or(0);
+        left.map(drop)
+    }
+
     fn take(&mut self, shape: &Shape, bytes: &mut &[u8]) -> Option<Value> {
         let data = (self.0 > 0).then(|| shape.decode(bytes).ok())??;
         self.show(shape, data)
@@ -71,7 +81,9 @@ impl Allowance {
                 self.fields(fields.iter().map(|(name, shape)| (&**name, shape)), data)?
             }
             (Shape::Enum(variants), Data::Variant(name, data)) => {
-                match &variants.iter().find(|variant| variant.0 == name)?.1 {
+                let place = variants.iter().position(|variant| variant.0 == name)?;
+                self.spend(place)?;
+                match &variants[place].1 {
                     Shape::Tuple(items) if items.is_empty() => Value::word(name),
                     shape => object([self.show(shape, *data).map(|value| (&*name, value))])?,
                 }

@@ -99,6 +99,7 @@ impl Names {
     pub(super) fn update(&self, from: Side, update: &Update<'_>, left: &mut Allowance) -> Named {
         let kind = self.kind(self.kind_of(update.entity)?)?;
         let property = kind.properties().nth(update.property.into())?;
+        left.spend(kind.name().len() + property.name().len())?;
         let value = match property.input() {
             Some(input) if from == Side::Client => inputs(input, update.value, left)?,
             _ => left.whole(property.shape(), update.value)?,

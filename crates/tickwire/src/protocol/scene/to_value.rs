@@ -184,7 +184,9 @@ impl Form {
 }
 
 impl From<Form> for Value {
-    fn from(form: Form) -> Self {
+    fn from(mut form: Form) -> Self {
+        // One message can hold 65,536 of these.
+        form.0.shrink_to_fit();
         Self::Object(form.0)
     }
 }
