@@ -21,6 +21,10 @@ use crate::info::Mode;
 use crate::value::Blob;
 use crate::wire::{Record, Update};
 
+/// Staged records are joined up to this length: enough to keep a level's despawns small in memory,
+/// and little enough to pack well into batches.
+const MAX_JOINED_LEN: usize = 256;
+
 /// An owner's write of an on-change property, which its viewers have yet to be sent.
 #[derive(Debug)]
 pub(super) struct UnrelayedWrite {
@@ -48,7 +52,7 @@ pub(super) struct Staged {
 }
 
 /// What some bytes for the reliable outbox are.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
     Packet,
     /// `resets` is the entity of a grant or a revocation.
@@ -56,6 +60,21 @@ pub(super) enum Form {
         tick: u64,
         resets: Option<EntityId>,
     },
+}
+
+impl Staging {
+    pub(super) fn push(&mut self, after: usize, form: Form, bytes: &[u8]) {
+        match self.items.back_mut() {
+            Some(last)
+                if (last.after, last.form) == (after, form)
+                    && form != Form::Packet
+                    && last.bytes.len() + bytes.len() <= MAX_JOINED_LEN =>
+            {
+                last.bytes.extend_from_slice(bytes);
+            }
+            _ => self.items.push_back(Staged { after, form, bytes: Blob::from_slice(bytes) }),
+        }
+    }
 }
 
 impl Server {

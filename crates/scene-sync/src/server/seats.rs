@@ -14,14 +14,13 @@ use tickwire_core::{Delivery, Peer, RateLimiter};
 
 use super::connections::Line;
 use super::feed::Feed;
-use super::order::{Form, Staged, Staging, UnrelayedWrite};
+use super::order::{Form, Staging, UnrelayedWrite};
 use super::transmit::Budget;
 use super::views::Reveal;
 use crate::flow::datagram_len;
 use crate::id::Numbers;
 use crate::outbox::Outbox;
 use crate::turns::Turns;
-use crate::value::Blob;
 use crate::wire::{Packet, Record};
 use crate::{ClientId, EntityId, SceneError};
 
@@ -30,7 +29,7 @@ const MAX_UNRELIABLE_LEN: usize = 64 * 1024;
 /// The same while it is blocked: about what its link takes next, so that few go stale.
 const MAX_UNRELIABLE_LEN_WHILE_BLOCKED: usize = 1200;
 
-/// A place in the table. Unlike a [`ClientId`], it is reused at once and never leaves the server.
+/// A place in the list of seats. Unlike a [`ClientId`], it is reused at once and never leaves the server.
 pub(super) type SeatId = u16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -222,7 +221,7 @@ impl Seats {
             if self.reveals.is_empty() {
                 self.enqueue(id, form, &bytes);
             } else {
-                self.stage(id, form, Blob::from_slice(&bytes));
+                self.stage(id, form, &bytes);
             }
             self.wake(id);
         }
@@ -239,7 +238,7 @@ impl Seats {
         if !self[to].staging.items.is_empty() {
             let mut bytes = Vec::new();
             packet.encode(&mut bytes);
-            self.stage(to, Form::Packet, bytes.into());
+            self.stage(to, Form::Packet, &bytes);
         } else if let Some(outbox) = self.reliable(to) {
             outbox.push(packet);
         }
@@ -268,6 +267,8 @@ impl Seats {
         let seat = &mut self[to];
         if seat.unreliable_calls.len() < limit {
             seat.unreliable_calls.push(packet);
+            // If it is behind, the tick must find that out, or the call would get no turn.
+            self.make_due(to);
             self.wake(to);
         }
     }
@@ -306,12 +307,12 @@ impl Seats {
         self.due.iter().for_each(|&id| visit(&mut self.seats[usize::from(id)]));
     }
 
-    fn stage(&mut self, id: SeatId, form: Form, bytes: Blob) {
+    fn stage(&mut self, id: SeatId, form: Form, bytes: &[u8]) {
         if self[id].staging.items.is_empty() {
             self.staged.push(id);
         }
         let after = self.reveals.len();
-        self[id].staging.items.push_back(Staged { after, form, bytes });
+        self[id].staging.push(after, form, bytes);
     }
 
     fn enqueue(&mut self, id: SeatId, form: Form, bytes: &[u8]) {

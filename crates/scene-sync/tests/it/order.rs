@@ -124,6 +124,22 @@ fn a_spawn_keeps_its_place_and_can_still_be_hidden() {
     assert_eq!(table.story(1), ["changed 1", "spawned 4", "despawned 2"]);
 }
 
+#[test]
+fn an_entity_that_is_hidden_and_shown_behind_a_spawn_goes_and_comes_in_order() {
+    let mut table = Table::new(1);
+    let (id, viewer) = (table.give(0, Player::default()), table.id(0));
+    table.server.set_visible(id, viewer, true).unwrap();
+    table.server.set_visible_by_default(id, false).unwrap();
+    table.server.set_visible_by_default(id, true).unwrap();
+    table.server.set(id, Player::HEALTH, 1).unwrap();
+    table.server.send(viewer, &Chat("after the write".into())).unwrap();
+    table.server.set_visible(id, viewer, false).unwrap();
+    table.server.set_visible(id, viewer, true).unwrap();
+    table.flush();
+    let story = table.story(0);
+    assert_eq!([&story[0], &story[2], &story[3]], ["changed 1", "despawned 1", "spawned 1"]);
+}
+
 /// Each value is the serial number of the action that made it.
 #[derive(Kind, Clone, Default)]
 #[scene(client_spawn, rpcs(Ring))]
