@@ -38,6 +38,7 @@ mod targets {
     mod scene_schema;
     mod scene_server;
     mod scene_value;
+    mod scene_versions;
     mod scene_wire;
 }
 
