@@ -8,8 +8,8 @@ use crate::value::Value;
 /// A field whose name contains one of these is masked in text.
 const SECRET_WORDS: [&str; 5] = ["token", "ticket", "secret", "password", "passwd"];
 
-/// This many bytes of a name, or variants passed in a search, cost as much as one part.
-const PART_SIZE: usize = 64;
+/// To pass this many variants in a search costs as much as one part.
+const VARIANTS_PER_PART: usize = 64;
 
 /// How many more parts of values may be shown. Each takes far more memory than its bits.
 pub(crate) struct Allowance(usize);
@@ -44,13 +44,6 @@ impl Allowance {
         self.show(shape, data).map(|value| masked(name, value))
     }
 
-    /// Pays for a copy of a name, or for a search, of this length.
-    pub(super) fn spend(&mut self, len: usize) -> Option<()> {
-        let left = self.0.checked_sub(len / PART_SIZE);
-        self.0 = left.unwrap_or(0);
-        left.map(drop)
-    }
-
     fn take(&mut self, shape: &Shape, bytes: &mut &[u8]) -> Option<Value> {
         let data = (self.0 > 0).then(|| shape.decode(bytes).ok())??;
         self.show(shape, data)
@@ -82,7 +75,7 @@ impl Allowance {
             }
             (Shape::Enum(variants), Data::Variant(name, data)) => {
                 let place = variants.iter().position(|variant| variant.0 == name)?;
-                self.spend(place)?;
+                self.0 = self.0.saturating_sub(place / VARIANTS_PER_PART);
                 match &variants[place].1 {
                     Shape::Tuple(items) if items.is_empty() => Value::word(name),
                     shape => object([self.show(shape, *data).map(|value| (&*name, value))])?,

@@ -44,6 +44,11 @@ impl Names {
         Self { schema, ..Self::default() }
     }
 
+    /// The same schema, with no entities or requests.
+    pub(super) fn without_history(&self) -> Self {
+        Self::new(self.schema.clone())
+    }
+
     /// Roughly the bytes that it holds.
     pub(super) fn weight(&self) -> usize {
         let tables = 16 * (self.entities.len() + self.gone.len()) + 24 * self.requests.len();
@@ -96,10 +101,15 @@ impl Names {
         Some((kind.name().into(), left.spawn(kind, values)?))
     }
 
-    pub(super) fn update(&self, from: Side, update: &Update<'_>, left: &mut Allowance) -> Named {
-        let kind = self.kind(self.kind_of(update.entity)?)?;
+    pub(super) fn update(
+        &self,
+        from: Side,
+        kind: u32,
+        update: &Update<'_>,
+        left: &mut Allowance,
+    ) -> Named {
+        let kind = self.kind(kind)?;
         let property = kind.properties().nth(update.property.into())?;
-        left.spend(kind.name().len() + property.name().len())?;
         let value = match property.input() {
             Some(input) if from == Side::Client => inputs(input, update.value, left)?,
             _ => left.whole(property.shape(), update.value)?,
@@ -141,7 +151,7 @@ impl Names {
         Some((message.name().into(), masked(message.name(), left.whole(message.shape(), value)?)))
     }
 
-    fn kind_of(&self, entity: EntityId) -> Option<u32> {
+    pub(super) fn kind_of(&self, entity: EntityId) -> Option<u32> {
         let gone = || self.gone.iter().find(|it| it.0 == entity).map(|it| it.1);
         self.entities.get(&entity).copied().or_else(gone)
     }

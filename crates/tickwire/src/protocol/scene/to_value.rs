@@ -3,14 +3,14 @@
 
 use anyhow::{Context, Result, ensure};
 use scene_sync::wire::{Packet, Record, Update};
-use scene_sync::{ClientId, DisconnectReason, EntityId};
+use scene_sync::{ClientId, DecodeError, DisconnectReason, EntityId};
 
 use super::data::Allowance;
 use super::names::{Named, Names};
 use super::{MAX_MESSAGE_LEN, type_name};
 use crate::capture::Side;
 use crate::protocol::Message;
-use crate::value::{Fields, Value};
+use crate::value::{Fields, Lazy, Value};
 
 /// Text gives only the length of longer bytes.
 const MAX_BYTES_SHOWN: usize = 32;
@@ -56,24 +56,17 @@ impl Names {
                 form.index("number", number, &named).value("value", value, named)
             }
             Packet::Stream { tick, updates } => {
-                form.with("tick", tick).with("updates", self.updates(Side::Server, updates, left)?)
+                form.with("tick", tick).with("updates", self.updates(Side::Server, updates)?)
             }
-            Packet::Changes { tick, mut records } => {
-                let mut list = Vec::new();
-                while !records.is_empty() {
-                    let record = Record::decode(&mut records)
-                        .with_context(|| format!("records[{}]", list.len()))?;
-                    self.follow_record(&record);
-                    list.push(self.record(record, left).into());
-                }
-                form.with("tick", tick).with("records", Value::List(list))
+            Packet::Changes { tick, records } => {
+                form.with("tick", tick).with("records", self.records(records)?)
             }
-            Packet::OwnerStream { stamp, updates } => form
-                .with("stamp", stamp)
-                .with("updates", self.updates(Side::Client, updates, left)?),
-            Packet::OwnerChanges { stamp, updates } => form
-                .with("stamp", stamp)
-                .with("updates", self.updates(Side::Client, updates, left)?),
+            Packet::OwnerStream { stamp, updates } => {
+                form.with("stamp", stamp).with("updates", self.updates(Side::Client, updates)?)
+            }
+            Packet::OwnerChanges { stamp, updates } => {
+                form.with("stamp", stamp).with("updates", self.updates(Side::Client, updates)?)
+            }
             Packet::Spawn { request, kind, parent, values } => {
                 let named = self.spawn(kind, values, left);
                 let form = form.with("request", request).index("kind", kind, &named);
@@ -108,7 +101,7 @@ impl Names {
         })
     }
 
-    fn record(&self, record: Record<'_>, left: &mut Allowance) -> Form {
+    fn record(&self, kind: Option<u32>, record: Record<'_>, left: &mut Allowance) -> Form {
         let form = |name| Form::default().with("type", Value::word(name));
         match record {
             Record::Spawn { entity, kind, owner, parent, values } => {
@@ -120,33 +113,73 @@ impl Names {
             Record::Owner(entity, owner) => {
                 form("OWNER").with("entity", entity).with("owner", owner)
             }
-            Record::Update(update) => self.update_form(form("UPDATE"), Side::Server, update, left),
+            Record::Update(update) => {
+                self.update_form(form("UPDATE"), Side::Server, kind, update, left)
+            }
             Record::Reset { update, is_held } => {
                 let form = form(if is_held { "GRANT" } else { "REVOKE" });
-                self.update_form(form, Side::Server, update, left)
+                self.update_form(form, Side::Server, kind, update, left)
             }
             _ => Form::default(),
         }
     }
 
-    fn updates(&self, from: Side, mut bytes: &[u8], left: &mut Allowance) -> Result<Value> {
-        let mut list = Vec::new();
-        while !bytes.is_empty() {
-            let update =
-                Update::decode(&mut bytes).with_context(|| format!("updates[{}]", list.len()))?;
-            list.push(self.update_form(Form::default(), from, update, left).into());
+    fn records(&mut self, bytes: &[u8]) -> Result<Value> {
+        let (mut kinds, mut rest) = (Vec::new(), bytes);
+        while !rest.is_empty() {
+            let record =
+                Record::decode(&mut rest).with_context(|| format!("records[{}]", kinds.len()))?;
+            self.follow_record(&record);
+            kinds.push(match record {
+                Record::Update(update) | Record::Reset { update, .. } => {
+                    self.kind_of(update.entity)
+                }
+                _ => None,
+            });
         }
-        Ok(Value::List(list))
+        Ok(self.list(bytes, kinds, |names, kind, rest, left| {
+            Ok(names.record(kind, Record::decode(rest)?, left))
+        }))
+    }
+
+    fn updates(&self, from: Side, bytes: &[u8]) -> Result<Value> {
+        let (mut kinds, mut rest) = (Vec::new(), bytes);
+        while !rest.is_empty() {
+            let update =
+                Update::decode(&mut rest).with_context(|| format!("updates[{}]", kinds.len()))?;
+            kinds.push(self.kind_of(update.entity));
+        }
+        Ok(self.list(bytes, kinds, move |names, kind, rest, left| {
+            Ok(names.update_form(Form::default(), from, kind, Update::decode(rest)?, left))
+        }))
+    }
+
+    /// A message can hold 65,536 items, so each is made only while it is shown. They have been
+    /// checked, and `kinds` has the kind that each one's entity had at the time.
+    fn list(
+        &self,
+        bytes: &[u8],
+        kinds: Vec<Option<u32>>,
+        take: impl Fn(&Self, Option<u32>, &mut &[u8], &mut Allowance) -> Result<Form, DecodeError>
+        + 'static,
+    ) -> Value {
+        let (names, bytes) = (self.without_history(), bytes.to_vec());
+        Value::LazyList(Lazy::new(move |give| {
+            let (mut rest, mut left) = (&*bytes, Allowance::for_message(bytes.len()));
+            let mut forms = kinds.iter().flat_map(|&kind| take(&names, kind, &mut rest, &mut left));
+            forms.try_for_each(|form| give(form.into()))
+        }))
     }
 
     fn update_form(
         &self,
         form: Form,
         from: Side,
+        kind: Option<u32>,
         update: Update<'_>,
         left: &mut Allowance,
     ) -> Form {
-        let named = self.update(from, &update, left);
+        let named = kind.and_then(|kind| self.update(from, kind, &update, left));
         form.with("entity", update.entity)
             .index("property", update.property, &named)
             .optional("note", Some(update.note).filter(|&note| note != 0))
@@ -184,9 +217,7 @@ impl Form {
 }
 
 impl From<Form> for Value {
-    fn from(mut form: Form) -> Self {
-        // One message can hold 65,536 of these.
-        form.0.shrink_to_fit();
+    fn from(form: Form) -> Self {
         Self::Object(form.0)
     }
 }
