@@ -198,7 +198,8 @@ impl Server {
             }
             if rpc.is_reliable {
                 self.seats.settle(seat, id, entity, self.frame.tick);
-                self.seats.send(seat, &packet);
+                self.seats.send_with_next_tick(seat, &packet);
+                self.seats.wake_soon(seat);
             } else {
                 self.seats.send_unreliably(seat, &packet);
             }

@@ -29,6 +29,10 @@ const MAX_UNRELIABLE_LEN: usize = 64 * 1024;
 /// The same while it is blocked: about what its link takes next, so that few go stale.
 const MAX_UNRELIABLE_LEN_WHILE_BLOCKED: usize = 1200;
 
+/// From this many clients on, changes and calls wait for the tick. Sent at once, each would cost a
+/// packet to every viewer, and their number grows with the square of the players.
+const CROWD: usize = 48;
+
 /// A place in the list of seats. Unlike a [`ClientId`], it is reused at once and never leaves the server.
 pub(super) type SeatId = u16;
 
@@ -98,6 +102,7 @@ pub(super) struct Seats {
     playing_count: usize,
     /// Those that the next tick must look at.
     due: Vec<SeatId>,
+    pub(super) is_ticking: bool,
     pub(super) backlog_limit: usize,
     /// What may have come into view since the last `publish`, oldest first.
     pub(super) reveals: Vec<Reveal>,
@@ -116,6 +121,7 @@ impl Seats {
             by_client: BTreeMap::new(),
             playing_count: 0,
             due: Vec::new(),
+            is_ticking: false,
             backlog_limit,
             reveals: Vec::new(),
             staged: Vec::new(),
@@ -223,7 +229,7 @@ impl Seats {
             } else {
                 self.stage(id, form, &bytes);
             }
-            self.wake(id);
+            self.wake_soon(id);
         }
         self.scratch = bytes;
     }
@@ -269,7 +275,7 @@ impl Seats {
             seat.unreliable_calls.push(packet);
             // If it is behind, the tick must find that out, or the call would get no turn.
             self.make_due(to);
-            self.wake(to);
+            self.wake_soon(to);
         }
     }
 
@@ -287,6 +293,15 @@ impl Seats {
 
     pub(super) fn wake(&mut self, id: SeatId) {
         self.table.wake(self[id].key);
+    }
+
+    /// For what many clients are sent. In a crowd it waits for the tick, and shares that packet.
+    pub(super) fn wake_soon(&mut self, id: SeatId) {
+        if self.playing_count >= CROWD && !self.is_ticking {
+            self.make_due(id);
+        } else {
+            self.wake(id);
+        }
     }
 
     pub(super) fn make_due(&mut self, id: SeatId) {

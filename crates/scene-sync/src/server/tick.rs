@@ -16,6 +16,7 @@ use crate::flow::Flow;
 
 impl Server {
     pub(super) fn tick(&mut self) {
+        self.seats.is_ticking = true;
         self.seats.due_mut(|seat| seat.feed.defer(&self.frame));
         self.frame.restart(self.ticks.last);
 
@@ -27,6 +28,7 @@ impl Server {
         self.seats.take_due(&mut due);
         due.drain(..).for_each(|seat| self.plan(seat));
         self.due = due;
+        self.seats.is_ticking = false;
     }
 
     /// Encodes a property if it is to be sent, and adds it to its viewers' feeds. Says whether it

@@ -1,5 +1,7 @@
 //! RPCs, requests and the game's own messages.
 
+use std::time::Duration;
+
 use scene_sync::wire::Packet;
 use scene_sync::{
     ClientEvent, ClientId, DecodeError, Reply, RequestError, SceneError, ServerEvent, Spawn,
@@ -207,4 +209,20 @@ fn the_games_own_messages_travel_both_ways() {
         table.ends[index].events.iter().filter_map(text).map(|chat| chat.0).collect::<String>()
     });
     assert_eq!(heard, ["all", "allyou"]);
+}
+
+#[test]
+fn in_a_crowd_calls_wait_for_the_tick_and_share_its_packets() {
+    for (players, at_once) in [(47, 2), (48, 0)] {
+        let mut table = Table::new(players);
+        let entity = table.server.spawn(Spawn::new(Player::default()).owner(table.id(0))).unwrap();
+        table.run(Duration::from_millis(100));
+        table.forget();
+        table.client(0).call(entity, Wave(1)).unwrap();
+        table.server.call(entity, Spark).unwrap();
+        table.flush();
+        assert_eq!(table.client_calls(1).len(), at_once);
+        table.run(Duration::from_millis(34));
+        assert_eq!(table.client_calls(1).len(), 2);
+    }
 }
