@@ -3,17 +3,27 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use tokio::runtime::Builder;
 
 use crate::log;
 pub(crate) use crate::signals::interruption;
 
 /// Runs `task` on this thread, with the log on and as many open files as the system allows.
 pub(crate) fn run<T>(task: impl Future<Output = Result<T>>) -> Result<T> {
+    run_on(Builder::new_current_thread(), task)
+}
+
+/// As [`run`], with the tasks that it spawns spread over every core.
+pub(crate) fn run_on_all_cores<T>(task: impl Future<Output = Result<T>>) -> Result<T> {
+    run_on(Builder::new_multi_thread(), task)
+}
+
+fn run_on<T>(mut runtime: Builder, task: impl Future<Output = Result<T>>) -> Result<T> {
     log::start()?;
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::debug!(%error, "cannot raise the limit on open files");
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = runtime.enable_all().build()?;
     let result = runtime.block_on(task);
     runtime.shutdown_background();
     // On a terminal the log comes before the results.

@@ -1,8 +1,7 @@
-//! Runs many players of any game at once, on one thread.
+//! Runs many players of any game at once, each in a task of its own.
 
-use std::cell::RefCell;
 use std::pin::pin;
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
@@ -12,7 +11,6 @@ use tickwire_core::Node;
 use tickwire_games::{Player, PlayerEvent};
 use tickwire_net::Driver;
 use tokio::sync::{Semaphore, watch};
-use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{Instant, interval, sleep, timeout};
 
 use super::progress::{Progress, Step};
@@ -27,15 +25,15 @@ const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
 const REDRAW: Duration = Duration::from_millis(100);
 
 /// A player that a driver can run.
-pub(super) trait Bot: Player + Node<Event = PlayerEvent> + 'static {}
+pub(super) trait Bot: Player + Node<Event = PlayerEvent> + Send + 'static {}
 
-impl<P: Player + Node<Event = PlayerEvent> + 'static> Bot for P {}
+impl<P: Player + Node<Event = PlayerEvent> + Send + 'static> Bot for P {}
 
 pub(super) struct Crowd {
     clients: u32,
     duration: Duration,
     seed: u64,
-    report: RefCell<Report>,
+    report: Mutex<Report>,
     joining: Semaphore,
     /// How many clients have got in or failed.
     settled: watch::Sender<u32>,
@@ -62,7 +60,7 @@ impl Crowd {
             clients,
             duration,
             seed: u64::from_le_bytes(random()?),
-            report: RefCell::new(Report::new(clients)?),
+            report: Mutex::new(Report::new(clients)?),
             joining: Semaphore::new(MAX_JOINING),
             settled: watch::Sender::new(0),
             is_over: watch::Sender::new(false),
@@ -74,7 +72,7 @@ impl Crowd {
         self,
         connect: impl AsyncFn(Member) -> Result<Driver<P>>,
     ) -> Result<Report> {
-        let (crowd, interruption) = (Rc::new(self), interruption()?);
+        let (crowd, interruption) = (Arc::new(self), interruption()?);
         let progress = Progress::start()?;
         let members = (0..crowd.clients as usize).map(|index| Member {
             index,
@@ -92,8 +90,13 @@ impl Crowd {
             crowd.is_over.send_replace(true);
             all_done.await;
         };
-        LocalSet::new().run_until(play).await;
-        Ok(Rc::into_inner(crowd).expect("every client has ended").report.into_inner())
+        play.await;
+        let crowd = Arc::into_inner(crowd).expect("every client has ended");
+        Ok(crowd.report.into_inner().expect("a client's panic ends the run"))
+    }
+
+    fn report(&self) -> MutexGuard<'_, Report> {
+        self.report.lock().expect("a client's panic ends the run")
     }
 
     async fn keep_time(&self, progress: &Progress) {
@@ -114,18 +117,18 @@ impl Crowd {
                 phase: "playing",
                 done: start.elapsed().as_millis() as u64,
                 total: self.duration.as_millis() as u64,
-                note: self.report.borrow().progress(),
+                note: self.report().progress(),
             });
         }
     }
 
-    async fn client<P: Bot>(self: Rc<Self>, connect: impl Future<Output = Result<Driver<P>>>) {
+    async fn client<P: Bot>(self: Arc<Self>, connect: impl Future<Output = Result<Driver<P>>>) {
         let mut driver = None;
         let joined = self.until_over(self.join(connect, &mut driver)).await;
         let settled_at = Instant::now();
         self.settled.send_modify(|settled| *settled += 1);
         // Players who shared a task would share its budget, and on a busy thread some would starve.
-        let task = spawn_local(async move { self.finish(joined, settled_at, driver).await });
+        let task = tokio::spawn(async move { self.finish(joined, settled_at, driver).await });
         task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
     }
 
@@ -141,12 +144,12 @@ impl Crowd {
         };
         if let Err(reason) = outcome {
             let cause = driver.as_ref().and_then(|driver| driver.node().close_cause());
-            self.report.borrow_mut().fail(format!("{reason:#}"), cause);
+            self.report().fail(format!("{reason:#}"), cause);
         }
         if let Some(mut driver) = driver {
             let now = driver.now();
             driver.node_mut().leave(now);
-            self.report.borrow_mut().add_stay(driver.node(), settled_at.elapsed());
+            self.report().add_stay(driver.node(), settled_at.elapsed());
             _ = driver.close().await;
         }
     }
@@ -160,7 +163,7 @@ impl Crowd {
         let driver = driver.insert(connect.await?);
         let joined = timeout(JOIN_TIMEOUT, self.until(driver, PlayerEvent::Joined)).await;
         joined.map_err(|_| anyhow!("not in the game after {JOIN_TIMEOUT:?}"))??;
-        self.report.borrow_mut().connected += 1;
+        self.report().connected += 1;
         Ok(())
     }
 
@@ -180,7 +183,7 @@ impl Crowd {
         loop {
             match driver.next_event().await {
                 Some(event) if event == wanted => return Ok(()),
-                Some(PlayerEvent::RoundTrip(time)) => self.report.borrow_mut().add_round_trip(time),
+                Some(PlayerEvent::RoundTrip(time)) => self.report().add_round_trip(time),
                 Some(PlayerEvent::Failed(reason)) => bail!(reason),
                 Some(PlayerEvent::Violation(what)) => bail!("broken protocol: {what}"),
                 Some(_) => {}

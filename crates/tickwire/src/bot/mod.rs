@@ -70,7 +70,8 @@ impl Args {
         self.quic.check(self.protocol)?;
         let has_credentials = [("--credentials", self.credentials.is_some())];
         self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_credentials)?;
-        let report = runtime::run(self.play(out))?;
+        // One busy thread would add its own queue to every round trip that it reports.
+        let report = runtime::run_on_all_cores(self.play(out))?;
         let advice = self.quic.advice(report.commonest_cause());
         // A battle takes two.
         let can_play = self.protocol != Protocol::Ronin || self.clients > 1;
