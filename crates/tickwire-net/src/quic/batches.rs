@@ -1,7 +1,8 @@
 //! Moves many datagrams with one system call, where the system can.
 //!
 //! quinn-udp sets the socket up, receives in batches, and tells which local address a packet came
-//! to. It sends to one peer at a time, so on Linux `sendmmsg` does that. Where quinn-udp cannot set
+//! to. It also sends a train of packets to one peer, which passes through the system as one. For
+//! single packets to many peers, Linux has `sendmmsg`. Where quinn-udp cannot set
 //! the socket up, as under Wine, the socket is used plainly.
 
 use std::io::{self, ErrorKind, IoSliceMut};
@@ -13,6 +14,8 @@ use tickwire_quic::Packet;
 
 /// Enough to spread the cost of a call thinly, and few enough that the first packet is not late.
 pub(super) const SEND_BATCH: usize = 64;
+/// A train of full packets must stay under the 64 KiB of one datagram.
+const MAX_TRAIN: usize = 32;
 /// Fits any datagram, or a train of them that the system has joined.
 const SLOT_SIZE: usize = 65_536;
 
@@ -104,13 +107,27 @@ impl Batches {
     /// Deals with at least the first of `packets`, and says with how many. One that cannot be sent
     /// is dropped. The only error is that the socket would block.
     pub(super) fn send(&self, socket: &Socket, packets: &[Outgoing<'_>]) -> io::Result<usize> {
-        #[cfg(target_os = "linux")]
-        if packets.len() > 1
-            && let Ok(count @ 1..) = send_many(socket, packets)
-        {
-            return Ok(count);
-        }
         let Outgoing { destination, source, bytes } = packets[0];
+        if let (Some(state), count @ 2..) = (&self.state, self.train_len(packets)) {
+            let train: Vec<_> = packets[..count].iter().map(|packet| packet.bytes).collect();
+            let (contents, segment_size) = (&train.concat(), Some(bytes.len()));
+            let transmit =
+                Transmit { destination, ecn: None, contents, segment_size, src_ip: source };
+            // If the system refuses a train, its packets are tried one by one.
+            if state.try_send(socket.into(), &transmit).is_ok() {
+                return Ok(count);
+            }
+        }
+        #[cfg(target_os = "linux")]
+        {
+            let singles = (0..packets.len().min(SEND_BATCH))
+                .take_while(|&at| self.train_len(&packets[at..]) == 1);
+            if let count @ 2.. = singles.count()
+                && let Ok(count @ 1..) = send_many(socket, &packets[..count])
+            {
+                return Ok(count);
+            }
+        }
         let sent = match &self.state {
             Some(state) => {
                 let transmit = Transmit {
@@ -131,6 +148,18 @@ impl Batches {
         }
         Ok(1)
     }
+
+    /// How many of `packets` can go as a train: to one peer, and of one size but for a shorter last.
+    fn train_len(&self, packets: &[Outgoing<'_>]) -> usize {
+        let most = self.state.as_ref().map_or(1, UdpSocketState::max_gso_segments).min(MAX_TRAIN);
+        let size = packets[0].bytes.len();
+        let follows = |pair: &&[Outgoing<'_>]| {
+            (pair[0].destination, pair[0].source) == (pair[1].destination, pair[1].source)
+                && pair[0].bytes.len() == size
+                && pair[1].bytes.len() <= size
+        };
+        1 + packets.windows(2).take(most - 1).take_while(follows).count()
+    }
 }
 
 fn slot() -> Box<[u8]> {
@@ -147,7 +176,7 @@ fn send_many(socket: &Socket, packets: &[Outgoing<'_>]) -> nix::Result<usize> {
     use nix::sys::socket::{ControlMessage, MsgFlags, MultiHeaders, SockaddrStorage, sendmmsg};
 
     let source = packets[0].source;
-    let batch = packets.iter().take(SEND_BATCH).take_while(|packet| packet.source == source);
+    let batch = packets.iter().take_while(|packet| packet.source == source);
     let payloads: Vec<_> = batch.clone().map(|packet| [IoSlice::new(packet.bytes)]).collect();
     let addresses: Vec<_> =
         batch.map(|packet| Some(SockaddrStorage::from(packet.destination))).collect();

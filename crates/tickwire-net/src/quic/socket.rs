@@ -1,8 +1,8 @@
 //! A UDP socket for QUIC: when it is read, and what waits to be sent.
 //!
 //! Waking a thread costs more than handling a packet. So while a crowd keeps a socket busy, the
-//! system is not asked to watch it. It is read on a timer instead, a dozen packets at a time, which
-//! delays each by about a millisecond. When the packets thin out, it is watched again.
+//! system is not asked to watch it. It is read on a timer instead, many packets at a time, which
+//! delays each by a millisecond or two. When the packets thin out, it is watched again.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
@@ -20,8 +20,8 @@ use tokio::time::{Instant, Sleep, sleep};
 use super::batches::{Batches, Outgoing, Received, SEND_BATCH};
 use crate::socket::udp::{self, MAX_WAITING};
 
-/// tokio rounds this up, so reads come one or two milliseconds apart.
-const READ_INTERVAL: Duration = Duration::from_millis(1);
+/// tokio rounds this up, so reads come two or three milliseconds apart.
+const READ_INTERVAL: Duration = Duration::from_millis(2);
 /// The traffic is judged once in this time.
 const REVIEW_PERIOD: Duration = Duration::from_millis(100);
 /// A socket that woke its thread this often in a period goes on the timer: 1,500 times a second.

@@ -30,16 +30,28 @@ pub(crate) struct Pacer {
     credit: f64,
     last_sent: Instant,
     in_flight: u64,
+    /// When the first packet left since the last acknowledgement.
+    unacknowledged_since: Option<Instant>,
 }
 
 impl Pacer {
     pub(crate) fn new(now: Instant) -> Self {
-        Self { capacity: Capacity::new(now), credit: MAX_BURST, last_sent: now, in_flight: 0 }
+        Self {
+            capacity: Capacity::new(now),
+            credit: MAX_BURST,
+            last_sent: now,
+            in_flight: 0,
+            unacknowledged_since: None,
+        }
     }
 
     /// In bytes a second.
     pub(crate) fn rate(&self) -> f64 {
         self.capacity.rate()
+    }
+
+    pub(crate) fn unacknowledged_since(&self) -> Option<Instant> {
+        self.unacknowledged_since
     }
 
     /// When the next packet may leave.
@@ -64,6 +76,7 @@ impl Pacer {
         self.credit = ((self.credit + earned).min(most) - bytes as f64).max(-MAX_DEBT);
         self.last_sent = now;
         self.in_flight += bytes as u64;
+        self.unacknowledged_since.get_or_insert(now);
     }
 
     /// Notes that something had to wait for this pacer.
@@ -82,6 +95,7 @@ impl Pacer {
 
     pub(super) fn on_end_of_acknowledgements(&mut self, now: Instant, in_flight: u64) {
         self.in_flight = in_flight;
+        self.unacknowledged_since = None;
         self.capacity.review(now);
     }
 

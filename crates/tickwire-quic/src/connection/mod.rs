@@ -30,6 +30,9 @@ use crate::clock::Clock;
 use crate::congestion::Gate;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// A peer that keeps talking is never idle. If it acknowledges nothing, quinn's record of our
+/// packets would grow without end.
+const ACKNOWLEDGEMENT_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a close waits for the peer to take the last bytes.
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -318,7 +321,8 @@ impl Connection {
     }
 
     fn stall_deadline(&self, stall_timeout: Duration) -> Option<Instant> {
-        let since = self.outgoing.stalled_since.filter(|_| self.phase == Phase::Open)?;
-        Some(since + stall_timeout)
+        let unread = self.outgoing.stalled_since.map(|since| since + stall_timeout);
+        let unacknowledged = self.gate.lock().pacer.unacknowledged_since();
+        Instant::earliest([unread, unacknowledged.map(|since| since + ACKNOWLEDGEMENT_TIMEOUT)])
     }
 }

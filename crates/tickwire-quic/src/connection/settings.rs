@@ -18,19 +18,23 @@ const IDLE_TIMEOUT_MS: u32 = 30_000;
 const WINDOW: u32 = 1 << 20;
 /// What a server holds unread for each client: 7 Mbit/s at a round trip of 200 ms.
 const SERVER_RECEIVE_WINDOW: u32 = 192 * 1024;
-/// Large messages that a peer may have under way.
-const MAX_LARGE_MESSAGES: u8 = 64;
+/// Large messages that may be under way to a client, and to a server, which has a crowd to hold.
+const LARGE_MESSAGES: u8 = 64;
+const SERVER_LARGE_MESSAGES: u8 = 16;
 /// Datagrams that the machine has not been given yet. Past this the oldest are dropped.
 const DATAGRAM_RECEIVE_BUFFER: usize = 64 * 1024;
 /// quinn gets one packet's worth at a time, which may be several hundred empty messages.
 const DATAGRAM_SEND_BUFFER: usize = 32 * 1024;
 
 pub(crate) fn transport_config(side: Side, gate: &Gate) -> Arc<TransportConfig> {
-    let receive_window = if side.is_server() { SERVER_RECEIVE_WINDOW } else { WINDOW };
+    let (receive_window, large_messages) = match side {
+        Side::Server => (SERVER_RECEIVE_WINDOW, SERVER_LARGE_MESSAGES),
+        Side::Client => (WINDOW, LARGE_MESSAGES),
+    };
     let mut config = TransportConfig::default();
     config
         .max_concurrent_bidi_streams(u8::from(side.is_server()).into())
-        .max_concurrent_uni_streams(MAX_LARGE_MESSAGES.into())
+        .max_concurrent_uni_streams(large_messages.into())
         .keep_alive_interval(Some(KEEP_ALIVE))
         .max_idle_timeout(Some(VarInt::from_u32(IDLE_TIMEOUT_MS).into()))
         .datagram_receive_buffer_size(Some(DATAGRAM_RECEIVE_BUFFER))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use bytes::BytesMut;
 use quinn_proto::{Dir, StreamId};
@@ -184,6 +185,46 @@ fn a_peer_that_never_reads_is_dropped_and_costs_little_meanwhile() {
         assert_eq!(rig.server.causes, [CloseCause::TimedOut]);
         assert!(rig.most_held < 1024 * KIB, "{} KiB", rig.most_held / KIB);
     }
+}
+
+#[test]
+fn a_peer_that_talks_but_never_acknowledges_is_dropped() {
+    let mut rig = Rig::new();
+    rig.speak();
+    let own = address(1, 1);
+    let mut deaf = rig.clients.remove(&own).unwrap();
+    rig.server.floods = Some((*rig.server.addresses.keys().next().unwrap(), Delivery::Reliable));
+    for _ in 0..62 {
+        rig.run(4, 250);
+        // Its own clock stands still, so it never gives up.
+        deaf.connection.ping();
+        for packet in deaf.packets(Instant::ZERO + ms(100)) {
+            rig.give(Input::data(own.into(), &packet));
+        }
+        assert!(rig.now >= Instant::from_secs(59) || rig.server.causes.is_empty());
+    }
+    assert_eq!(rig.server.causes, [CloseCause::TimedOut]);
+    assert!(rig.most_held < (1024 + 256) * KIB, "{} KiB", rig.most_held / KIB);
+}
+
+#[test]
+fn gaps_in_every_stream_cost_a_bounded_amount() {
+    let mut rig = Rig::new();
+    let mut streams = vec![rig.speak()];
+    streams.extend(std::iter::from_fn(|| rig.client().streams().open(Dir::Uni)));
+    let own = address(1, 1);
+    for round in 0..2_400 {
+        streams.iter().for_each(|&stream| _ = rig.client().send_stream(stream).write(&[0]));
+        rig.now += Duration::from_micros(1);
+        // Every other packet is withheld. It is too soon for the client to send one again.
+        for packet in rig.clients.get_mut(&own).unwrap().packets(rig.now) {
+            if round % 2 == 1 {
+                rig.give(Input::data(own.into(), &packet));
+            }
+        }
+    }
+    println!("{} KiB, {:?}", rig.most_held / KIB, rig.server.causes);
+    assert!((256 * KIB..2300 * KIB).contains(&rig.most_held), "{} KiB", rig.most_held / KIB);
 }
 
 #[test]

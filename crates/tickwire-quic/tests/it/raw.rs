@@ -4,8 +4,11 @@ use std::net::SocketAddr;
 use std::sync::{Arc, LazyLock};
 
 use bytes::BytesMut;
+use quinn_proto::congestion::NewRenoConfig;
 use quinn_proto::crypto::rustls::QuicClientConfig;
-use quinn_proto::{ClientConfig, Connection, ConnectionHandle, DatagramEvent, Endpoint};
+use quinn_proto::{
+    ClientConfig, Connection, ConnectionHandle, DatagramEvent, Endpoint, TransportConfig,
+};
 use tickwire_core::Instant;
 use tickwire_quic::{Identity, ServerConfig};
 
@@ -23,7 +26,13 @@ static CONFIGS: LazyLock<(ServerConfig, ClientConfig)> = LazyLock::new(|| {
     let tls = tls.with_protocol_versions(&[&rustls::version::TLS13]).unwrap();
     let mut tls = tls.with_root_certificates(roots).with_no_client_auth();
     tls.alpn_protocols = vec![PROTOCOL.into()];
-    let client = ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).unwrap()));
+    let mut client = ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).unwrap()));
+    // It holds nothing back, and is in no hurry to repeat what is lost.
+    let mut congestion = NewRenoConfig::default();
+    congestion.initial_window(1 << 40).loss_reduction_factor(1.0);
+    let mut transport = TransportConfig::default();
+    transport.congestion_controller_factory(Arc::new(congestion)).packet_threshold(10_000);
+    client.transport_config(transport.into());
     (ServerConfig::new(PROTOCOL, &identity).unwrap(), client)
 });
 
