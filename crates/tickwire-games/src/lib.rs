@@ -23,6 +23,7 @@ pub use roles::{Activity, Player, PlayerEvent, Server, ServerEvent, Totals};
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/architecture.md")]
 #[doc = include_str!("../../../docs/drivers.md")]
+#[doc = include_str!("../../../docs/quic.md")]
 #[doc = include_str!("../../../docs/ronin.md")]
 #[doc = include_str!("../../../docs/scene.md")]
 #[doc = include_str!("../../../docs/simulator.md")]

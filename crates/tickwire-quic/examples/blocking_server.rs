@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn serve(socket: &UdpSocket, identity: &Identity) -> Result<(), Box<dyn Error>> {
-    let scene = Server::new(Schema::default().kind::<Player>(), Default::default());
+    let scene = Server::new(Schema::default().kind::<Player>(), scene_sync::ServerConfig::v2());
     let mut server = Quic::server(ServerConfig::new(ALPN, identity)?, scene);
     let start = std::time::Instant::now();
     loop {
@@ -81,7 +81,7 @@ fn a_client_on_another_blocking_socket_gets_its_player() {
     std::thread::spawn(move || serve(&listening, &identity).unwrap());
 
     let schema = Schema::default().kind::<Player>();
-    let client = Client::new(Instant::ZERO, schema, Default::default(), "Ada").unwrap();
+    let client = Client::new(Instant::ZERO, schema, scene_sync::ClientConfig::v2(), "Ada").unwrap();
     let mut client = Quic::client(Instant::ZERO, address, config, client);
     let start = std::time::Instant::now();
     while client.owned::<Player>().next().is_none() {
