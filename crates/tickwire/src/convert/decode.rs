@@ -88,7 +88,7 @@ impl Printer<'_, '_> {
             Ok(message) => Ok(self.results.out.json_line(&message.value)?),
             Err(error) if may_be_wrapped => self.results.fail(number, anyhow!(
                 "it may be part of a longer message, as `xxd -p` wraps at {XXD_WIDTH} bytes; put \
-                     each message on one line. By itself: {error:#}"
+                 each message on one line. By itself: {error:#}"
             )),
             Err(error) => self.results.fail(number, error),
         }

@@ -31,6 +31,11 @@ pub(super) fn read(
         let value = code.split_once('=').map_or(code, |(_, value)| value);
         // A type such as `[]byte` has brackets too, so the last one opens the array.
         let Some(open) = value.rfind(['{', '[']).filter(|_| code != "{}") else { return Ok(None) };
+        if value[..open].contains("0x") {
+            return Ok(Some(Err(anyhow!(
+                "bytes come before this array; each line must hold one message"
+            ))));
+        }
         return array(&value[open + 1..], lines, limit).map(Some);
     };
     if code[..quote].contains('{') && !code[..quote].contains('=') {
@@ -72,9 +77,12 @@ fn array(first: &str, lines: &mut Lines<impl Read>, limit: usize) -> Result<Resu
         }
         items.len() < code.len()
     };
+    // A stray bracket must not swallow the messages after it. Only a last item has no comma.
+    let is_of_array =
+        |code: &&str| code.contains([',', '}', ']', '"']) || code.len() <= "0x00".len();
     let mut is_closed = add(first);
     while !is_closed {
-        match lines.next_if(|line| Some(add(without_comment(line))))? {
+        match lines.next_if(|line| Some(without_comment(line)).filter(is_of_array).map(&mut add))? {
             Some(closes) => is_closed = closes,
             None => return Ok(Err(anyhow!("this line opens an array that is never closed"))),
         }

@@ -54,8 +54,10 @@ fn wrapped_hex_is_one_message() {
 
 #[test]
 fn lines_that_are_not_one_message_stay_apart() {
-    let run = tickwire("decode bnet", format!("{}\nc20700\n", "ff".repeat(30)));
-    assert_eq!((run.status, &run.json()[1..]), (1, &[json!({"ping": {}})][..]));
+    for bad in ["ff".repeat(30), "c2 [".into()] {
+        let run = tickwire("decode bnet", format!("{bad}\nc20700\n"));
+        assert_eq!((run.status, &run.json()[1..]), (1, &[json!({"ping": {}})][..]));
+    }
 
     // A snapshot may end anywhere, so the first line is a message too.
     let run = tickwire("decode arena", format!("02{}\n0102\n", "00".repeat(29)));
@@ -98,6 +100,7 @@ fn what_cannot_be_read_gives_its_true_cause_once() {
         (b"00000000  00 00 00 00 00 00 00 00  00 00 00 00 00 00 00 00  |................|\n*\n00000020\n", "-v"),
         (b"0020   61 62 20     ab.", "start at offset 0"),
         (b"[5, 8, 0, 1,\n0, 0, 0, 17]", "decimal or hex"),
+        (b"[0x05, 0x08], [0x00]", "one message"),
         (b"{ 0x05, 0x08,\n0x00", "never closed"),
         (b"{\n  \"op\": \"INPUT\"\n}", "tickwire encode"),
         (b"b'\\x05\\x0'", "two hex digits"),
