@@ -23,9 +23,13 @@ fn stays_small(args: &str, input: &[u8], filler: &[u8]) {
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
     drop(stdin);
     child.wait().unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    let kibibytes: usize = peak.trim_end_matches("kB").trim().parse().unwrap();
-    assert!(kibibytes < 64 << 10, "{args} took {kibibytes} KiB");
+    let kibibytes = |key| -> usize {
+        let value = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
+        value.trim_end_matches("kB").trim().parse().unwrap()
+    };
+    // A test build's code is far larger than a release's, which takes about 10 of the 64 MiB.
+    let data = kibibytes("VmHWM:") - kibibytes("RssFile:");
+    assert!(data < 54 << 10, "{args} took {data} KiB");
 }
 
 /// A connection on which the server sends these messages.
