@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 
+use crate::input;
 use crate::login::accounts::{Accounts, MAX_PASSWORD_LEN};
 use crate::login::names;
 use crate::output::Output;
@@ -38,6 +39,9 @@ impl Args {
     pub(crate) fn run(self, mut out: &Output) -> Result<()> {
         let Action::Add { name, accounts } = self.action;
         let password = read_password().context("cannot read the password")?;
+        if let Some(doubt) = input::doubt_about(&password) {
+            out.remark(format_args!("warning: {doubt}"));
+        }
         let id = Accounts::open_or_create(&accounts)?.add(&name, &password)?;
         let id = id.with_context(|| format!("the name {name} is taken"))?;
         Ok(writeln!(out, "added {name} as account {id}")?)

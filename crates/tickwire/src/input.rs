@@ -37,3 +37,9 @@ impl Read for Input<'_> {
         self.source.read(buf)
     }
 }
+
+/// A lone carriage return ends no line, so it stays in the password, which is seldom meant.
+pub(crate) fn doubt_about(password: &str) -> Option<&'static str> {
+    let doubt = "the password holds a carriage return; if that ends the line, save with LF or CRLF";
+    password.contains('\r').then_some(doubt)
+}

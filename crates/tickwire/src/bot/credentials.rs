@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 
-use crate::input::Input;
+use crate::input::{self, Input};
 use crate::output::Output;
 
 /// A kibibyte for each of the most clients.
@@ -19,6 +19,7 @@ pub(super) fn read(path: &Path, wanted: usize, out: &Output) -> Result<Vec<(Stri
     let file = input.name().to_owned();
     let lines = BufReader::new(DecodeReaderBytes::new(input).take(MAX_FILE_LEN)).lines();
     let (mut all, mut first_lines) = (Vec::new(), HashMap::new());
+    let mut has_warned = false;
     for (number, line) in (1..).zip(lines) {
         let place = || format!("{file}, line {number}");
         let line = line.with_context(place)?;
@@ -34,6 +35,10 @@ pub(super) fn read(path: &Path, wanted: usize, out: &Output) -> Result<Vec<(Stri
                 "{}: the name is also on line {first}, and an account can play only once",
                 place()
             );
+        }
+        if !has_warned && let Some(doubt) = input::doubt_about(password) {
+            out.remark(format_args!("warning: {}: {doubt}", place()));
+            has_warned = true;
         }
         all.push((name.trim().into(), password.into()));
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::packets::*;
-use crate::run::tickwire;
+use crate::run::{tickwire, tickwire_in};
 
 const LITTLE: Order = Order(false);
 const BIG: Order = Order(true);
@@ -242,4 +242,15 @@ fn every_help_has_an_example() {
     for command in commands.split(',').chain(["account", "account add", "completions"]) {
         assert!(tickwire(&format!("{command} --help"), "").clean().stdout.contains("Example"));
     }
+}
+
+#[test]
+fn a_carriage_return_in_a_password_is_pointed_out() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let bot = format!("bot bnet {address} --login http://{address} --clients 2 --credentials -");
+    tickwire(&bot, "mira:sesame\rzoe:sesame\r").fails(1, "carriage return");
+    let folder = tempfile::TempDir::new().unwrap();
+    let added = tickwire_in(folder.path(), "account add mira --accounts a.db", "sesame\r");
+    added.fails(0, "carriage return");
 }
