@@ -83,7 +83,7 @@ fn a_recording_whose_reader_left_is_a_failure() {
     use std::io::Read;
     let folder = tempfile::tempdir().unwrap();
     let fifo = folder.path().join("fifo");
-    assert!(Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    crate::run::make_fifo(&fifo);
     let read_a_little = || std::fs::File::open(&fifo).unwrap().read_exact(&mut [0; 4]).unwrap();
 
     std::thread::scope(|scope| {

@@ -61,6 +61,11 @@ pub(crate) fn spawn(folder: &Path, args: &str) -> Child {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
+#[cfg(unix)]
+pub(crate) fn make_fifo(path: &Path) {
+    assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
+}
+
 pub(crate) fn testdata(name: &str) -> Vec<u8> {
     std::fs::read(Path::new(TESTDATA).join(name)).unwrap()
 }

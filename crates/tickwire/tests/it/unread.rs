@@ -1,10 +1,12 @@
 //! Games whose output nobody reads, and whose terminal goes away.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, PipeWriter, Read, Write, pipe};
+use std::os::fd::OwnedFd;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::run::tickwire;
+use crate::run::{make_fifo, tickwire};
 use crate::server::{Server, total};
 use crate::signals;
 
@@ -77,11 +79,26 @@ fn a_server_that_cannot_even_print_its_totals_still_stops_and_fails() {
     assert_eq!(server.status(), Some(1));
 }
 
+#[test]
+fn a_server_whose_recording_is_not_read_plays_on_and_says_what_was_lost() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("fifo");
+    make_fifo(&path);
+    let both_ends = File::options().read(true).write(true).open(path).unwrap();
+    let fifo = PipeWriter::from(OwnedFd::from(both_ends));
+    let server = Server::start(folder.path(), "rtype --record fifo");
+    fill(&fifo);
+    play_rtype(server.said("listening"));
+    let stopped = server.stop("TERM");
+    stopped.fails(1, "the recording is incomplete");
+    stopped.fails(1, "lacks at least the last");
+    assert_eq!(total(&stopped, "joined"), 2);
+}
+
 #[tokio::test]
 async fn a_match_goes_on_when_its_diagnostics_cannot_be_written() {
     let folder = tempfile::tempdir().unwrap();
-    let made = Command::new("mkfifo").arg(folder.path().join("physics.csv")).status();
-    assert!(made.unwrap().success());
+    make_fifo(&folder.path().join("physics.csv"));
     let server = Server::start(folder.path(), "arena --countdown 0 --diagnostics .");
     let played = crate::arena_live::record_a_little(&server);
     tokio::time::timeout(Duration::from_secs(60), played).await.unwrap();
@@ -110,9 +127,6 @@ fn a_hangup_stops_a_server_in_good_order_unless_it_was_ignored_at_the_start() {
 
 #[cfg(target_os = "linux")]
 mod terminal {
-    use std::fs::File;
-    use std::os::fd::OwnedFd;
-
     use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
     use rustix::termios::{Action, tcflow};
 
