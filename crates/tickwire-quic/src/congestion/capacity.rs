@@ -30,6 +30,8 @@ const PACKETS_TO_JUDGE_LOSS: f64 = 48.0;
 
 /// A longer queue, in two rounds in a row, starts a trial.
 const TOLERATED_QUEUE: Duration = Duration::from_millis(40);
+/// The same for a trickle of small packets.
+const LONG_QUEUE: Duration = Duration::from_millis(300);
 /// More loss, twice in a row, starts a trial. One outage is reported all at once, and starts none.
 const TOLERATED_LOSS: f64 = 0.15;
 /// Loss this heavy is never taken as normal.
@@ -173,7 +175,8 @@ impl Capacity {
 
     fn watch_queue(&mut self, now: Instant, sample: Sample) {
         let earlier = self.queued.take();
-        if sample.queue(self.base_round_trip()) <= TOLERATED_QUEUE || sample.is_thin() {
+        let tolerated = if self.is_above_suspicion(sample) { LONG_QUEUE } else { TOLERATED_QUEUE };
+        if sample.queue(self.base_round_trip()) <= tolerated {
             return;
         }
         match earlier {
@@ -188,7 +191,7 @@ impl Capacity {
         if sample.loss() < self.tolerated_loss / 3.0 {
             self.tolerated_loss = (self.tolerated_loss * 0.9).max(TOLERATED_LOSS);
         }
-        let is_harmless = sample.is_thin() && sample.loss() <= HEAVY_LOSS;
+        let is_harmless = self.is_above_suspicion(sample) && sample.loss() <= HEAVY_LOSS;
         if sample.loss() <= self.tolerated_loss || is_harmless {
             return;
         }
@@ -200,6 +203,12 @@ impl Capacity {
             }
             None => self.lossy = Some(sample),
         }
+    }
+
+    /// A trickle of small packets, such as a player's inputs, hardly ever fills a link. A queue that
+    /// it sees is most likely on the way back, and should not cost the player its controls.
+    fn is_above_suspicion(&self, sample: Sample) -> bool {
+        sample.is_thin() && self.limit.is_none()
     }
 
     fn judge_queue(

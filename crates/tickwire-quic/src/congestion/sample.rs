@@ -45,8 +45,7 @@ impl Sample {
         f64::from(self.packets_acknowledged) / (1.0 - self.loss())
     }
 
-    /// Whether it is a trickle of small packets, such as a player's inputs. Such a flow hardly
-    /// fills a link. A queue that it sees is on the way back, and must not cost the player its controls.
+    /// Whether its packets are mostly header.
     pub(super) fn is_thin(&self) -> bool {
         self.bytes_acknowledged <= THIN_PACKET * u64::from(self.packets_acknowledged)
     }

@@ -69,6 +69,16 @@ fn a_full_link_is_used_and_its_queue_stays_short() {
 }
 
 #[test]
+fn small_packets_too_yield_to_a_link_that_they_fill() {
+    for seed in seeds() {
+        let mut pair = Pair::new(seed, far().bandwidth(2_000), Load::of(&[40]));
+        let age = pair.run_to(40).mean_age(20, 40);
+        // This link's queue holds 1.2 s.
+        assert!(age < ms(500), "seed {seed}: {age:?}");
+    }
+}
+
+#[test]
 fn reliable_messages_keep_up_while_state_fills_the_link() {
     for seed in seeds() {
         let mut load = Load::of(&[1100; 3]);
