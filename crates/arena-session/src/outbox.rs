@@ -19,9 +19,9 @@ const MAX_BLOCKED_BYTES: usize = 2 << 10;
 
 /// What waits to go to one peer.
 ///
-/// A narrow link takes a message or two at a time, so the order decides what gets through. Take
-/// from [`pop`](Self::pop) first, then send snapshots or their answers, and leave
-/// [`pop_voice`](Self::pop_voice) for last.
+/// A narrow link takes a message or two at a time, so the order decides what gets through: reliable
+/// messages, other unreliable ones, and voice last. Snapshots and their answers never wait here. Send
+/// them before popping an outbox that has only voice.
 #[derive(Debug)]
 pub(crate) struct Outbox {
     reliable: BoundedQueue<Bytes>,
@@ -51,8 +51,12 @@ impl Outbox {
         !self.reliable.is_empty() || self.lobby_update.is_some()
     }
 
+    pub(crate) fn has_unreliable(&self) -> bool {
+        !self.unreliable.is_empty()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
-        !self.has_reliable() && self.unreliable.is_empty() && self.voice.is_empty()
+        !self.has_reliable() && !self.has_unreliable() && self.voice.is_empty()
     }
 
     pub(crate) fn push(
@@ -111,15 +115,13 @@ impl Outbox {
         if let Some(message) = self.reliable.pop().or_else(|| self.lobby_update.take()) {
             return Some(Transmit::send_shared(peer, Delivery::Reliable, message));
         }
-        let len = self.unreliable.try_get_u32_le().ok()? as usize;
+        if !self.has_unreliable() {
+            return self.voice.pop(buf).then(|| Transmit::send(peer, Delivery::Unreliable));
+        }
+        let len = self.unreliable.get_u32_le() as usize;
         buf.extend_from_slice(&self.unreliable[..len]);
         self.unreliable.advance(len);
         Some(Transmit::send(peer, Delivery::Unreliable))
-    }
-
-    #[inline]
-    pub(crate) fn pop_voice(&mut self, peer: Peer, buf: &mut BytesMut) -> Option<Transmit> {
-        self.voice.pop(buf).then(|| Transmit::send(peer, Delivery::Unreliable))
     }
 
     fn queue_lobby_update(&mut self) -> Result<(), SendError> {

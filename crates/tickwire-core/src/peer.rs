@@ -27,6 +27,13 @@ impl Peer {
             Name::Connection(_) => None,
         }
     }
+
+    pub(crate) const fn number(self) -> Option<u64> {
+        match self.0 {
+            Name::Connection(number) => Some(number),
+            Name::Address(_) => None,
+        }
+    }
 }
 
 impl From<SocketAddr> for Peer {

@@ -80,6 +80,16 @@ fn each_limit_counts_its_own_stage_and_the_first_address() {
 }
 
 #[test]
+fn a_host_may_name_a_connection_by_its_address() {
+    let (mut table, numbered) = with_one(config());
+    let peer = Peer::from(link("192.0.2.2").address());
+    let (key, _) = table.open(START, peer, link("192.0.2.2"), ());
+    assert!(table.key(peer) == Some(key) && table.keys().eq([numbered, key]));
+    table.remove(key);
+    assert_eq!(table.key(peer), None);
+}
+
+#[test]
 fn several_messages_are_counted_together_or_not_at_all() {
     let (mut table, key) = with_one(config().message_rate(Rate::new(Duration::from_secs(1), 5)));
     assert_eq!(

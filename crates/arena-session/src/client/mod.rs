@@ -284,9 +284,10 @@ impl Client {
         if self.is_blocked {
             return None;
         }
-        (self.outbox.pop(peer, buf))
-            .or_else(|| self.pop_answer(peer, buf))
-            .or_else(|| self.outbox.pop_voice(peer, buf))
+        if self.outbox.has_reliable() || self.outbox.has_unreliable() {
+            return self.outbox.pop(peer, buf);
+        }
+        self.pop_answer(peer, buf).or_else(|| self.outbox.pop(peer, buf))
     }
 
     fn pop_answer(&mut self, peer: Peer, buf: &mut BytesMut) -> Option<Transmit> {

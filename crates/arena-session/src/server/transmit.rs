@@ -66,50 +66,41 @@ impl Server {
     pub(super) fn transmit(&mut self, buf: &mut BytesMut) -> Option<Transmit> {
         loop {
             let key = self.connections.first_awake()?;
-            if let Some(transmit) = self.next_message(key, buf) {
-                return Some(transmit);
+            let connection = &mut self.connections[key];
+            if !connection.is_blocked() {
+                let session = &mut connection.state;
+                let outbox_goes_first = session.outbox.has_reliable()
+                    || (session.outbox.has_unreliable() && !session.is_snapshots_turn);
+                if !outbox_goes_first
+                    && let Some(seat) = session.seat.as_mut().filter(|seat| seat.play.is_streaming)
+                {
+                    if let Some(packet) = self.sender.poll_packet(self.now, &mut seat.play.feed) {
+                        buf.extend_from_slice(packet);
+                        session.was_snapshot_last = true;
+                        session.answers_due = MAX_ANSWERS_DUE.min(session.answers_due + 1);
+                        return Some(snapshot_transmit(connection.peer(), packet));
+                    }
+                    session.is_snapshots_turn = false;
+                    if !session.is_unanswered && seat.play.feed.poll_timeout().is_some() {
+                        session.is_unanswered = true;
+                        self.unanswered.push(key);
+                        self.resend_at.get_or_insert_with(|| self.now + RESEND_CHECK);
+                    }
+                }
+                if !session.outbox.is_empty() {
+                    session.was_snapshot_last = false;
+                    return connection.state.outbox.pop(connection.peer(), buf);
+                }
             }
+            let is_closing = connection.is_closing();
             self.connections.rest_first();
-            let is_flushed = !self.connections[key].state.outbox.has_reliable();
-            if let Some(close) = self.connections.poll_close(self.now, key, is_flushed) {
-                return Some(close);
+            if is_closing {
+                let is_flushed = !self.connections[key].state.outbox.has_reliable();
+                if let Some(close) = self.connections.poll_close(self.now, key, is_flushed) {
+                    return Some(close);
+                }
             }
         }
-    }
-
-    #[inline]
-    fn next_message(&mut self, key: Key, buf: &mut BytesMut) -> Option<Transmit> {
-        let connection = &mut self.connections[key];
-        if connection.is_blocked() {
-            return None;
-        }
-        let peer = connection.peer();
-        let session = &mut connection.state;
-        if (session.outbox.has_reliable() || !session.is_snapshots_turn)
-            && let Some(transmit) = session.outbox.pop(peer, buf)
-        {
-            session.was_snapshot_last = false;
-            return Some(transmit);
-        }
-        if let Some(seat) = session.seat.as_mut().filter(|seat| seat.play.is_streaming) {
-            if let Some(packet) = self.sender.poll_packet(self.now, &mut seat.play.feed) {
-                buf.extend_from_slice(packet);
-                session.was_snapshot_last = true;
-                session.answers_due = MAX_ANSWERS_DUE.min(session.answers_due + 1);
-                return Some(snapshot_transmit(peer, packet));
-            }
-            if !session.is_unanswered && seat.play.feed.poll_timeout().is_some() {
-                session.is_unanswered = true;
-                self.unanswered.push(key);
-                self.resend_at.get_or_insert_with(|| self.now + RESEND_CHECK);
-            }
-        }
-        session.is_snapshots_turn = false;
-        if session.outbox.is_empty() {
-            return None;
-        }
-        session.was_snapshot_last = false;
-        session.outbox.pop(peer, buf).or_else(|| session.outbox.pop_voice(peer, buf))
     }
 }
 

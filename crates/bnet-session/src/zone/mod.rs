@@ -335,7 +335,9 @@ impl Machine for Zone {
         if !self.events.is_empty() {
             return Some(self.now);
         }
-        Instant::earliest([self.connections.poll_timeout(self.now), self.slow_readers.earliest()])
+        // A slow reader has an idle timer too.
+        let deadline = self.connections.poll_timeout(self.now)?;
+        Some(self.slow_readers.earliest().map_or(deadline, |slow| slow.min(deadline)))
     }
 }
 

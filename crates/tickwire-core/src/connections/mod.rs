@@ -36,8 +36,9 @@
 mod addresses;
 mod config;
 mod connection;
+mod directory;
 
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::ops::{Index, IndexMut};
 
@@ -47,6 +48,7 @@ use self::addresses::AddressCounts;
 pub use self::config::Config;
 pub use self::connection::Connection;
 use self::connection::Stage;
+use self::directory::Directory;
 use crate::{CloseCause, Input, Instant, Link, Payload, Peer, RateLimiter, Timers, Transmit};
 
 /// A server's connections, each with a `T` of the protocol's own.
@@ -57,7 +59,7 @@ use crate::{CloseCause, Input, Instant, Link, Payload, Peer, RateLimiter, Timers
 pub struct Table<T> {
     config: Config,
     connections: SlotMap<DefaultKey, Connection<T>>,
-    by_peer: BTreeMap<Peer, Key>,
+    by_peer: Directory,
     handshakes: usize,
     handshakes_by_address: AddressCounts,
     sessions_by_address: AddressCounts,
@@ -115,7 +117,7 @@ impl<T> Table<T> {
     pub fn new(config: Config) -> Self {
         Self {
             connections: SlotMap::new(),
-            by_peer: BTreeMap::new(),
+            by_peer: Directory::default(),
             handshakes: 0,
             handshakes_by_address: AddressCounts::new(config.max_handshakes_per_address),
             sessions_by_address: AddressCounts::new(config.max_per_address),
@@ -165,6 +167,7 @@ impl<T> Table<T> {
     ///
     /// One that is refused is added too, so that it can be told why. [`close`](Self::close) it.
     #[must_use]
+    #[inline]
     pub fn open(
         &mut self,
         now: Instant,
@@ -240,8 +243,9 @@ impl<T> Table<T> {
     /// Forgets a connection.
     pub fn remove(&mut self, key: Key) {
         self.uncount(key, true);
-        if let Some(connection) = self.connections.remove(key.0) {
-            self.by_peer.remove(&connection.peer);
+        if let Some(connection) = self.get(key) {
+            self.by_peer.remove(connection.peer);
+            self.connections.remove(key.0);
             self.timers.clear(key);
         }
     }
@@ -295,18 +299,10 @@ impl<T> Table<T> {
 
     /// Gives a connection that has run out of time, once. [`close`](Self::close) it.
     #[must_use]
+    #[inline]
     pub fn pop_expired(&mut self, now: Instant) -> Option<(Key, Expiry)> {
-        loop {
-            let key = self.timers.pop_due(now)?;
-            match self[key].stage {
-                _ if self[key].deadline(&self.config) > now => self.set_timer(key),
-                Stage::Closing { .. } | Stage::Aborting => self.wake(key),
-                Stage::Handshake { deadline } if deadline <= now => {
-                    return Some((key, Expiry::Handshake));
-                }
-                Stage::Handshake { .. } | Stage::Admitted => return Some((key, Expiry::Idle)),
-            }
-        }
+        // Most timeouts are the game's own, and find nothing due here.
+        if self.timers.earliest()? > now { None } else { self.fire_timers(now) }
     }
 
     /// `now` while any connection is awake, and otherwise the next deadline.
@@ -318,12 +314,12 @@ impl<T> Table<T> {
     /// The key of a peer's connection, which may be closing.
     #[inline]
     pub fn key(&self, peer: Peer) -> Option<Key> {
-        self.by_peer.get(&peer).copied()
+        self.by_peer.get(peer)
     }
 
     /// Every connection's key, in order of peer.
     pub fn keys(&self) -> impl Iterator<Item = Key> {
-        self.by_peer.values().copied()
+        self.by_peer.keys()
     }
 
     /// A connection, unless it has gone.
@@ -346,6 +342,20 @@ impl<T> Table<T> {
     /// Whether [`shut_down`](Self::shut_down) has been called.
     pub fn is_shut_down(&self) -> bool {
         self.is_shut_down
+    }
+
+    fn fire_timers(&mut self, now: Instant) -> Option<(Key, Expiry)> {
+        loop {
+            let key = self.timers.pop_due(now)?;
+            match self[key].stage {
+                _ if self[key].deadline(&self.config) > now => self.set_timer(key),
+                Stage::Closing { .. } | Stage::Aborting => self.wake(key),
+                Stage::Handshake { deadline } if deadline <= now => {
+                    return Some((key, Expiry::Handshake));
+                }
+                Stage::Handshake { .. } | Stage::Admitted => return Some((key, Expiry::Idle)),
+            }
+        }
     }
 
     fn end(&mut self, key: Key, stage: Stage) -> bool {
