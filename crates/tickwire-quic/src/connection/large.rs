@@ -2,10 +2,11 @@
 //!
 //! They leave one after another, and one that has begun is finished, so that a keyframe gets
 //! through on any link. Those that still wait are dropped once they are stale and newer ones come.
-//! The messages of one moment stand or fall together. Otherwise the last of each tick would never
-//! get through a link that carries only the first.
+//! After such a drop the next to leave is taken from each place in the queue in turn. Otherwise the
+//! last message of each tick would never get through a link that carries only the first.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
@@ -21,13 +22,15 @@ const MAX_WAITING_BYTES: usize = 1 << 20;
 pub(super) struct LargeLane {
     /// The stream that is being written, and the rest of its message.
     current: Option<(StreamId, Bytes)>,
-    /// When the message that began last was given to us.
-    begun_moment: Option<Instant>,
     waiting: VecDeque<Waiting>,
+    /// Whether any went stale since the last one began.
+    has_dropped: bool,
+    /// How many have been taken out of order.
+    turns: usize,
 }
 
 struct Waiting {
-    moment: Instant,
+    since: Instant,
     key: Option<u32>,
     message: Bytes,
 }
@@ -43,14 +46,15 @@ impl LargeLane {
     }
 
     pub(super) fn push(&mut self, now: Instant, key: Option<u32>, message: Bytes) {
-        self.waiting.retain(|waiting| {
-            now - waiting.moment < STALE_AFTER || Some(waiting.moment) == self.begun_moment
-        });
+        while self.waiting.front().is_some_and(|oldest| now - oldest.since >= STALE_AFTER) {
+            self.waiting.pop_front();
+            self.has_dropped = true;
+        }
         // Only a machine that sends while it is blocked gets here.
         while self.is_full() {
             self.waiting.pop_front();
         }
-        self.waiting.push_back(Waiting { moment: now, key, message });
+        self.waiting.push_back(Waiting { since: now, key, message });
     }
 
     pub(super) fn remove_waiting(&mut self, key: u32) {
@@ -67,9 +71,12 @@ impl LargeLane {
     pub(super) fn write(&mut self, quic: &mut Connection, most: usize) -> Option<usize> {
         if self.current.is_none() && !self.waiting.is_empty() {
             let stream = quic.streams().open(Dir::Uni)?;
-            let next = self.waiting.pop_front()?;
-            self.begun_moment = Some(next.moment);
-            self.current = Some((stream, next.message));
+            let mut place = 0;
+            if mem::take(&mut self.has_dropped) {
+                self.turns += 1;
+                place = self.turns % self.waiting.len();
+            }
+            self.current = Some((stream, self.waiting.remove(place)?.message));
         }
         let (stream, rest) = self.current.as_mut()?;
         let mut stream = quic.send_stream(*stream);

@@ -28,6 +28,7 @@ use self::settings::{ABORTED, FINISHED, cause_of};
 use crate::SocketId;
 use crate::clock::Clock;
 use crate::congestion::Gate;
+use crate::packets::Packets;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A peer that keeps talking is never idle. If it acknowledges nothing, quinn's record of our
@@ -130,7 +131,17 @@ impl Connection {
         self.take_events(now);
     }
 
-    pub(crate) fn handle_timeout(&mut self, now: Instant, stall_timeout: Duration) {
+    pub(crate) fn handle_timeout(
+        &mut self,
+        now: Instant,
+        stall_timeout: Duration,
+        packets: &mut Packets,
+    ) {
+        // quinn keeps its loss timer across a change of path, and asserts when that fires with
+        // nothing in flight.
+        if self.schedule.is_path_new {
+            self.flush(now, packets);
+        }
         self.quic.handle_timeout(self.clock.for_quinn(now));
         self.take_events(now);
         let has_stalled = self.stall_deadline(stall_timeout).is_some_and(|at| at <= now);
@@ -303,6 +314,9 @@ impl Connection {
             let mut gate = self.gate.lock();
             gate.has_acknowledged = false;
             gate.pacer.on_path_changed();
+            self.schedule.is_path_new = true;
+            self.quic.ping();
+            self.schedule.hurry();
         }
         if address == self.proven_address {
             return;

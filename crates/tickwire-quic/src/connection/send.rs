@@ -32,6 +32,8 @@ pub(super) struct Schedule {
     /// When the first packet came that we may not have answered, and how many have come since.
     unanswered: Option<(Instant, u32)>,
     is_urgent: bool,
+    /// Whether quinn has changed paths, and has sent nothing on the new one.
+    pub(super) is_path_new: bool,
 }
 
 impl Schedule {
@@ -154,6 +156,7 @@ impl Connection {
             }
             if let Some(transmit) = self.quic.poll_transmit(quinn_now, 1, packets.scratch()) {
                 packets.push_written(self.socket, &transmit);
+                self.schedule.is_path_new &= transmit.destination != self.current_address;
                 if (is_open && self.schedule.is_handed_over)
                     || transmit.size > MAX_ACKNOWLEDGEMENT_LEN
                 {
@@ -179,8 +182,8 @@ impl Connection {
     fn set_gate(&mut self, now: Instant) -> bool {
         let mut gate = self.gate.lock();
         let ready_at = gate.pacer.ready_at();
-        // A close is one small packet, and must not wait.
-        gate.is_open = ready_at <= now || self.quic.is_closed();
+        // A close, and the first packet on a path, must not wait.
+        gate.is_open = ready_at <= now || self.quic.is_closed() || self.schedule.is_path_new;
         gate.has_lost = false;
         self.schedule.paced_until = (!gate.is_open).then_some(ready_at);
         if !gate.is_open && !self.outgoing.is_empty() {

@@ -294,7 +294,7 @@ impl Layer {
                         continue;
                     };
                     entry.deadline = None;
-                    entry.connection.handle_timeout(now, self.stall_timeout);
+                    entry.connection.handle_timeout(now, self.stall_timeout, &mut self.packets);
                     entry.list_for_input(&mut self.with_input);
                     entry.list_for_flush(&mut self.to_flush);
                     self.settle(number, false);
