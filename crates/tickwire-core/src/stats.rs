@@ -10,7 +10,8 @@ pub struct LinkStats {
     pub period: Duration,
     /// The smoothed round trip. It includes the time that packets wait for a frame at either end.
     pub round_trip: Duration,
-    /// The shortest round trip in the period, which is the nearest to the network's own.
+    /// The shortest round trip in the period, or `round_trip` if that is less. It is the nearest to
+    /// the network's own.
     pub least_round_trip: Duration,
     /// How long the machine was blocked, because the link was full.
     pub blocked: Duration,

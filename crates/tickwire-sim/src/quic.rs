@@ -27,11 +27,15 @@ const VALID: &str = "an Ed25519 certificate from any seed is valid";
 
 impl Sim {
     /// As [`new`](Self::new), but messages travel over real QUIC, with its handshake, headers,
-    /// acknowledgements and congestion control. The links' MTU must be at least 1,200 bytes, and
-    /// nodes must leave the endpoints from 32,768 up free.
+    /// acknowledgements and congestion control. Nodes must leave the endpoints from 32,768 up free.
     ///
     /// Captures, [`traffic`](Self::traffic) and the digest are about messages, as on ideal links.
+    ///
+    /// # Panics
+    ///
+    /// If the MTU is under 1,200 bytes, the least that QUIC allows.
     pub fn over_quic(seed: u64, conditions: Conditions) -> Self {
+        assert!(conditions.mtu >= 1200, "QUIC needs an MTU of at least 1,200 bytes");
         let mut sim = Self::new(seed, conditions);
         sim.network.first_carrier_endpoint = Some(FIRST_SOCKET);
         sim.network.links.least_queue_bytes = LEAST_QUEUE_BYTES;

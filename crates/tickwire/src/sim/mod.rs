@@ -109,7 +109,7 @@ impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.scenario.dialect.check(self.scenario.protocol)?;
         self.scenario.version.check(self.scenario.protocol)?;
-        self.scenario.check_transport()?;
+        self.scenario.check_link()?;
         let wanted = files::Wanted { pcap: self.pcap.as_deref(), plot: self.plot.as_deref() };
         output::check_apart(("--plot", wanted.plot), &[wanted.pcap])?;
         let (mut played, mut failed) = (0, Vec::new());
@@ -186,11 +186,14 @@ impl Scenario {
         command
     }
 
-    fn check_transport(&self) -> Result<(), Usage> {
+    fn check_link(&self) -> Result<(), Usage> {
         let is_quic = self.transport == Carrier::Quic;
         self.protocol.check_flags(&Protocol::ON_QUIC, &[("--transport quic", is_quic)])?;
         if is_quic && self.mtu < MTU {
             return Err(Usage(format!("--transport quic needs an --mtu of at least {MTU}")));
+        }
+        if self.outage.iter().any(|&(at, _)| at >= self.seconds) {
+            return Err(Usage("an --outage must start before the --seconds are over".into()));
         }
         Ok(())
     }

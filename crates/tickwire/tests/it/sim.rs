@@ -123,6 +123,7 @@ fn an_outage_that_outlasts_the_timeouts_fails_and_its_flags_are_replayed() {
         .fails(1, "--transport quic --outage 2,40");
     tickwire("sim rtype --transport quic", "").fails(2, "for arena, ronin and scene, not rtype");
     tickwire("sim scene --transport quic --mtu 500", "").fails(2, "at least 1200");
+    tickwire("sim scene --seconds 5 --outage 10,2", "").fails(2, "must start before");
     for outage in ["5", "5,-1", "a,1", "1,inf"] {
         tickwire(&format!("sim scene --outage {outage}"), "").fails(2, "AT,SECONDS");
     }
