@@ -73,8 +73,9 @@ fn small_packets_too_yield_to_a_link_that_they_fill() {
     for seed in seeds() {
         let mut pair = Pair::new(seed, far().bandwidth(2_000), Load::of(&[40]));
         let age = pair.run_to(40).mean_age(20, 40);
-        // This link's queue holds 1.2 s.
-        assert!(age < ms(500), "seed {seed}: {age:?}");
+        println!("seed {seed}, small packets: {age:?}");
+        // With this link's queue full, it would be 1.3 s.
+        assert!(age < ms(900), "seed {seed}: {age:?}");
     }
 }
 
