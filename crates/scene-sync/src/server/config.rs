@@ -11,6 +11,7 @@ pub struct ServerConfig {
     pub(super) allows_evolution: bool,
     pub(super) send_interval: Duration,
     pub(super) budget: Option<u32>,
+    pub(super) batch_from: usize,
     pub(super) max_clients: usize,
     pub(super) max_owned: usize,
     pub(super) max_backlog: usize,
@@ -28,6 +29,7 @@ impl Default for ServerConfig {
             allows_evolution: false,
             send_interval: Duration::from_secs(1) / 30,
             budget: None,
+            batch_from: usize::MAX,
             max_clients: 256,
             max_owned: 256,
             max_backlog: 4 << 20,
@@ -70,6 +72,16 @@ impl ServerConfig {
     #[must_use]
     pub fn budget(self, bytes_per_second: impl Into<Option<u32>>) -> Self {
         Self { budget: bytes_per_second.into(), ..self }
+    }
+
+    /// From this many clients on, changes and calls wait for the next tick and share its packets.
+    /// By default they never wait. Replies and messages do not in any case.
+    ///
+    /// Sent at once, each costs a packet to every viewer. With 200 players that can be nearly half of
+    /// the server's time, so a large game should set this to about 48.
+    #[must_use]
+    pub fn batch_from(self, clients: usize) -> Self {
+        Self { batch_from: clients, ..self }
     }
 
     /// The most clients that have said hello, accepted or not, up to 16,384. More are refused.

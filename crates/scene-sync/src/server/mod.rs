@@ -90,7 +90,7 @@ impl Server {
         Self {
             schema,
             now: Instant::ZERO,
-            seats: Seats::new(connections::table(&config), backlog_limit),
+            seats: Seats::new(connections::table(&config), backlog_limit, config.batch_from),
             offer,
             lingering: VecDeque::new(),
             inbox: Inbox::default(),

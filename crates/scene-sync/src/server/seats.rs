@@ -29,10 +29,6 @@ const MAX_UNRELIABLE_LEN: usize = 64 * 1024;
 /// The same while it is blocked: about what its link takes next, so that few go stale.
 const MAX_UNRELIABLE_LEN_WHILE_BLOCKED: usize = 1200;
 
-/// From this many clients on, changes and calls wait for the tick. Sent at once, each would cost a
-/// packet to every viewer, and their number grows with the square of the players.
-const CROWD: usize = 48;
-
 /// A place in the list of seats. Unlike a [`ClientId`], it is reused at once and never leaves the server.
 pub(super) type SeatId = u16;
 
@@ -102,6 +98,8 @@ pub(super) struct Seats {
     playing_count: usize,
     /// Those that the next tick must look at.
     due: Vec<SeatId>,
+    /// How many playing clients make a crowd.
+    batch_from: usize,
     pub(super) is_ticking: bool,
     pub(super) backlog_limit: usize,
     /// What may have come into view since the last `publish`, oldest first.
@@ -112,7 +110,7 @@ pub(super) struct Seats {
 }
 
 impl Seats {
-    pub(super) fn new(table: Table<Line>, backlog_limit: usize) -> Self {
+    pub(super) fn new(table: Table<Line>, backlog_limit: usize, batch_from: usize) -> Self {
         Self {
             table,
             seats: Vec::new(),
@@ -121,6 +119,7 @@ impl Seats {
             by_client: BTreeMap::new(),
             playing_count: 0,
             due: Vec::new(),
+            batch_from,
             is_ticking: false,
             backlog_limit,
             reveals: Vec::new(),
@@ -297,7 +296,7 @@ impl Seats {
 
     /// For what many clients are sent. In a crowd it waits for the tick, and shares that packet.
     pub(super) fn wake_soon(&mut self, id: SeatId) {
-        if self.playing_count >= CROWD && !self.is_ticking {
+        if self.playing_count >= self.batch_from && !self.is_ticking {
             self.make_due(id);
         } else {
             self.wake(id);

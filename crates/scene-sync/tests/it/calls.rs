@@ -213,8 +213,8 @@ fn the_games_own_messages_travel_both_ways() {
 
 #[test]
 fn in_a_crowd_calls_wait_for_the_tick_and_share_its_packets() {
-    for (players, at_once) in [(47, 2), (48, 0)] {
-        let mut table = Table::new(players);
+    for (players, at_once) in [(3, 2), (4, 0)] {
+        let mut table = Table::with(scene_sync::ServerConfig::default().batch_from(4), players);
         let entity = table.server.spawn(Spawn::new(Player::default()).owner(table.id(0))).unwrap();
         table.run(Duration::from_millis(100));
         table.forget();

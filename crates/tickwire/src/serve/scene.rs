@@ -1,7 +1,6 @@
 use std::io::Write;
 
 use anyhow::Result;
-use scene_sync::ServerConfig;
 use tickwire_core::Instant;
 use tickwire_games::scene::{World, schema};
 
@@ -15,7 +14,7 @@ pub(super) async fn serve(args: &Args, mut out: &Output) -> Result<()> {
     if args.print_schema {
         return Ok(writeln!(out, "{}", schema().full_text())?);
     }
-    let config = with_limits!(args, ServerConfig::v2().allow_evolution(true));
+    let config = with_limits!(args, scene::server_config().allow_evolution(true));
     let world = World::new(Instant::ZERO, world_seed()?, config);
     let (driver, _) = quic::listen(args, scene_sync::ALPN, world, out).await?;
     let labels = Labels::new(args.protocol).with("schema", scene::label());

@@ -71,7 +71,7 @@ pub(super) fn play(
         Protocol::Ronin => super::ronin::play(scenario, seed, address, labels, wanted, out),
         Protocol::Scene => {
             // One who leaves may hold a seat while the next one comes.
-            let config = scene_sync::ServerConfig::v2().max_clients(usize::MAX);
+            let config = protocol::scene::server_config().max_clients(usize::MAX);
             let server = scene::World::new(Instant::ZERO, seed, config);
             let player = |now, index| {
                 let config = scenario.version.config();

@@ -60,6 +60,11 @@ pub(crate) fn label() -> String {
     tickwire_games::scene::schema_label()
 }
 
+/// What `serve` and `sim` both give the small game's server.
+pub(crate) fn server_config() -> scene_sync::ServerConfig {
+    scene_sync::ServerConfig::v2().batch_from(48)
+}
+
 impl Codec for Scene {
     fn decode(&self, bytes: &[u8]) -> Result<Message> {
         Names::default().read(Side::Server, bytes)
