@@ -15,7 +15,8 @@ const MAX_WEIGHT: usize = 32 << 20;
 const RESET_LINGER_SECONDS: i64 = 2;
 
 pub(super) struct Connections<O: Observer> {
-    table: HashMap<Ends, Box<Connection<O>>>,
+    /// Every packet looks here, and the usual hasher would take a seventh of the time.
+    table: HashMap<Ends, Box<Connection<O>>, foldhash::fast::RandomState>,
     resets: VecDeque<(Time, Ends, u64)>,
     /// Where each side's bytes start, from handshakes on ports that the observer may yet adopt.
     early_starts: HashMap<Ends, [u32; 2]>,
@@ -37,7 +38,7 @@ struct Connection<O: Observer> {
 impl<O: Observer> Connections<O> {
     pub(super) fn new() -> Self {
         Self {
-            table: HashMap::new(),
+            table: HashMap::default(),
             early_starts: HashMap::new(),
             resets: VecDeque::new(),
             weight: 0,
