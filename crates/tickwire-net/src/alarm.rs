@@ -33,6 +33,7 @@ pub(crate) struct Alarm {
 struct Overdue {
     until: Instant,
     turns: u32,
+    has_restarted: bool,
     /// Ends once tokio has asked the system what is ready. After a stop it fires its timers first.
     refresh: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
 }
@@ -69,8 +70,8 @@ impl Alarm {
         self.waker.wake_by_ref();
     }
 
-    /// Says whether it rings.
-    pub(crate) fn take_turn(&mut self, are_sockets_ready: bool) -> bool {
+    /// Gives the time if it rings. A later time might lie beyond a stop that it has not allowed for.
+    pub(crate) fn take_turn(&mut self, are_sockets_ready: bool) -> Option<Instant> {
         let mut cx = Context::from_waker(&self.waker);
         if let Some(deadline) =
             self.deadline.take_if(|_| self.sleep.as_mut().poll(&mut cx).is_ready())
@@ -80,14 +81,20 @@ impl Alarm {
             self.overdue = Some(Overdue {
                 until: now + if has_stalled { STALL } else { PATIENCE },
                 turns: 0,
+                has_restarted: false,
                 refresh: has_stalled.then(|| Box::pin(yield_now()) as _),
             });
         }
         let now = self.now();
-        let Some(overdue) = &mut self.overdue else { return false };
+        let overdue = self.overdue.as_mut()?;
+        if overdue.refresh.is_none() && now - overdue.until >= STALL && !overdue.has_restarted {
+            // The program was held up in the middle of this wait.
+            overdue.has_restarted = true;
+            overdue.refresh = Some(Box::pin(yield_now()));
+        }
         if let Some(refresh) = &mut overdue.refresh {
             if refresh.as_mut().poll(&mut cx).is_pending() {
-                return false;
+                return None;
             }
             // The sockets' wakers may run just after ours, so they get one more round.
             overdue.refresh = None;
@@ -95,10 +102,10 @@ impl Alarm {
         } else if !are_sockets_ready || now >= overdue.until || overdue.turns >= MAX_TURNS {
             self.overdue = None;
             self.rang_at = now;
-            return true;
+            return Some(now);
         }
         overdue.turns += 1;
         self.waker.wake_by_ref();
-        false
+        None
     }
 }

@@ -211,7 +211,12 @@ impl<N: Node> Driver<N> {
             }
             let id = ready!(self.next_turn(cx));
             let input = match id {
-                ALARM_ID => self.take_alarm_turn().then_some(NodeInput::Timeout),
+                ALARM_ID => {
+                    if let Some(now) = self.take_alarm_turn() {
+                        self.node.handle(now, NodeInput::Timeout);
+                    }
+                    None
+                }
                 QUIC_ID => {
                     self.quic.take_turn();
                     None
@@ -257,13 +262,11 @@ impl<N: Node> Driver<N> {
         Poll::Ready(id)
     }
 
-    /// Says whether the alarm rang. QUIC's timers have then fired, and the node's are due.
-    fn take_alarm_turn(&mut self) -> bool {
-        let has_rung = self.alarm.take_turn(!self.table.ready.is_empty());
-        if has_rung {
-            self.quic.handle_timeout(self.alarm.now());
-        }
-        has_rung
+    /// Gives the time if the alarm rang. QUIC's timers have then fired, and the node's are due.
+    fn take_alarm_turn(&mut self) -> Option<Instant> {
+        let now = self.alarm.take_turn(!self.table.ready.is_empty())?;
+        self.quic.handle_timeout(now);
+        Some(now)
     }
 
     /// Carries out the node's requests and transmits, and says whether it had any.

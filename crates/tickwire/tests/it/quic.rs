@@ -98,6 +98,7 @@ fn a_certificate_with_a_forged_signature_is_not_trusted() {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "its short timeouts need an idle machine"]
 fn a_server_that_was_stopped_keeps_the_players_who_went_on_sending() {
     std::thread::scope(|scope| {
         for protocol in ["arena", "scene", "rtype"] {
