@@ -35,7 +35,8 @@ serve() {
 
 # bot CLIENTS SECONDS: plays on the last server started.
 bot() {
-    "$tickwire" bot "$protocol" "$address" "${reach[@]}" --clients "$1" --seconds "$2" --json
+    # The bots use every core, and would otherwise make the server late.
+    nice "$tickwire" bot "$protocol" "$address" "${reach[@]}" --clients "$1" --seconds "$2" --json
 }
 
 stop() {
