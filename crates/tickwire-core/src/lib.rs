@@ -39,6 +39,7 @@ extern crate std;
 pub mod connections;
 pub mod session;
 
+mod history;
 mod input;
 mod machine;
 mod node;
@@ -53,6 +54,7 @@ mod timers;
 mod transmit;
 
 pub use bytes;
+pub use history::History;
 pub use input::{CloseCause, Input, Payload};
 pub use machine::{Machine, Transport};
 pub use node::{Endpoint, Node, NodeInput, Request, Solo};

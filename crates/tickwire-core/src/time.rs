@@ -39,6 +39,12 @@ impl Instant {
         self.0
     }
 
+    /// The time `duration` before this one, or the origin if that is later.
+    #[must_use]
+    pub fn saturating_sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub((Self::ZERO + duration).0))
+    }
+
     /// The earliest of some optional deadlines.
     pub fn earliest(deadlines: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         deadlines.into_iter().flatten().min()
