@@ -16,7 +16,7 @@ mod roles;
 mod ticked;
 mod ticker;
 
-pub use roles::{Activity, Player, PlayerEvent, Server, ServerEvent, Totals};
+pub use roles::{Activity, Occupancy, Player, PlayerEvent, Server, ServerEvent, Totals};
 
 /// Compiles the examples in the project's pages, since this crate can name all the others.
 #[cfg(doctest)]

@@ -1,5 +1,6 @@
 //! What a host needs from any game, whatever its protocol.
 
+use std::ops::Add;
 use std::time::Duration;
 
 use tickwire_core::{CloseCause, Instant, Machine, Peer, Solo};
@@ -17,6 +18,11 @@ pub trait Server: Machine<Event = ServerEvent> {
 
     /// What has happened in the game so far.
     fn activity(&self) -> Vec<Activity>;
+
+    /// Who is in the game now.
+    fn occupancy(&self) -> Occupancy {
+        Occupancy::default()
+    }
 }
 
 /// A scripted player: a machine or a node, whose events are [`PlayerEvent`]s.
@@ -125,6 +131,53 @@ pub struct Totals {
     pub joined: u64,
     /// Messages from players that reached the game.
     pub messages_received: u64,
+    /// Times that a suspended player came back.
+    pub resumed: u64,
+}
+
+impl Add for Totals {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            ticks: self.ticks + other.ticks,
+            late_ticks: self.late_ticks + other.late_ticks,
+            joined: self.joined + other.joined,
+            messages_received: self.messages_received + other.messages_received,
+            resumed: self.resumed + other.resumed,
+        }
+    }
+}
+
+/// Who is in a server's game.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Occupancy {
+    /// Players who are connected.
+    pub players: usize,
+    /// Players who have lost their connections, and may come back.
+    pub suspended: usize,
+    /// Matches under way, which stopping now would cut short.
+    pub matches: usize,
+}
+
+impl Occupancy {
+    /// For a game with no end, whose one match lasts while anyone is in it.
+    pub(crate) fn endless(players: usize, suspended: usize) -> Self {
+        Self { players, suspended, matches: (players + suspended).min(1) }
+    }
+}
+
+impl Add for Occupancy {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            players: self.players + other.players,
+            suspended: self.suspended + other.suspended,
+            matches: self.matches + other.matches,
+        }
+    }
 }
 
 /// How often one kind of thing has happened in a game.

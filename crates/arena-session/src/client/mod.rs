@@ -106,12 +106,21 @@ impl Client {
     ///
     /// One [`ClientEvent::Disconnected`] ends the session, whether or not the join succeeds.
     pub fn connect(&mut self, now: Instant, name: &str) -> Result<(), ConnectError> {
+        self.join_as(now, name, MAX_NAME_LEN)
+    }
+
+    /// As [`connect`](Self::connect), with a join token of 1 to 255 bytes in the name's place. It is
+    /// for a server behind something that checks the token, and puts the player's name there.
+    pub fn connect_with_token(&mut self, now: Instant, token: &str) -> Result<(), ConnectError> {
+        self.join_as(now, token, u8::MAX.into())
+    }
+
+    fn join_as(&mut self, now: Instant, name: &str, max_len: usize) -> Result<(), ConnectError> {
         if self.stage != Stage::New {
             return Err(ConnectError::AlreadyUsed);
         }
         let join = Packet::JoinLobby { version: VERSION, features: self.config.features, name };
-        if !(1..=MAX_NAME_LEN).contains(&name.len()) || self.send(Delivery::Reliable, join).is_err()
-        {
+        if !(1..=max_len).contains(&name.len()) || self.send(Delivery::Reliable, join).is_err() {
             return Err(ConnectError::NameInvalid);
         }
         self.now = self.now.max(now);

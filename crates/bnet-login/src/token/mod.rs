@@ -1,7 +1,6 @@
 //! The token: a JWT, signed with HMAC and the secret that the login server and the zone share.
 
 mod issuer;
-mod spent;
 mod verifier;
 
 use std::time::SystemTime;

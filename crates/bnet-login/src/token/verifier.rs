@@ -4,8 +4,8 @@ use std::time::SystemTime;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use serde::Deserialize;
+use tickwire_tokens::{Spent, Unspendable};
 
-use super::spent::Spent;
 use super::{AUDIENCE, Account, ISSUER, Role, ShortSecret, long_enough, unix_seconds};
 
 /// Checks tokens for a zone, and lets each in once.
@@ -118,7 +118,11 @@ impl Verifier {
         if claims.nbf.is_some_and(|start| start as u64 > now) {
             return Err(TokenError::NotYetValid);
         }
-        self.spent.spend(now, &claims.jti, expiry)?;
+        self.spent.spend(now, &claims.jti, expiry).map_err(|why| match why {
+            Unspendable::Expired => TokenError::Expired,
+            Unspendable::Used => TokenError::Used,
+            Unspendable::TooMany => TokenError::TooMany,
+        })?;
         Ok(Account { id, role, name: claims.name })
     }
 }

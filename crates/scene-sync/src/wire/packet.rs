@@ -237,7 +237,7 @@ impl<'a> Packet<'a> {
     }
 
     /// The goodbye that tells the other side of `reason`. A dead transport needs none.
-    pub(crate) fn goodbye(reason: &'a DisconnectReason) -> Option<Self> {
+    pub fn goodbye(reason: &'a DisconnectReason) -> Option<Self> {
         let (code, text) = match reason {
             DisconnectReason::Left => (0, ""),
             DisconnectReason::Kicked(text) => (1, text.as_str()),

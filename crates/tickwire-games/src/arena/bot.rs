@@ -76,7 +76,23 @@ impl Bot {
     ) -> Result<Self, ConnectError> {
         let mut session = Client::new(config);
         session.connect(now, name)?;
-        Ok(Self {
+        Ok(Self::around(now, seed, session))
+    }
+
+    /// As [`new`](Self::new), for a server that wants a join token.
+    pub fn with_token(
+        now: Instant,
+        seed: u64,
+        config: ClientConfig,
+        token: &str,
+    ) -> Result<Self, ConnectError> {
+        let mut session = Client::new(config);
+        session.connect_with_token(now, token)?;
+        Ok(Self::around(now, seed, session))
+    }
+
+    fn around(now: Instant, seed: u64, session: Client) -> Self {
+        Self {
             session,
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             ticker: Ticker::new(now, TICK),
@@ -95,7 +111,7 @@ impl Bot {
             has_played: false,
             close_cause: None,
             events: VecDeque::new(),
-        })
+        }
     }
 
     /// How many matches it has played to their end.

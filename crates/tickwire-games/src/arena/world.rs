@@ -6,6 +6,7 @@ use arena_session::{
     ClientId, Kill, Particle, Phase, Pose, SendError, ServerConfig, ServerEvent as SessionEvent,
     Shot, room,
 };
+use tickwire_core::session::SessionServer;
 use tickwire_core::{Input, Instant, Seq};
 
 use super::bot::FULL_PACE_PLAYERS;
@@ -16,7 +17,7 @@ use super::layout::{Controls, TICK};
 use crate::presence::Presence;
 use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
-use crate::{Activity, Server, ServerEvent, Totals};
+use crate::{Activity, Occupancy, Server, ServerEvent, Totals};
 
 /// On a bad link a player may need this long to hear that the match has begun.
 const WARM_UP_TICKS: u32 = 90;
@@ -296,6 +297,11 @@ impl Server for World {
         self.now = self.now.max(now);
         self.is_shut_down = true;
         self.session.shut_down(self.now);
+    }
+
+    fn occupancy(&self) -> Occupancy {
+        let matches = self.is_playing().into();
+        Occupancy { players: self.session.member_count(), suspended: 0, matches }
     }
 
     fn totals(&self) -> Totals {

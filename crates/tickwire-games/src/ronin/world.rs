@@ -9,10 +9,11 @@ use ronin_session::{
     Answer, BattleId, CharacterId, PlayerId, Query, Reason, RequestId, Server as Lobby,
     ServerConfig, ServerEvent as LobbyEvent,
 };
+use tickwire_core::session::SessionServer;
 use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
 
 use super::store::Memory;
-use crate::{Activity, Server, ServerEvent, Totals};
+use crate::{Activity, Occupancy, Server, ServerEvent, Totals};
 
 /// The slowest that the store in memory answers, so that answers overtake one another.
 const MAX_STORE_DELAY_MS: u64 = 200;
@@ -192,6 +193,10 @@ impl Server for World {
         self.is_shut_down = true;
         self.lobby.shut_down(now);
         self.take_events();
+    }
+
+    fn occupancy(&self) -> Occupancy {
+        Occupancy { players: self.lobby.member_count(), suspended: 0, matches: self.fighting.len() }
     }
 
     fn totals(&self) -> Totals {

@@ -3,13 +3,14 @@ use std::time::Duration;
 
 use rtype_packets::{EntityType, Op, Packet};
 use rtype_session::{ServerConfig, ServerError, ServerEvent as SessionEvent};
+use tickwire_core::session::SessionServer;
 use tickwire_core::{Input, Instant};
 
 use super::field::{Field, MAP_SIZE, Point, TICK};
 use crate::presence::Presence;
 use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
-use crate::{Activity, Server, ServerEvent, Totals};
+use crate::{Activity, Occupancy, Server, ServerEvent, Totals};
 
 /// On a bad link a player may need this long to hear that it has a seat.
 const WARM_UP: Duration = Duration::from_secs(5);
@@ -142,6 +143,10 @@ impl Server for World {
         self.now = self.now.max(now);
         self.is_shut_down = true;
         self.session.shut_down(now);
+    }
+
+    fn occupancy(&self) -> Occupancy {
+        Occupancy::endless(self.session.member_count(), 0)
     }
 
     fn totals(&self) -> Totals {

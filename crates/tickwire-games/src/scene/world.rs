@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use scene_sync::{ClientId, SceneError, ServerConfig, ServerEvent as SessionEvent};
+use tickwire_core::session::SessionServer;
 use tickwire_core::{Input, Instant};
 
 use super::field::Field;
@@ -9,7 +10,7 @@ use super::rules::{TICK, schema};
 use crate::presence::Presence;
 use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
-use crate::{Activity, Server, ServerEvent, Totals};
+use crate::{Activity, Occupancy, Server, ServerEvent, Totals};
 
 /// On a bad link a player may need this long to get its avatar.
 const WARM_UP: Duration = Duration::from_secs(5);
@@ -154,6 +155,10 @@ impl Server for World {
         self.now = self.now.max(now);
         self.is_shut_down = true;
         self.session.shut_down(now);
+    }
+
+    fn occupancy(&self) -> Occupancy {
+        Occupancy::endless(self.session.member_count(), 0)
     }
 
     fn totals(&self) -> Totals {

@@ -7,6 +7,7 @@ mod progress;
 mod quic;
 mod report;
 mod ronin;
+mod rooms;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -60,6 +61,8 @@ pub(crate) struct Args {
     bnet: bnet::Args,
     #[command(flatten)]
     quic: quic::Args,
+    #[command(flatten)]
+    rooms: rooms::Args,
 }
 
 impl Args {
@@ -68,6 +71,7 @@ impl Args {
         self.version.check(self.protocol)?;
         self.bnet.check(self.protocol)?;
         self.quic.check(self.protocol)?;
+        self.rooms.check(self.protocol)?;
         let has_credentials = [("--credentials", self.credentials.is_some())];
         self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_credentials)?;
         // One busy thread would add its own queue to every round trip that it reports.
@@ -85,6 +89,7 @@ impl Args {
         let server = &*address::resolve_all(&self.address, self.protocol.default_port()).await?;
         let crowd = Crowd::new(self.clients, self.seconds)?;
         let name = |member: Member| format!("bot{}", member.index + 1);
+        let credentials = self.rooms.credentials()?;
         match self.protocol {
             Protocol::Bnet => bnet::play(self, crowd, server, out).await,
             Protocol::Rtype => {
@@ -102,8 +107,13 @@ impl Args {
                 let join = async |member: Member| {
                     let config = arena_session::ClientConfig::default();
                     // A name is taken once in a room, which may hold another run's bots.
-                    let bot =
-                        arena::Bot::new(Instant::ZERO, member.seed, config, &member.unique_name())?;
+                    let credentials = credentials(member, member.unique_name());
+                    let new = if self.rooms.join_tokens {
+                        arena::Bot::with_token
+                    } else {
+                        arena::Bot::new
+                    };
+                    let bot = new(Instant::ZERO, member.seed, config, &credentials)?;
                     Ok(Driver::connect_quic(server, quic.clone(), bot).await?)
                 };
                 crowd.play(join).await
@@ -113,7 +123,8 @@ impl Args {
                 let quic = quic::config(self, scene_sync::ALPN)?;
                 let join = async |member: Member| {
                     let config = self.version.config();
-                    let bot = scene::Bot::new(Instant::ZERO, member.seed, config, &name(member));
+                    let credentials = credentials(member, name(member));
+                    let bot = scene::Bot::new(Instant::ZERO, member.seed, config, &credentials);
                     Ok(Driver::connect_quic(server, quic.clone(), bot).await?)
                 };
                 crowd.play(join).await

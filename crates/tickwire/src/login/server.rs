@@ -14,29 +14,19 @@ use axum::routing::post;
 use axum::{Extension, Router};
 use bnet_login::{Account, Issuer};
 use bnet_session::login::{self, Credentials, Response};
-use hyper::server::conn::http1;
-use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
 use tickwire_core::Instant;
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, oneshot};
-use tokio::time::{sleep, timeout, timeout_at};
-use tower_layer::Layer;
+use tokio::sync::oneshot;
+use tokio::time::timeout_at;
 
 use super::accounts::Accounts;
 use super::hashers::{Hashers, Turn};
 use super::names::valid_name;
 use super::throttle::Throttle;
+use crate::http::{self, Caller};
 
-/// A connection carries one request, and must be done in this time.
-const CONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
-/// A request that has no answer by now is given a status, while there is still time to send it.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(9);
 /// The longest wait for a hash. Under overload a login waits half of this.
 const MAX_HASH_WAIT: Duration = Duration::from_secs(4);
-/// More wait to be accepted, so that logins cannot use up the zone's file table.
-const MAX_CONNECTIONS: usize = 1024;
-const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Login {
     /// Without accounts, any name gets in.
@@ -45,13 +35,6 @@ pub(crate) struct Login {
     throttle: Mutex<Throttle>,
     hashers: Hashers,
     start: std::time::Instant,
-}
-
-/// The connection that a request came on.
-#[derive(Clone, Copy)]
-struct Caller {
-    address: IpAddr,
-    deadline: tokio::time::Instant,
 }
 
 impl Login {
@@ -65,32 +48,12 @@ impl Login {
         })
     }
 
-    /// Accepts for itself, since `axum::serve` would wait on a silent client for ever.
     pub(crate) async fn serve(self, listener: TcpListener) {
         let router = Router::new()
             .route(login::PATH, post(answer))
             .layer(DefaultBodyLimit::max(login::MAX_BODY_LEN))
             .with_state(Arc::new(self));
-        let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        while let Ok(permit) = connections.clone().acquire_owned().await {
-            let Ok((stream, from)) = listener.accept().await else {
-                sleep(ACCEPT_PAUSE).await;
-                continue;
-            };
-            let deadline = tokio::time::Instant::now() + ANSWER_TIMEOUT;
-            let caller = Extension(Caller { address: from.ip(), deadline });
-            let service = TowerToHyperService::new(caller.layer(router.clone()));
-            let mut http = http1::Builder::new();
-            let connection = http
-                .keep_alive(false)
-                .half_close(true)
-                .max_buf_size(login::MAX_BODY_LEN)
-                .serve_connection(TokioIo::new(stream), service);
-            tokio::spawn(async move {
-                _ = timeout(CONNECTION_TIMEOUT, connection).await;
-                drop(permit);
-            });
-        }
+        http::serve(listener, router, login::MAX_BODY_LEN).await;
     }
 
     async fn log_in(self: Arc<Self>, from: IpAddr, credentials: Credentials) -> Result<Reply> {

@@ -14,9 +14,12 @@ use tickwire_games::arena::World;
 use tickwire_net::Driver;
 use tokio::time::{MissedTickBehavior, interval};
 
+use super::certificate::Current;
 use super::diagnostics::Folder;
+use super::door::Wire;
+use super::hall::Hall;
 use super::host::{cannot_listen, host, log_events};
-use super::{beside, quic, with_limits, world_seed};
+use super::{beside, quic, with_limits, world_seeds};
 use crate::address;
 use crate::exit::Usage;
 use crate::output::Output;
@@ -47,7 +50,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "S", value_parser = seconds)]
     match_length: Option<Duration>,
     /// Let the host player record physics and shots, as CSV files in this folder
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", conflicts_with = "rooms")]
     diagnostics: Option<PathBuf>,
 }
 
@@ -66,39 +69,55 @@ impl Args {
 }
 
 pub(super) async fn serve(args: &super::Args, mut out: &Output) -> Result<()> {
-    let world = world(args)?;
+    let mut build = builder(args)?;
+    let vacant = build(Instant::ZERO).status();
+    if args.arena.min_players > Some(vacant.capacity) {
+        let seats = vacant.capacity;
+        let why = format!("--min-players is above the {seats} seats; see --max-clients");
+        return Err(Usage(why).into());
+    }
+    let hall = Hall::new(args, Wire::Arena, move |now, _| build(now))?;
     let folder = args.arena.diagnostics.as_deref().map(Folder::create).transpose()?;
-    let (driver, fingerprint) = quic::listen(args, ALPN, world, out).await?;
+    let (driver, certificate) = quic::listen(args, ALPN, hall, out).await?;
 
     let port = driver.local_addr().context("the server has no socket")?.port();
     let name = args.arena.name.as_deref().unwrap_or("tickwire");
-    let mut discovery = discovery(args, Responder::new(name, port, fingerprint.0)?, out).await?;
+    let responder = |current: Current| Responder::new(name, port, current.fingerprint.0);
+    let mut discovery = discovery(args, responder(certificate.current())?, out).await?;
     if let Some(address) = discovery.as_ref().and_then(Driver::local_addr) {
         writeln!(out, "discovery on {address}")?;
     }
 
     let mut chores = interval(CHORES);
     chores.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let play = async |driver: &mut Driver<Solo<World>>| {
+    let mut advertised = certificate.clone();
+    let play = async |driver: &mut Driver<Solo<Hall<World>>>| {
         loop {
             if let Some(discovery) = &mut discovery {
-                discovery.node_mut().set_status(driver.node().status());
+                let status = driver.node().default_room().map_or(vacant, World::status);
+                discovery.node_mut().set_status(status);
             }
             if let Some(folder) = &folder {
-                folder.append(driver.node_mut().take_diagnostics());
+                folder.append(driver.node_mut().games_mut().flat_map(World::take_diagnostics));
             }
             tokio::select! {
                 () = log_events(driver) => return,
                 () = answer(&mut discovery) => {}
                 _ = chores.tick() => {}
+                current = advertised.renewed() => {
+                    if let (Some(discovery), Ok(responder)) = (&mut discovery, responder(current)) {
+                        **discovery.node_mut() = responder;
+                    }
+                }
             }
         }
     };
-    let hosted = host(args, driver, Labels::new(args.protocol), play, out).await;
+    let hosted = host(args, driver, Some(certificate), Labels::new(args.protocol), play, out).await;
     hosted.and(folder.map_or(Ok(()), Folder::close))
 }
 
-fn world(args: &super::Args) -> Result<World> {
+/// Gives what makes each room's game.
+fn builder(args: &super::Args) -> Result<impl FnMut(Instant) -> World + use<>> {
     let Args { countdown, min_players, match_length, .. } = args.arena;
     let mut config =
         with_limits!(args, ServerConfig::default()).diagnostics(args.arena.diagnostics.is_some());
@@ -109,13 +128,8 @@ fn world(args: &super::Args) -> Result<World> {
         config = config.min_players(players.into());
     }
     let length = match_length.unwrap_or(World::DEFAULT_MATCH_LENGTH);
-    let world = World::new(Instant::ZERO, world_seed()?, config, length);
-    let seats = world.status().capacity;
-    if min_players > Some(seats) {
-        let why = format!("--min-players is above the {seats} seats; see --max-clients");
-        return Err(Usage(why).into());
-    }
-    Ok(world)
+    let mut next_seed = world_seeds()?;
+    Ok(move |now| World::new(now, next_seed(), config.clone(), length))
 }
 
 /// A second server on a host finds the usual port taken, and goes without.

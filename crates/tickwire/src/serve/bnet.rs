@@ -21,9 +21,8 @@ use crate::login::server::Login;
 use crate::output::Output;
 use crate::protocol::Protocol;
 use crate::recording::Labels;
+use crate::rooms::SECRET_VARIABLE;
 use crate::runtime::random;
-
-const SECRET_VARIABLE: &str = "TICKWIRE_JWT_SECRET";
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -65,7 +64,7 @@ pub(super) async fn serve(args: &super::Args, mut out: &Output) -> Result<()> {
     let listener = listener.with_context(|| cannot_listen(login_address, "--login-listen"))?;
     writeln!(out, "login on {}", listener.local_addr()?)?;
     tokio::spawn(Login::new(accounts, issuer)?.serve(listener));
-    host(args, driver, Labels::new(args.protocol), log_events, out).await
+    host(args, driver, None, Labels::new(args.protocol), log_events, out).await
 }
 
 /// Both ends of the shared secret, which is the environment's or a random one.

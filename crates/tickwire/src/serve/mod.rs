@@ -2,8 +2,12 @@
 
 mod arena;
 mod bnet;
+mod certificate;
 mod diagnostics;
+mod door;
+mod hall;
 mod host;
+mod metrics;
 mod quic;
 mod ronin;
 mod rtype;
@@ -19,7 +23,7 @@ use anyhow::Result;
 use crate::log;
 use crate::output::{self, Output};
 use crate::protocol::{DialectArg, Protocol};
-use crate::runtime::{self, seconds};
+use crate::runtime::{self, seconds, seconds_or_zero};
 
 /// Run a reference server that plays the protocol's small game
 #[derive(clap::Args)]
@@ -29,6 +33,7 @@ SIGINT, SIGTERM or SIGHUP says goodbye to every peer and prints the totals. RUST
 Example:
   tickwire serve rtype
   tickwire serve arena --min-players 2 --record match.pcapng
+  tickwire serve scene --rooms 100 --metrics-listen 127.0.0.1:9440 --drain 600
   tickwire serve bnet --listen 0.0.0.0:8090 --accounts accounts.db")]
 pub(crate) struct Args {
     protocol: Protocol,
@@ -41,12 +46,18 @@ pub(crate) struct Args {
     /// Drop a client that has not got in after this many seconds
     #[arg(long, value_name = "S", value_parser = seconds)]
     handshake_timeout: Option<Duration>,
-    /// Refuse clients beyond this many
+    /// Refuse clients beyond this many, in each room
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_clients: Option<u32>,
     /// Write every message to a file for `inspect`, unencrypted and with any tokens
     #[arg(long, value_name = "OUT.pcapng")]
     record: Option<PathBuf>,
+    /// Serve Prometheus metrics at /metrics, and health checks at /healthz and /readyz
+    #[arg(long, value_name = "ADDR")]
+    metrics_listen: Option<String>,
+    /// After the signal to stop, give matches this many seconds to finish
+    #[arg(long, value_name = "S", value_parser = seconds_or_zero)]
+    drain: Option<Duration>,
     /// bnet, ronin: the SQLite file of accounts. Without it, only loopback may be bound
     #[arg(long, value_name = "FILE")]
     accounts: Option<PathBuf>,
@@ -59,6 +70,8 @@ pub(crate) struct Args {
     bnet: bnet::Args,
     #[command(flatten)]
     quic: quic::Args,
+    #[command(flatten)]
+    hall: hall::Args,
     #[command(flatten)]
     arena: arena::Args,
 }
@@ -86,6 +99,7 @@ impl Args {
         self.dialect.check(self.protocol)?;
         self.bnet.check(self.protocol)?;
         self.quic.check(self.protocol)?;
+        self.hall.check(self.protocol)?;
         self.arena.check(self.protocol)?;
         let has_accounts = [("--accounts", self.accounts.is_some())];
         self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_accounts)?;
@@ -126,4 +140,13 @@ fn beside(game: SocketAddr, usual_port: u16) -> SocketAddr {
 
 fn world_seed() -> Result<u64> {
     Ok(u64::from_le_bytes(runtime::random()?))
+}
+
+/// Gives a seed for each room's world.
+fn world_seeds() -> Result<impl FnMut() -> u64> {
+    let mut seed = world_seed()?;
+    Ok(move || {
+        seed = seed.wrapping_add(1);
+        seed
+    })
 }

@@ -16,5 +16,6 @@ pub(super) async fn serve(args: &Args, out: &Output) -> Result<()> {
     let world = World::new(Instant::ZERO, world_seed()?, config);
     let driver =
         Driver::listen(address, world).await.with_context(|| cannot_listen(address, "--listen"))?;
-    host(args, driver, Labels::new(args.protocol).with("dialect", dialect), log_events, out).await
+    let labels = Labels::new(args.protocol).with("dialect", dialect);
+    host(args, driver, None, labels, log_events, out).await
 }

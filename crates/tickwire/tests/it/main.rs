@@ -7,6 +7,7 @@ mod convert;
 mod copies;
 mod delta;
 mod files;
+mod hosting;
 mod live;
 mod login;
 mod memory;

@@ -38,14 +38,20 @@ impl Server {
         let mut child = command.spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
         let mut server = Self { child, stdout, log, said: HashMap::new() };
-        while !server.said.contains_key("listening") {
-            let mut line = String::new();
-            server.stdout.read_line(&mut line).unwrap();
-            let words: Vec<_> = line.split_whitespace().collect();
-            let [first, .., last] = words[..] else { panic!("{:?}", server.wait()) };
-            server.said.insert(first.into(), last.into());
-        }
+        server.read_until("listening");
         server
+    }
+
+    /// Returns once it has printed another line that starts with this word.
+    pub(crate) fn read_until(&mut self, first_word: &str) {
+        self.said.remove(first_word);
+        while !self.said.contains_key(first_word) {
+            let mut line = String::new();
+            self.stdout.read_line(&mut line).unwrap();
+            let words: Vec<_> = line.split_whitespace().collect();
+            let [first, .., last] = words[..] else { panic!("{:?}", self.wait()) };
+            self.said.insert(first.into(), last.into());
+        }
     }
 
     pub(crate) fn said(&self, first_word: &str) -> &str {
@@ -79,6 +85,10 @@ impl Server {
         signals::send(&mut self.child, "CONT");
     }
 
+    pub(crate) fn signal(&mut self, signal: &str) {
+        signals::send(&mut self.child, signal);
+    }
+
     /// Sends it this signal, and gives what it printed from then on, and its log.
     pub(crate) fn stop(mut self, signal: &str) -> Run {
         signals::send(&mut self.child, signal);
@@ -87,7 +97,7 @@ impl Server {
         if cfg!(windows) && signal == "KILL" { Run { status: -1, ..stopped } } else { stopped }
     }
 
-    fn wait(&mut self) -> Run {
+    pub(crate) fn wait(&mut self) -> Run {
         let (mut stdout, mut stderr) = (String::new(), String::new());
         self.stdout.read_to_string(&mut stdout).unwrap();
         let status = self.child.wait().unwrap().code().unwrap_or(-1);

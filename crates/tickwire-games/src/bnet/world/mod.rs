@@ -14,12 +14,13 @@ use bnet_session::{Reason, SendError, Zone, ZoneConfig, ZoneEvent};
 use bytes::BytesMut;
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
+use tickwire_core::session::SessionServer;
 use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
 
 use self::seats::{Guest, Seat, Seats};
 use super::ground::Ground;
 use crate::ticker::Ticker;
-use crate::{Activity, Server, ServerEvent, Totals};
+use crate::{Activity, Occupancy, Server, ServerEvent, Totals};
 
 const TICK: Duration = Duration::from_millis(50);
 const TICKS_PER_STEP: u32 = 4;
@@ -248,12 +249,17 @@ impl Server for World {
         self.serve();
     }
 
+    fn occupancy(&self) -> Occupancy {
+        Occupancy::endless(self.zone.member_count(), 0)
+    }
+
     fn totals(&self) -> Totals {
         Totals {
             ticks: self.ticks(),
             late_ticks: self.ticker.as_ref().map_or(0, |ticker| ticker.late_ticks),
             joined: self.counts.joined,
             messages_received: self.counts.messages,
+            resumed: 0,
         }
     }
 

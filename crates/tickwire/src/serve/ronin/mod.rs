@@ -28,7 +28,7 @@ pub(super) async fn serve(args: &Args, out: &Output) -> Result<()> {
     let config = ServerConfig::new(random()?).handshake_timeout(handshake_timeout);
     let (store, ask) = Store::start(accounts(args).await?, handshake_timeout)?;
     let world = World::with_store(with_limits!(args, config), ask);
-    let (driver, _) = quic::listen(args, LOBBY_ALPN, world, out).await?;
+    let (driver, certificate) = quic::listen(args, LOBBY_ALPN, world, out).await?;
     let play = async |driver: &mut Driver<Solo<World>>| {
         loop {
             // This wait blocks, so that no deadline for the goodbyes cuts the write-backs short.
@@ -44,7 +44,7 @@ pub(super) async fn serve(args: &Args, out: &Output) -> Result<()> {
             driver.node_mut().answer(now, request, answer);
         }
     };
-    let hosted = host(args, driver, Labels::new(args.protocol), play, out).await;
+    let hosted = host(args, driver, Some(certificate), Labels::new(args.protocol), play, out).await;
     store.close().and(hosted)
 }
 

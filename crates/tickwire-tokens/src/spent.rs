@@ -9,11 +9,17 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use super::TokenError;
+#[derive(Clone, Copy, Debug)]
+pub enum Unspendable {
+    Expired,
+    Used,
+    TooMany,
+}
 
-/// Times are Unix seconds.
-pub(super) struct Spent {
-    pub(super) limit: usize,
+/// It is public only for `bnet-login`, and is no part of the API. Times are Unix seconds.
+#[derive(Debug)]
+pub struct Spent {
+    pub limit: usize,
     /// Ids are kept as 64 bits of a keyed hash. Among a million, a new one is mistaken for a used
     /// one once in 10^13 logins.
     hasher: RandomState,
@@ -25,7 +31,7 @@ pub(super) struct Spent {
 }
 
 impl Spent {
-    pub(super) fn new(limit: usize) -> Self {
+    pub fn new(limit: usize) -> Self {
         Self {
             limit,
             hasher: RandomState::new(),
@@ -35,13 +41,13 @@ impl Spent {
         }
     }
 
-    pub(super) fn spend(&mut self, now: u64, id: &str, expiry: u64) -> Result<(), TokenError> {
+    pub fn spend(&mut self, now: u64, id: &str, expiry: u64) -> Result<(), Unspendable> {
         let id = self.hasher.hash_one(id);
         if expiry <= self.forgotten_until {
-            return Err(TokenError::Expired);
+            return Err(Unspendable::Expired);
         }
         if self.ids.contains(&id) {
-            return Err(TokenError::Used);
+            return Err(Unspendable::Used);
         }
         while self.ids.len() >= self.limit {
             self.forget_one_expired(now)?;
@@ -51,7 +57,7 @@ impl Spent {
         Ok(())
     }
 
-    fn forget_one_expired(&mut self, now: u64) -> Result<(), TokenError> {
+    fn forget_one_expired(&mut self, now: u64) -> Result<(), Unspendable> {
         match self.by_expiry.peek() {
             Some(&Reverse((expiry, id))) if expiry <= now => {
                 self.by_expiry.pop();
@@ -59,7 +65,7 @@ impl Spent {
                 self.forgotten_until = self.forgotten_until.max(expiry);
                 Ok(())
             }
-            _ => Err(TokenError::TooMany),
+            _ => Err(Unspendable::TooMany),
         }
     }
 }
