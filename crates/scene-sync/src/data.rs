@@ -8,6 +8,8 @@ use alloc::sync::Arc;
 use core::any::TypeId;
 use core::fmt;
 
+use tickwire_core::Instant;
+
 use crate::access::{Key, PropertyKey};
 use crate::requests::Question;
 use crate::schema::{KindDef, KindEntry, MessageDef, PropertyDef, RpcDef, Schema};
@@ -195,6 +197,7 @@ pub struct Call {
     pub(crate) rpc: Arc<RpcDef>,
     pub(crate) arguments: Blob,
     pub(crate) request: Option<RequestId>,
+    pub(crate) view: Option<Instant>,
 }
 
 impl Call {
@@ -206,6 +209,12 @@ impl Call {
     /// Who called it, as the server saw: a client cannot forge this.
     pub fn caller(&self) -> ClientId {
         self.caller
+    }
+
+    /// On the server, the time that the caller was drawing, for [`rewind`](crate::Server::rewind).
+    /// Only clients of wire version 2 tell it.
+    pub fn view(&self) -> Option<Instant> {
+        self.view
     }
 
     /// Its arguments, if it is an `R`.

@@ -54,6 +54,10 @@ pub enum SceneError {
     /// an integer is out of range, or a field is missing or unknown.
     #[error("the value does not have the declared shape")]
     WrongShape,
+    /// `play` was called outside a step that `poll_step` or `step` began, or twice in one on a
+    /// client, or the server has no [`step_interval`](crate::ServerConfig::step_interval).
+    #[error("call `play` once in each step, on a server with a `step_interval` or its client")]
+    NotInStep,
 }
 
 /// Why a request has no value.

@@ -20,9 +20,21 @@ impl EntityId {
         if number != 0 && number >> Self::BITS == 0 { Some(Self(number)) } else { None }
     }
 
-    /// Its number on the wire.
+    /// Its number on the wire. That of a predicted id is above all of those.
     pub const fn number(self) -> u32 {
         self.0
+    }
+
+    /// Whether a client's [`Step::spawn`](crate::Step::spawn) gave it. Such an id means nothing to
+    /// the server, so a value that holds one is refused.
+    pub const fn is_predicted(self) -> bool {
+        self.0 >> Self::BITS != 0
+    }
+
+    /// The next predicted id, of which `count` have been given.
+    pub(crate) fn predicted(count: &mut u32) -> Self {
+        *count = (*count + 1) % (1 << 30);
+        Self(*count + (1 << Self::BITS))
     }
 }
 

@@ -9,13 +9,15 @@ use crate::{DecodeError, SceneError};
 
 /// About two seconds of a game at 60 ticks a second.
 const MAX_INPUTS: usize = 128;
-const MAX_INPUT_LEN: usize = u8::MAX as usize;
+pub(crate) const MAX_INPUT_LEN: usize = u8::MAX as usize;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
     /// The number of the last input that the server applied. The first is 1.
     pub(crate) applied: u64,
     pub(crate) waiting: VecDeque<Blob>,
+    /// On a client, the number that the next send starts with, if they do not all fit in one.
+    resume_at: u64,
 }
 
 impl Inputs {
@@ -36,13 +38,26 @@ impl Inputs {
         }
     }
 
-    /// Appends the oldest input, and as many more as keep `out` within `limit` bytes.
-    pub(crate) fn encode(&self, out: &mut Vec<u8>, limit: usize) {
-        put_varint(out, self.applied + 1);
-        for (index, input) in self.waiting.iter().enumerate() {
-            if index > 0 && out.len() + 1 + input.len() > limit {
-                break;
-            }
+    /// Appends as many inputs as keep `out` within `limit` bytes, and at least one.
+    ///
+    /// The server takes them only in order. If they do not all fit, each send goes on where the last
+    /// one ended, and starts again from the oldest once it has reached the newest.
+    pub(crate) fn encode(&mut self, out: &mut Vec<u8>, limit: usize) {
+        let oldest = self.applied + 1;
+        let start = self.resume_at.saturating_sub(oldest).min(self.waiting.len() as u64 - 1);
+        let mut room = limit.saturating_sub(out.len() + varint_len(oldest + start));
+        let mut fits = |input: &&Blob| {
+            let left = room.checked_sub(1 + input.len());
+            room = left.unwrap_or(0);
+            left.is_some()
+        };
+        let start = start as usize;
+        let end = start + self.waiting.range(start..).take_while(&mut fits).count().max(1);
+        let start = start - self.waiting.range(..start).rev().take_while(fits).count();
+        self.resume_at = if end < self.waiting.len() { oldest + end as u64 } else { 0 };
+
+        put_varint(out, oldest + start as u64);
+        for input in self.waiting.range(start..end) {
             out.push(input.len() as u8);
             out.extend_from_slice(input);
         }
@@ -61,4 +76,8 @@ impl Inputs {
         }
         Ok(())
     }
+}
+
+fn varint_len(number: u64) -> usize {
+    number.ilog2() as usize / 7 + 1
 }

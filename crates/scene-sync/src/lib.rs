@@ -83,6 +83,9 @@ mod outbox;
 mod requests;
 mod schema;
 mod server;
+mod stats;
+mod step;
+mod time;
 mod turns;
 mod value;
 
@@ -99,6 +102,8 @@ pub use scene_sync_derive::Rpc;
 pub use scene_sync_derive::Value;
 pub use schema::Schema;
 pub use server::{Server, ServerConfig, ServerEvent};
+pub use stats::{PropertyTraffic, Stats};
+pub use step::Step;
 pub use tickwire_core::{Delivery, Instant, Peer};
 pub use value::{Codec, MAX_VALUE_LEN, Value};
 

@@ -6,6 +6,7 @@ use core::time::Duration;
 
 use bytes::BytesMut;
 
+use crate::time::Moment;
 use crate::wire::Packet;
 
 /// A batch this long fits in one packet of the transport, and keeps a byte budget smooth.
@@ -26,6 +27,8 @@ pub(crate) struct Outbox {
     open_batch: Option<u64>,
     /// The bytes popped so far.
     pub(crate) sent: u64,
+    /// The moment of the messages from each count of `sent` on.
+    marks: VecDeque<(u64, Option<Moment>)>,
 }
 
 impl Outbox {
@@ -40,6 +43,24 @@ impl Outbox {
     /// What `sent` will be when all that waits now has left.
     pub(crate) fn end(&self) -> u64 {
         self.sent + self.len() as u64
+    }
+
+    /// Sets the moment of the messages that are pushed from now on.
+    #[inline]
+    pub(crate) fn mark(&mut self, moment: Option<Moment>) {
+        if self.marks.back().and_then(|mark| mark.1) != moment {
+            self.marks.push_back((self.end(), moment));
+            self.open_batch = None;
+        }
+    }
+
+    /// The oldest message with its moment, if it has one.
+    pub(crate) fn next_marked(&mut self) -> Option<(&[u8], Moment)> {
+        while self.marks.get(1).is_some_and(|next| next.0 <= self.sent) {
+            self.marks.pop_front();
+        }
+        let moment = self.marks.front().filter(|mark| mark.0 <= self.sent)?.1?;
+        Some((&self.bytes[self.head..][..*self.lens.front()?], moment))
     }
 
     pub(crate) fn push(&mut self, packet: &Packet<'_>) {

@@ -3,7 +3,7 @@
 use alloc::collections::VecDeque;
 
 use arena_packets::{Clip, Clips, Vec3};
-use tickwire_core::{Instant, Seq};
+use tickwire_core::{History, Instant, Seq};
 
 use crate::ClientId;
 
@@ -77,26 +77,36 @@ impl Pose {
     }
 }
 
-/// One player's recent poses, oldest first.
+/// One player's recent poses. Ticks wrap, so the history's clock is a count of them that does not.
 #[derive(Debug, Default)]
-pub(super) struct Poses(VecDeque<(Seq, Pose)>);
+pub(super) struct Poses {
+    history: History<Pose>,
+    /// The last tick that was recorded, and its count.
+    newest: Option<(Seq, u64)>,
+}
 
 impl Poses {
     /// Says whether the tick was after the last.
     pub(super) fn record(&mut self, tick: Seq, pose: Pose, max_rewind: u16) -> bool {
-        if self.0.back().is_some_and(|&(last, _)| !tick.is_after(last)) {
+        if self.newest.is_some_and(|(last, _)| !tick.is_after(last)) {
             return false;
         }
+        let count = self.count(tick).unwrap_or(0);
+        self.newest = Some((tick, count));
+        self.history.insert(Instant::from_micros(count), pose);
         // One more than the rewind spans, since a game may record a tick before it sends it.
-        if self.0.len() > usize::from(max_rewind) + 1 {
-            self.0.pop_front();
-        }
-        self.0.push_back((tick, pose));
+        let oldest = self.history.iter().nth_back(usize::from(max_rewind) + 1).map(|it| it.0);
+        self.history.forget_before(oldest.unwrap_or_default());
         true
     }
 
     pub(super) fn at(&self, tick: Seq) -> Option<Pose> {
-        self.0.iter().rfind(|(recorded, _)| !recorded.is_after(tick)).map(|&(_, pose)| pose)
+        self.history.at(Instant::from_micros(self.count(tick)?)).copied()
+    }
+
+    fn count(&self, tick: Seq) -> Option<u64> {
+        let (last, count) = self.newest?;
+        count.checked_add_signed(tick.since(last).into())
     }
 }
 

@@ -46,6 +46,16 @@ impl Client {
         self.set_property(entity, property, &value.into())
     }
 
+    /// As [`teleport`](Self::teleport).
+    pub fn teleport_by_name(
+        &mut self,
+        entity: EntityId,
+        property: &str,
+        value: impl Into<Data>,
+    ) -> Result<(), SceneError> {
+        self.teleport_property(entity, property, &value.into())
+    }
+
     /// As [`send_input`](Self::send_input).
     pub fn send_input_by_name(
         &mut self,

@@ -14,6 +14,7 @@ use crate::access::{Payload, Typed};
 use crate::data::Answer;
 use crate::requests::Question;
 use crate::schema::RpcDef;
+use crate::time::Moment;
 use crate::value::Blob;
 use crate::wire::Packet;
 use crate::{
@@ -93,7 +94,7 @@ impl Client {
         }
         let id = self.requests.open(Question::Spawn, ClientId::SERVER, None)?;
         let (request, kind) = (id.0, shared.theirs.number);
-        self.reliable.push(&Packet::Spawn { request, kind, parent, values: &values });
+        self.push_reliable(&Packet::Spawn { request, kind, parent, values: &values });
         Ok(id)
     }
 
@@ -105,7 +106,7 @@ impl Client {
         }
         // Its descendants go with it.
         self.settle(if replica.children == 0 { entity..=entity } else { EntityId::ALL });
-        self.reliable.push(&Packet::Despawn { entity });
+        self.push_reliable(&Packet::Despawn { entity });
         Ok(())
     }
 
@@ -119,7 +120,7 @@ impl Client {
         let (number, def) = self.schema.find_message(message.key())?;
         let value = message.encode(&def.format)?.bytes;
         if let Some(number) = self.translation.messages.theirs(number) {
-            self.reliable.push(&Packet::Message { number, value: &value });
+            self.push_reliable(&Packet::Message { number, value: &value });
         }
         Ok(())
     }
@@ -135,8 +136,10 @@ impl Client {
         let packet = Packet::Call { entity, rpc: number, to, arguments: &arguments };
         if rpc.is_reliable {
             self.settle(entity..=entity);
-            self.reliable.push(&packet);
+            self.push_reliable(&packet);
         } else {
+            let moment = self.moment_of(&packet);
+            self.unreliable_calls.mark(moment);
             self.unreliable_calls.push(&packet);
         }
         Ok(())
@@ -155,14 +158,29 @@ impl Client {
         self.now = self.now.max(now);
         let id = self.requests.open(question, ClientId::SERVER, Some(self.now + timeout))?;
         self.settle(entity..=entity);
-        self.reliable.push(&Packet::Request { request: id.0, entity, rpc, arguments: &arguments });
+        self.push_reliable(&Packet::Request { request: id.0, entity, rpc, arguments: &arguments });
         Ok(id)
     }
 
     pub(super) fn send_answer(&mut self, answer: Answer) -> Result<(), SceneError> {
         self.sender()?;
-        self.reliable.push(&Packet::answer(answer.request, answer.result.as_deref()));
+        self.push_reliable(&Packet::answer(answer.request, answer.result.as_deref()));
         Ok(())
+    }
+
+    fn push_reliable(&mut self, packet: &Packet<'_>) {
+        let moment = self.moment_of(packet);
+        self.reliable.mark(moment);
+        self.reliable.push(packet);
+    }
+
+    /// A call tells what was being drawn. In a step, that is of the frame and not of the step.
+    fn moment_of(&mut self, packet: &Packet<'_>) -> Option<Moment> {
+        let is_call = matches!(packet, Packet::Call { .. } | Packet::Request { .. });
+        (is_call && self.is_timed()).then(|| match self.moments.current() {
+            Moment::At(_) => Moment::At(self.now),
+            poll => poll,
+        })
     }
 
     fn prepare(

@@ -43,6 +43,17 @@ pub enum ClientEvent {
         /// Why.
         reason: DisconnectReason,
     },
+    /// A predicted property has been corrected. Both values are as of the latest step.
+    Mispredicted(Change),
+    /// The server has spawned an entity that a step predicted. Its `Spawned` follows.
+    Matched {
+        /// The id that it had, which is now void.
+        predicted: EntityId,
+        /// The id that it has from now on.
+        entity: EntityId,
+    },
+    /// The server did not spawn an entity that a step predicted.
+    Withdrawn(EntityId),
 }
 
 /// Where a [`Client`](super::Client) is in its life.

@@ -1,13 +1,16 @@
 //! From the hello to the welcome. In wire version 2, the server's schema comes in between.
 
+use core::time::Duration;
+
+use tickwire_core::Instant;
+
 use super::clock::Clock;
+use super::timeline::Timeline;
 use super::translation::Translation;
 use super::{Client, ClientEvent, ClientState, Session};
 use crate::schema::{MAX_SCHEMA_LEN, check_compatible, fingerprint};
 use crate::wire::{NO_SCHEMA, Packet, VERSION};
 use crate::{ClientId, DecodeError, DisconnectReason, MAX_VALUE_LEN, SceneError, Schema};
-
-const MAX_HISTORY_LEN: u128 = 256;
 
 /// How far the two sides are in settling their schemas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +63,7 @@ impl Client {
             }
             // These are unreliable, or can be, and so may overtake the welcome.
             (_, Packet::Stream { .. } | Packet::Called { .. } | Packet::Pong { .. }) => {}
+            (_, Packet::Teleported { .. }) if self.is_timed() => {}
             _ => return Err(DecodeError::Unexpected.into()),
         }
         Ok(())
@@ -88,11 +92,9 @@ impl Client {
         if id == ClientId::SERVER || tick_micros == 0 {
             return Err(DecodeError::BadNumber);
         }
-        // Twice the delay, since an update may be as early as it may be late.
-        let ticks = 2 * self.config.interpolation_delay.as_micros() / u128::from(tick_micros);
-        let history_len = (ticks + 4).min(MAX_HISTORY_LEN) as usize;
-        let clock = Clock::new(self.now, time);
-        self.session = Some(Session { id, clock, tick_micros, history_len });
+        let (time, stride) = (Instant::from_micros(time), Duration::from_micros(tick_micros));
+        let (clock, timeline) = (Clock::new(self.now, time), Timeline::new(self.now, time, stride));
+        self.session = Some(Session { id, clock, timeline, pacer: None, tick_micros, stride });
         self.state = ClientState::Connected;
         self.deadline = self.now + self.config.idle_timeout;
         self.emit(ClientEvent::Connected(id), 1);

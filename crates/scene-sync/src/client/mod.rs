@@ -4,17 +4,25 @@ mod by_name;
 mod calls;
 mod clock;
 mod config;
+mod draw;
 mod event;
 mod handshake;
+mod pacer;
+mod prediction;
 mod properties;
 mod receive;
 mod replica;
 mod send;
+mod stats;
+mod timeline;
+mod timing;
 mod translation;
+mod updates;
 
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
 use core::mem;
+use core::time::Duration;
 
 use bytes::BytesMut;
 use tickwire_core::session::{Ending, SessionClient};
@@ -22,17 +30,23 @@ use tickwire_core::{Delivery, Input, Instant, Machine, Peer, Transmit, Transport
 
 use self::clock::Clock;
 pub use self::config::ClientConfig;
+use self::draw::{Departed, Due};
 pub use self::event::{ClientEvent, ClientState};
 use self::handshake::Agreement;
+use self::pacer::Pacer;
+use self::prediction::Predictions;
 use self::replica::Replica;
 use self::send::Unsent;
+use self::timeline::Timeline;
 use self::translation::Translation;
 use crate::flow::{Ticks, datagram_len};
 use crate::outbox::{LINGER, Outbox};
 use crate::requests::Requests;
+use crate::stats::Traffic;
+use crate::time::{Moment, Moments};
 use crate::turns::Turns;
-use crate::wire::{Packet, VERSION_2};
-use crate::{ClientId, DisconnectReason, EntityId, SceneError, Schema};
+use crate::wire::{Packet, VERSION, VERSION_2};
+use crate::{ClientId, DisconnectReason, EntityId, SceneError, Schema, Stats};
 
 /// One player's connection to a [`Server`](crate::Server), and its copy of the scene.
 #[derive(Debug)]
@@ -62,13 +76,24 @@ pub struct Client {
     /// Between streamed values and unreliable calls.
     unreliable_turns: Turns,
     requests: Requests,
-    /// Each with its weight, whose sum is `unread`.
-    events: VecDeque<(ClientEvent, usize)>,
+    /// Each with its weight, whose sum is `unread`, and the time for which it may be waiting.
+    events: VecDeque<(ClientEvent, usize, Option<Due>)>,
     unread: usize,
+    stats: Stats,
+    traffic: Traffic,
+    /// The server's time of what is being read, while a message is.
+    reading_at: Option<Instant>,
+    /// Tracks are needed from this time on.
+    horizon: Instant,
 
     entities: BTreeMap<EntityId, Replica>,
     /// The entities in view whose kinds it lacks, each with its nearest ancestor in `entities`.
     foreign: BTreeMap<EntityId, Option<EntityId>>,
+    departed: Departed,
+    predictions: Predictions,
+    moments: Moments,
+    /// Its own recent teleports, by the server's numbers.
+    teleports: BTreeMap<(EntityId, u8), Moment>,
     /// Its own properties that are not at rest, or that have unconfirmed inputs.
     moving: BTreeSet<(EntityId, u8)>,
     ticks: Ticks,
@@ -84,9 +109,12 @@ pub struct Client {
 struct Session {
     id: ClientId,
     clock: Clock,
+    timeline: Timeline,
+    /// `None` unless the server's game has a fixed step.
+    pacer: Option<Pacer>,
     tick_micros: u64,
-    /// How many samples each streamed property keeps.
-    history_len: usize,
+    /// How long a moving value usually takes from one update to the next.
+    stride: Duration,
 }
 
 impl Client {
@@ -141,8 +169,16 @@ impl Client {
             requests: Requests::default(),
             events: VecDeque::new(),
             unread: 0,
+            stats: Stats::default(),
+            traffic: Traffic::default(),
+            reading_at: None,
+            horizon: Instant::ZERO,
             entities: BTreeMap::new(),
             foreign: BTreeMap::new(),
+            departed: Departed::default(),
+            predictions: Predictions::default(),
+            moments: Moments::default(),
+            teleports: BTreeMap::new(),
             moving: BTreeSet::new(),
             ticks: Ticks::new(config.send_interval),
             stamp: 0,
@@ -187,9 +223,9 @@ impl Client {
         if backlog < self.config.max_backlog { Ok(id) } else { Err(SceneError::Full) }
     }
 
-    fn emit(&mut self, event: ClientEvent, weight: usize) {
-        self.unread += weight;
-        self.events.push_back((event, weight));
+    /// Whether its wire version has times.
+    fn is_timed(&self) -> bool {
+        self.config.version > VERSION
     }
 
     fn end(&mut self, reason: DisconnectReason, says_goodbye: bool) {
@@ -261,7 +297,7 @@ impl Machine for Client {
     }
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
-        self.now = self.now.max(now);
+        self.advance(now);
         let (own, is_over) = (self.peer, self.state == ClientState::Disconnected);
         match input {
             Input::Opened(peer, link) if own.is_none() => {
@@ -271,6 +307,7 @@ impl Machine for Client {
             }
             Input::Timeout if !is_over => self.on_timeout(),
             Input::Data(peer, bytes) if own == Some(peer) && !is_over => {
+                self.stats.bytes_received += bytes.len() as u64;
                 if let Err(reason) = self.receive(&bytes) {
                     self.end(reason, true);
                 }
@@ -278,6 +315,7 @@ impl Machine for Client {
             Input::LinkChanged(peer, link) if own == Some(peer) => {
                 self.datagram_len = datagram_len(link);
             }
+            Input::LinkStats(peer, link) if own == Some(peer) => self.stats.link = Some(link),
             Input::Blocked(peer) if own == Some(peer) => {
                 self.is_blocked = true;
                 self.is_behind = true;
@@ -292,18 +330,22 @@ impl Machine for Client {
     }
 
     fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
-        self.now = self.now.max(now);
+        self.advance(now);
         let peer = self.peer.filter(|_| self.is_open)?;
         if self.state == ClientState::Disconnected {
             return self.finish(peer, buf);
         } else if self.is_blocked {
             return None;
         }
-        self.next_message(buf).map(|delivery| Transmit::send(peer, delivery))
+        let start = buf.len();
+        let delivery = self.next_message(buf)?;
+        self.stats.bytes_sent += (buf.len() - start) as u64;
+        Some(Transmit::send(peer, delivery))
     }
 
     fn poll_event(&mut self) -> Option<ClientEvent> {
-        let (event, weight) = self.events.pop_front()?;
+        self.next_event_at().filter(|&at| at <= self.now)?;
+        let (event, weight, _) = self.events.pop_front()?;
         self.unread -= weight;
         Some(event)
     }
@@ -311,7 +353,8 @@ impl Machine for Client {
     fn poll_timeout(&self) -> Option<Instant> {
         let is_idle =
             self.reliable.is_empty() && self.unreliable_calls.is_empty() && self.unsent.is_empty();
-        if !self.events.is_empty() || (self.can_transmit() && !is_idle) {
+        let next_event_at = self.next_event_at();
+        if next_event_at == Some(self.now) || (self.can_transmit() && !is_idle) {
             return Some(self.now);
         } else if self.state == ClientState::Disconnected {
             let must_wait = self.is_blocked && !self.reliable.is_empty();
@@ -320,7 +363,9 @@ impl Machine for Client {
         let sending = self.session.as_ref().filter(|_| self.can_transmit());
         Instant::earliest([
             Some(self.deadline),
+            next_event_at,
             self.requests.poll_timeout(),
+            sending.and_then(|_| self.inputs_due()),
             sending.map(|session| session.clock.next_ping),
             sending.filter(|_| !self.moving.is_empty()).map(|_| self.ticks.deadline()),
         ])

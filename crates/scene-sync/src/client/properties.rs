@@ -67,6 +67,17 @@ impl Client {
         self.set_property(entity, property, &value)
     }
 
+    /// As [`set`](Self::set), for a value that nobody should draw on its way there. That needs wire
+    /// version 2.
+    pub fn teleport<K: Kind, T>(
+        &mut self,
+        entity: EntityId,
+        property: Property<K, T>,
+        value: T,
+    ) -> Result<(), SceneError> {
+        self.teleport_property(entity, property, &value)
+    }
+
     /// Sends one tick's input for a property of an entity that this client owns.
     ///
     /// It is repeated in each packet until the server has applied it. With 128 unconfirmed, this
@@ -102,11 +113,13 @@ impl Client {
         self.replay_inputs(entity, property, step)
     }
 
-    /// The value to draw at `now`: a blend of the two updates on either side of a moment that is
-    /// the [delay](super::ClientConfig::interpolation_delay) behind those now arriving.
+    /// A blend of the two updates on either side of the [drawn time](Self::drawn_time).
     ///
     /// `blend` gets the earlier, the later and a fraction from 0 to 1, as `Vec3::lerp` does. With
-    /// no later update, or for a property that this client writes, it is the newest value.
+    /// no later update, or for a property that this client writes, it is the newest value. In wire
+    /// version 2 it goes on for an entity that has despawned, until the drawn time has reached that.
+    ///
+    /// [`draw`](Self::draw) also covers predictions, and entities that are not yet to be seen.
     pub fn interpolate<K: Kind, T, I>(
         &self,
         now: Instant,
@@ -133,6 +146,7 @@ impl Client {
         value: &P::Value,
     ) -> Result<(), SceneError> {
         let has_room = self.sender().map(drop);
+        let moment = self.moments.current();
         let Replica { shared, cells, .. } = self.replica_mut(id)?;
         let index = key.find(&shared.ours)?;
         let cell = &mut cells[usize::from(index)];
@@ -146,12 +160,31 @@ impl Client {
         if shared.ours.property(index).mode == Mode::Stream {
             cell.value = value;
             cell.flow = Flow::Changed;
+            cell.written = moment;
             cell.is_unsettled = true;
             self.moving.insert((id, index));
         } else {
             has_room?;
             cell.value = value;
             self.send_reliably(id, index);
+        }
+        Ok(())
+    }
+
+    pub(super) fn teleport_property<P: PropertyKey>(
+        &mut self,
+        id: EntityId,
+        key: P,
+        value: &P::Value,
+    ) -> Result<(), SceneError> {
+        self.set_property(id, key, value)?;
+        let replica = &self.entities[&id];
+        let index = key.find(replica.kind())?;
+        if self.is_timed()
+            && self.moving.contains(&(id, index))
+            && let Some(number) = replica.shared.properties.theirs(index)
+        {
+            self.teleports.insert((id, number), self.moments.current());
         }
         Ok(())
     }
@@ -205,31 +238,13 @@ impl Client {
         key.decode(kind, index, &bytes)
     }
 
-    pub(super) fn blend_history<P: PropertyKey>(
-        &self,
-        now: Instant,
-        id: EntityId,
-        key: P,
-        blend: impl FnOnce(P::Value, P::Value, f32) -> P::Value,
-    ) -> Option<P::Value> {
-        let session = self.session.as_ref()?;
-        let (kind, index, cell) = self.find(id, key)?;
-        let decode = |bytes: &[u8]| key.decode(kind, index, bytes);
-        let delayed = Instant::ZERO + self.config.interpolation_delay;
-        let micros = (session.clock.arrival_time(now) - delayed).as_micros() as u64;
-        match cell.history.around(micros, session.tick_micros) {
-            Some((from, to, part)) => Some(blend(decode(from)?, decode(to)?, part)),
-            None => decode(&cell.value),
-        }
-    }
-
     fn find(&self, id: EntityId, key: impl PropertyKey) -> Option<(&KindEntry, u8, &Cell)> {
         let replica = self.entities.get(&id)?;
         let index = key.find(replica.kind()).ok()?;
         Some((replica.kind(), index, &replica.cells[usize::from(index)]))
     }
 
-    fn replica_mut(&mut self, id: EntityId) -> Result<&mut Replica, SceneError> {
+    pub(super) fn replica_mut(&mut self, id: EntityId) -> Result<&mut Replica, SceneError> {
         if self.state != ClientState::Connected {
             return Err(SceneError::NotConnected);
         }

@@ -4,14 +4,19 @@
 //! passed over. An entity of such a kind is still remembered, since records and children may name it.
 
 use core::mem;
+use core::time::Duration;
 
+use tickwire_core::Instant;
+
+use super::pacer::Pacer;
 use super::replica::{Cell, Replica};
+use super::updates::Origin;
 use super::{Client, ClientEvent};
 use crate::data::Answer;
 use crate::flow::weight;
 use crate::info::Mode;
 use crate::value::Blob;
-use crate::wire::{Packet, Record, Update};
+use crate::wire::{Packet, Record, Update, take_prefix};
 use crate::{
     Authority, Call, ClientId, DecodeError, DisconnectReason, EntityId, MAX_ENTITIES,
     MAX_VALUE_LEN, RequestError, RequestId,
@@ -23,36 +28,60 @@ const MAX_UNREAD: usize = 2 * MAX_ENTITIES;
 type Outcome = Result<(), DecodeError>;
 
 impl Client {
-    pub(super) fn receive(&mut self, bytes: &[u8]) -> Result<(), DisconnectReason> {
+    pub(super) fn receive(&mut self, mut bytes: &[u8]) -> Result<(), DisconnectReason> {
+        let at = if self.is_timed() { take_prefix(&mut bytes)? } else { None };
         match (Packet::decode(bytes)?, self.id()) {
             (Packet::Goodbye { code, text }, _) => {
                 self.end(DisconnectReason::from_goodbye(code, text), false);
                 return Ok(());
             }
             (packet, None) => return self.before_welcome(packet),
-            (packet, Some(_)) => self.on_packet(packet)?,
+            (packet, Some(_)) => {
+                self.reading_at = at;
+                let outcome = self.on_packet(packet, at);
+                self.reading_at = None;
+                outcome?;
+            }
+        }
+        if let Some(session) = &mut self.session {
+            session.timeline.end_packet(self.now);
         }
         self.deadline = self.now + self.config.idle_timeout;
         if self.unread > MAX_UNREAD { Err(DisconnectReason::Backlog) } else { Ok(()) }
     }
 
-    fn on_packet(&mut self, packet: Packet<'_>) -> Outcome {
+    fn on_packet(&mut self, packet: Packet<'_>, at: Option<Instant>) -> Outcome {
         match packet {
             Packet::Stream { tick, mut updates } => {
+                self.start_reading_values();
                 while !updates.is_empty() && self.unread <= MAX_UNREAD {
-                    self.on_update(tick, Update::decode(&mut updates)?, false)?;
+                    let len = updates.len();
+                    let update = Update::decode(&mut updates)?;
+                    let bits = 8 * (len - updates.len());
+                    self.on_update(update, Origin { tick, made_at: at, is_reliable: false, bits })?;
                 }
             }
             Packet::Changes { tick, mut records } => {
+                self.start_reading_values();
                 while !records.is_empty() && self.unread <= MAX_UNREAD {
-                    self.on_record(tick, Record::decode(&mut records)?)?;
+                    let len = records.len();
+                    let record = Record::decode(&mut records)?;
+                    let bits = 8 * (len - records.len());
+                    self.on_record(record, Origin { tick, made_at: at, is_reliable: true, bits })?;
                 }
             }
-            Packet::Pong { number, time } => {
-                let clock = self.session.as_mut().map(|session| &mut session.clock);
-                if let Some(trip) = clock.and_then(|clock| clock.pong(self.now, number, time)) {
-                    self.emit(ClientEvent::RoundTrip(trip), 1);
+            Packet::Pong { number, time } => self.on_pong(number, Instant::from_micros(time)),
+            Packet::Steps { interval, step, time, patience } if self.is_timed() => {
+                let [interval, patience] = [interval, patience].map(Duration::from_micros);
+                self.on_steps(Pacer::new(interval, step, Instant::from_micros(time), patience))?;
+            }
+            Packet::Pace { step, early } if self.is_timed() => {
+                if let Some(pacer) = self.session.as_mut().and_then(|it| it.pacer.as_mut()) {
+                    pacer.on_report(self.now, step, early);
                 }
+            }
+            Packet::Teleported { entity, property, time } if self.is_timed() => {
+                self.on_teleported(entity, property, Instant::from_micros(time))?;
             }
             Packet::Message { number, value } => {
                 if let Some(number) = self.translation.messages.ours(number)? {
@@ -75,10 +104,17 @@ impl Client {
         Ok(())
     }
 
-    fn on_record(&mut self, tick: u64, record: Record<'_>) -> Outcome {
+    fn on_record(&mut self, record: Record<'_>, origin: Origin) -> Outcome {
+        let made_at = self.time_of(origin);
+        self.reading_at = Some(made_at);
         match record {
+            Record::Cause { entity, by, step, place } if self.is_timed() => {
+                self.predictions.next_cause = Some((entity, (by, step, place)));
+                Ok(())
+            }
+            Record::Cause { .. } => Err(DecodeError::Unexpected),
             Record::Spawn { entity, kind, owner, parent, values } => {
-                self.on_spawn(tick, entity, kind, owner, parent, values)
+                self.on_spawn(origin, entity, kind, owner, parent, values)
             }
             Record::Despawn(entity) if self.foreign.remove(&entity).is_some() => Ok(()),
             Record::Owner(entity, _)
@@ -88,16 +124,16 @@ impl Client {
             {
                 Ok(())
             }
-            Record::Despawn(entity) => self.on_despawn(entity),
+            Record::Despawn(entity) => self.on_despawn(entity, made_at),
             Record::Owner(entity, owner) => self.on_owner(entity, owner),
-            Record::Update(update) => self.on_update(tick, update, true),
-            Record::Reset { update, is_held } => self.on_reset(tick, update, is_held),
+            Record::Update(update) => self.on_update(update, origin),
+            Record::Reset { update, is_held } => self.on_reset(origin, update, is_held),
         }
     }
 
     fn on_spawn(
         &mut self,
-        tick: u64,
+        origin: Origin,
         entity: EntityId,
         kind: u32,
         owner: ClientId,
@@ -119,18 +155,20 @@ impl Client {
         let is_own = Some(owner) == self.id();
         let cells = shared.ours.split(&values, |property, value| {
             let is_held = is_own && property.authority == Authority::Owner;
-            Cell { value: Blob::from_slice(value), tick, is_held, ..Cell::default() }
+            Cell { is_held, ..self.new_cell(Blob::from_slice(value), origin) }
         })?;
         if let Some(parent) = parent {
             self.known(parent)?.children += 1;
         }
-        let replica = Replica { shared, owner, parent, children: 0, cells };
+        self.match_spawn(entity, shared.ours.number);
+        let born = self.time_of(origin);
+        let replica = Replica { shared, owner, parent, children: 0, cells, born };
         self.emit(ClientEvent::Spawned(replica.snapshot(entity)), weight(values.len()));
         self.entities.insert(entity, replica);
         Ok(())
     }
 
-    fn on_despawn(&mut self, entity: EntityId) -> Outcome {
+    fn on_despawn(&mut self, entity: EntityId, at: Instant) -> Outcome {
         let replica = self.known(entity)?;
         if replica.children > 0 {
             return Err(DecodeError::Unexpected);
@@ -139,7 +177,13 @@ impl Client {
         if let Some(parent) = snapshot.parent {
             self.known(parent)?.children -= 1;
         }
-        self.entities.remove(&entity);
+        // One that was drawn ahead of the timeline must not go back to it.
+        let is_ahead = self.predictions.includes(entity) || self.predictions.has_despawned(entity);
+        if let Some(replica) =
+            self.entities.remove(&entity).filter(|_| self.is_timed() && !is_ahead)
+        {
+            self.departed.add(entity, replica, self.due(at));
+        }
         while let Some(&key) = self.moving.range((entity, 0)..=(entity, u8::MAX)).next() {
             self.moving.remove(&key);
         }
@@ -174,42 +218,9 @@ impl Client {
         Ok(())
     }
 
-    fn on_update(&mut self, tick: u64, update: Update<'_>, is_reliable: bool) -> Outcome {
-        let Update { entity, property, note, value } = update;
-        let Some(replica) = self.entities.get_mut(&entity) else {
-            // A datagram may overtake its spawn or trail its despawn. The last value comes reliably.
-            return if is_reliable { Err(DecodeError::Unexpected) } else { Ok(()) };
-        };
-        let Some(property) = replica.shared.properties.ours(property)? else { return Ok(()) };
-        let info = replica.shared.ours.property(property);
-        if info.mode == Mode::Spawn || (info.mode == Mode::OnChange && !is_reliable) {
-            return Err(DecodeError::Unexpected);
-        }
-        info.format.check(value)?;
-        let cell = &mut replica.cells[usize::from(property)];
-        if cell.is_held {
-            return Ok(());
-        }
-        let is_newest = tick > cell.tick || (tick == cell.tick && is_reliable);
-        if let Some(session) = self.session.as_ref().filter(|_| info.mode == Mode::Stream)
-            && (is_newest || tick < cell.tick)
-        {
-            let current = (cell.tick, &cell.value);
-            cell.history.add(current, (tick, value), !is_reliable, session.history_len);
-        }
-        if is_newest {
-            cell.tick = tick;
-            cell.inputs.confirm(note);
-            if *cell.value != *value {
-                let change = replica.replace(entity, property, value);
-                self.emit(ClientEvent::Changed(change), weight(value.len()));
-            }
-        }
-        Ok(())
-    }
-
-    fn on_reset(&mut self, tick: u64, update: Update<'_>, is_held: bool) -> Outcome {
+    fn on_reset(&mut self, origin: Origin, update: Update<'_>, is_held: bool) -> Outcome {
         let Update { entity, property, note: epoch, value } = update;
+        let fresh = Cell { is_held, epoch, ..self.new_cell(Blob::from_slice(value), origin) };
         let replica = self.known(entity)?;
         let Some(property) = replica.shared.properties.ours(property)? else { return Ok(()) };
         let info = replica.kind().property(property);
@@ -218,9 +229,7 @@ impl Client {
         }
         info.format.check(value)?;
         let change = replica.replace(entity, property, value);
-        let cell = &mut replica.cells[usize::from(property)];
-        let was_held = cell.is_held;
-        *cell = Cell { value: change.value.clone(), tick, is_held, epoch, ..Cell::default() };
+        let was_held = mem::replace(&mut replica.cells[usize::from(property)], fresh).is_held;
         let event = match (was_held, is_held) {
             (false, true) => ClientEvent::Granted(change),
             (true, false) => ClientEvent::Revoked(change),
@@ -244,6 +253,7 @@ impl Client {
         let shared = self.entities.get(&entity).map(|replica| &replica.shared);
         let number = shared.map(|shared| shared.rpcs.ours(number)).transpose()?.flatten();
         let (Some(shared), Some(number)) = (shared, number) else {
+            self.stats.dropped_calls += u64::from(shared.is_none());
             if let Some(RequestId(request)) = request {
                 // With no room for the refusal, the request times out.
                 _ = self.send_answer(Answer { request, result: Err(RequestError::Refused) });
@@ -256,7 +266,8 @@ impl Client {
         }
         let weight = weight(arguments.len());
         let arguments = Blob::from_slice(rpc.arguments.check(arguments)?);
-        self.emit(ClientEvent::Call(Call { entity, caller, rpc, arguments, request }), weight);
+        let call = Call { entity, caller, rpc, arguments, request, view: None };
+        self.emit(ClientEvent::Call(call), weight);
         Ok(())
     }
 

@@ -1,14 +1,16 @@
 //! The client's copy of an entity.
 
-use alloc::collections::VecDeque;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::mem;
+
+use tickwire_core::Instant;
 
 use super::translation::SharedKind;
 use crate::flow::Flow;
 use crate::inputs::Inputs;
 use crate::schema::KindEntry;
+use crate::time::{Moment, Track};
 use crate::value::{self, Blob};
 use crate::{Change, ClientId, EntityId, Snapshot};
 
@@ -19,6 +21,8 @@ pub(super) struct Replica {
     pub(super) parent: Option<EntityId>,
     pub(super) children: usize,
     pub(super) cells: Vec<Cell>,
+    /// When it spawned or came into view, on the server's clock.
+    pub(super) born: Instant,
 }
 
 /// One property of one entity.
@@ -27,6 +31,12 @@ pub(super) struct Cell {
     pub(super) value: Blob,
     /// The server's tick that `value` is from.
     pub(super) tick: u64,
+    /// When `value` was made, on the server's clock.
+    pub(super) made_at: Instant,
+    /// When this client last wrote it, on its own clock.
+    pub(super) written: Moment,
+    /// The last of this client's steps that the server has played, and its time.
+    pub(super) played: (u64, Instant),
     /// Whether this client has authority.
     pub(super) is_held: bool,
     pub(super) epoch: u64,
@@ -34,7 +44,7 @@ pub(super) struct Cell {
     /// Whether this client has written a streamed value that it has not sent reliably.
     pub(super) is_unsettled: bool,
     pub(super) inputs: Inputs,
-    pub(super) history: History,
+    pub(super) track: Track,
 }
 
 impl Replica {
@@ -61,57 +71,30 @@ impl Replica {
     }
 }
 
-/// The recent values of a streamed property, by tick.
-#[derive(Debug, Default)]
-pub(super) struct History {
-    samples: VecDeque<(u64, Blob)>,
-    /// Whether the newest sample came unreliably, so that the value has not come to rest.
-    is_moving: bool,
-}
-
-impl History {
-    /// Adds an update, in its place even if it was overtaken. `current` is what the cell holds.
-    pub(super) fn add(
-        &mut self,
-        current: (u64, &Blob),
-        (tick, value): (u64, &[u8]),
-        is_moving: bool,
-        limit: usize,
-    ) {
-        if tick > current.0 {
-            if !mem::replace(&mut self.is_moving, is_moving) {
-                // It stood still until the tick before, and did not creep here over its whole rest.
-                self.insert(tick - 1, current.1, limit);
-            }
-        } else if self.samples.front().is_none_or(|oldest| tick < oldest.0) {
-            return;
+impl Cell {
+    /// The value that held at `time`, or the oldest that is known.
+    pub(super) fn value_at(&self, time: Instant) -> &Blob {
+        if self.is_held || self.made_at <= time {
+            return &self.value;
         }
-        self.insert(tick, value, limit);
+        let samples = &self.track.samples;
+        samples.at(time).or(samples.iter().next().map(|(_, value)| value)).unwrap_or(&self.value)
     }
 
-    /// The samples on either side of a time, and how far it is from the first to the second.
-    pub(super) fn around(&self, micros: u64, tick_micros: u64) -> Option<(&Blob, &Blob, f32)> {
-        let time = |tick: u64| tick.saturating_mul(tick_micros);
-        let index = self.samples.partition_point(|sample| time(sample.0) <= micros);
-        let (to_tick, to) = self.samples.get(index)?;
-        let Some((from_tick, from)) = self.samples.get(index.wrapping_sub(1)) else {
-            return Some((to, to, 0.0));
-        };
-        let span = time(*to_tick) - time(*from_tick);
-        Some((from, to, (micros - time(*from_tick)) as f32 / span as f32))
+    /// When the value that held at `time` was made.
+    pub(super) fn made_by(&self, time: Instant) -> Option<Instant> {
+        if self.made_at <= time {
+            return Some(self.made_at);
+        }
+        self.track.samples.until(time).next_back().map(|(made_at, _)| made_at)
     }
 
-    fn insert(&mut self, tick: u64, value: &[u8], limit: usize) {
-        let index = match self.samples.back() {
-            Some(newest) if newest.0 < tick => Err(self.samples.len()),
-            _ => self.samples.binary_search_by_key(&tick, |sample| sample.0),
-        };
-        // A second value for a tick was sent ahead of a call, and is from some time after that tick.
-        if let Err(index) = index {
-            self.samples.insert(index, (tick, Blob::from_slice(value)));
+    /// Its track, which starts with the first update so that a still entity needs none.
+    #[inline]
+    pub(super) fn started_track(&mut self) -> &mut Track {
+        if self.track.newest().is_none() {
+            self.track.samples.insert(self.made_at, self.value.clone());
         }
-        if self.samples.len() > limit {
-            self.samples.pop_front();
-        }
+        &mut self.track
     }
 }

@@ -8,16 +8,21 @@ use core::mem;
 use core::ops::{Range, RangeInclusive};
 
 use bytes::BytesMut;
-use tickwire_core::Delivery;
+use tickwire_core::{Delivery, Instant};
 
 use super::Client;
 use crate::EntityId;
 use crate::flow::Flow;
+use crate::info::Mode;
+use crate::outbox::Outbox;
+use crate::time::{Moment, TELEPORT_NOTICE};
 use crate::turns::Lane;
-use crate::wire::{Packet, Update};
+use crate::wire::{Packet, Update, put_prefix};
 
 /// More than a packet's header and an update's together.
 const HEADERS_LEN: usize = 24;
+/// So the server hears the client's figures once a second.
+const PINGS_PER_REPORT: u8 = 4;
 
 /// An update of the current tick that has not left.
 #[derive(Debug)]
@@ -25,6 +30,8 @@ pub(super) struct Unsent {
     pub(super) property: (EntityId, u8),
     /// Its place in `Client::updates`.
     bytes: Range<usize>,
+    /// On our own clock. Inputs have none.
+    made_at: Option<Instant>,
 }
 
 impl Client {
@@ -39,7 +46,7 @@ impl Client {
         let start = buf.len();
         let order = if self.is_behind { self.turns.order() } else { [Lane::First, Lane::Second] };
         let lane = order.into_iter().find(|lane| match lane {
-            Lane::First => self.reliable.pop(buf),
+            Lane::First => self.pop_timed(buf, |client| &mut client.reliable),
             Lane::Second => self.next_update_or_call(buf),
         });
         let Some(lane) = lane else {
@@ -52,14 +59,49 @@ impl Client {
 
     fn ping(&mut self, buf: &mut BytesMut) -> bool {
         let number = self.session.as_mut().and_then(|session| session.clock.ping(self.now));
-        number.inspect(|&number| Packet::Ping { number }.encode(buf)).is_some()
+        let Some(number) = number else { return false };
+        Packet::Ping { number }.encode(buf);
+        if self.is_timed() && number % PINGS_PER_REPORT == 0 {
+            self.push_notice(&self.report());
+        }
+        true
+    }
+
+    fn push_notice(&mut self, packet: &Packet<'_>) {
+        if self.unreliable_calls.len() < self.config.max_backlog / 2 {
+            self.unreliable_calls.mark(None);
+            self.unreliable_calls.push(packet);
+        }
+    }
+
+    /// Moves an outbox's oldest message to `buf`, with its time, and says whether there was one.
+    fn pop_timed(&mut self, buf: &mut BytesMut, outbox: fn(&mut Self) -> &mut Outbox) -> bool {
+        if let Some((message, moment)) = outbox(self).next_marked() {
+            let is_write = matches!(Packet::decode(message), Ok(Packet::OwnerChanges { .. }));
+            let time = self.moments.time(moment);
+            put_prefix(
+                buf,
+                if is_write { time } else { self.drawn_time(time).unwrap_or_default() },
+            );
+        }
+        outbox(self).pop(buf)
+    }
+
+    fn announce_teleports(&mut self) {
+        let mut teleports = mem::take(&mut self.teleports);
+        teleports.retain(|_, moment| self.now - self.moments.time(*moment) < TELEPORT_NOTICE);
+        for (&(entity, property), &moment) in &teleports {
+            let time = self.moments.time(moment).as_micros();
+            self.push_notice(&Packet::Teleported { entity, property, time });
+        }
+        self.teleports = teleports;
     }
 
     fn next_update_or_call(&mut self, buf: &mut BytesMut) -> bool {
         let start = buf.len();
         let lane = self.unreliable_turns.order().into_iter().find(|lane| match lane {
-            Lane::First => self.pack_updates(buf),
-            Lane::Second => self.unreliable_calls.pop(buf),
+            Lane::First => self.pack_inputs(buf) || self.pack_updates(buf),
+            Lane::Second => self.pop_timed(buf, |client| &mut client.unreliable_calls),
         });
         lane.inspect(|&lane| self.unreliable_turns.count(lane, buf.len() - start)).is_some()
     }
@@ -79,6 +121,9 @@ impl Client {
         self.moving = moving;
         let served = self.unsent.partition_point(|unsent| Some(unsent.property) < next_in_line);
         self.unsent.rotate_left(served);
+        if !self.teleports.is_empty() {
+            self.announce_teleports();
+        }
     }
 
     /// Sends a property or its inputs if that is due, and says whether it needs another tick.
@@ -86,6 +131,8 @@ impl Client {
         let Some(replica) = self.entities.get_mut(&entity) else { return false };
         let Some(number) = replica.shared.properties.theirs(property) else { return false };
         let cell = &mut replica.cells[usize::from(property)];
+        let made_at = self.moments.time(cell.written);
+        cell.written = Moment::At(made_at);
         let has_inputs = !cell.inputs.waiting.is_empty();
         let value = match cell.flow.tick(self.now) {
             Some(Delivery::Unreliable) => &*cell.value,
@@ -104,14 +151,21 @@ impl Client {
         let start = self.updates.len();
         Update { entity, property: number, note: cell.epoch, value }.encode(&mut self.updates);
         let bytes = start..self.updates.len();
-        self.unsent.push_back(Unsent { property: (entity, property), bytes });
+        self.unsent.push_back(Unsent {
+            property: (entity, property),
+            bytes,
+            made_at: Some(made_at).filter(|_| !has_inputs),
+        });
         true
     }
 
     pub(super) fn send_reliably(&mut self, entity: EntityId, property: u8) {
+        let is_timed = self.is_timed();
         let Some(replica) = self.entities.get_mut(&entity) else { return };
         let Some(number) = replica.shared.properties.theirs(property) else { return };
         let (cell, stamp) = (&mut replica.cells[usize::from(property)], self.stamp);
+        let is_streamed = replica.shared.ours.property(property).mode == Mode::Stream;
+        self.reliable.mark(Some(cell.written).filter(|_| is_timed && is_streamed));
         cell.is_unsettled = false;
         self.scratch.clear();
         Update { entity, property: number, note: cell.epoch, value: &cell.value }
@@ -141,6 +195,9 @@ impl Client {
     fn pack_updates(&mut self, buf: &mut BytesMut) -> bool {
         let Some(first) = self.unsent.pop_front() else { return false };
         let end = buf.len().saturating_add(self.datagram_len);
+        if let Some(made_at) = first.made_at.filter(|_| self.is_timed()) {
+            put_prefix(buf, made_at);
+        }
         Packet::OwnerStream { stamp: self.stamp as u16, updates: &[] }.encode(buf);
         buf.extend_from_slice(&self.updates[first.bytes]);
         while let Some(next) = self.unsent.front()

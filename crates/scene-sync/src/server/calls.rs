@@ -159,7 +159,8 @@ impl Server {
         let number = kind.find_rpc(call.key())?;
         let rpc = kind.rpcs[usize::from(number)].clone();
         let arguments = call.encode(&rpc.arguments)?.bytes;
-        Ok((number, Call { entity, caller: ClientId::SERVER, rpc, arguments, request: None }))
+        let caller = ClientId::SERVER;
+        Ok((number, Call { entity, caller, rpc, arguments, request: None, view: None }))
     }
 
     /// The seat of a client that may see an entity, or `None` for the server.

@@ -10,6 +10,9 @@ pub struct ServerConfig {
     pub(super) newest_version: u8,
     pub(super) allows_evolution: bool,
     pub(super) send_interval: Duration,
+    pub(super) step_interval: Option<Duration>,
+    pub(super) input_patience: Duration,
+    pub(super) max_rewind: Duration,
     pub(super) budget: Option<u32>,
     pub(super) batch_from: usize,
     pub(super) max_clients: usize,
@@ -28,6 +31,9 @@ impl Default for ServerConfig {
             newest_version: VERSION,
             allows_evolution: false,
             send_interval: Duration::from_secs(1) / 30,
+            step_interval: None,
+            input_patience: Duration::from_millis(200),
+            max_rewind: Duration::from_millis(500),
             budget: None,
             batch_from: usize::MAX,
             max_clients: 256,
@@ -63,6 +69,33 @@ impl ServerConfig {
     #[must_use]
     pub fn send_interval(self, send_interval: Duration) -> Self {
         Self { send_interval, ..self }
+    }
+
+    /// How long the game's fixed step is, from 1 ms to 1 s. By default it has none.
+    ///
+    /// [`poll_step`](super::Server::poll_step) and [`play`](super::Server::play) need it, and
+    /// clients of wire version 2 are told it. Ticks then follow steps.
+    #[must_use]
+    pub fn step_interval(self, interval: Duration) -> Self {
+        let micros = interval.as_micros().clamp(1_000, 1_000_000) as u64;
+        Self { step_interval: Some(Duration::from_micros(micros)), ..self }
+    }
+
+    /// How long [`play`](super::Server::play) waits for a late input, up to 1 s. Default 200 ms.
+    ///
+    /// It is also the most by which a player can hold back its steps, and then take them at once.
+    #[must_use]
+    pub fn input_patience(self, patience: Duration) -> Self {
+        Self { input_patience: patience.min(Duration::from_secs(1)), ..self }
+    }
+
+    /// How far back [`rewind`](super::Server::rewind) goes, whatever a client claims. Default 500 ms.
+    ///
+    /// An honest client needs its round trip and about 150 ms. It is also how long after reaching
+    /// cover a player can still be hit.
+    #[must_use]
+    pub fn max_rewind(self, max_rewind: Duration) -> Self {
+        Self { max_rewind, ..self }
     }
 
     /// The bytes a second that each client may be sent. By default there is no limit.

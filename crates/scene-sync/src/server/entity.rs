@@ -1,14 +1,20 @@
 //! The server's copy of an entity.
 
+use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::mem;
 
+use tickwire_core::Instant;
+
+use super::paced::Paced;
+use super::play::Cause;
 use super::seats::SeatId;
 use super::viewers::Viewers;
 use crate::flow::Flow;
 use crate::inputs::Inputs;
 use crate::schema::{KindEntry, PropertyDef};
+use crate::time::{Moment, Track};
 use crate::value::{self, Blob};
 use crate::wire::{Record, Update};
 use crate::{Authority, ClientId, DecodeError, EntityId, Snapshot};
@@ -32,12 +38,20 @@ pub(super) struct Entity {
     pub(super) size: usize,
     /// Counts the writes that viewers are not sent at once.
     pub(super) version: u64,
+    /// Until its player has been sent it.
+    pub(super) cause: Option<Cause>,
 }
 
 /// One property of one entity.
 #[derive(Debug)]
 pub(super) struct Cell {
     pub(super) value: Blob,
+    /// When the value was written, or last left as it is by a step. Each tick resolves it to a time.
+    pub(super) made: Moment,
+    /// When it last changed, if a step has left it as it is since.
+    pub(super) stopped_at: Option<Instant>,
+    /// Its recent values, if the game keeps them.
+    pub(super) track: Option<Box<Track>>,
     /// The entity's version when this was written.
     pub(super) version: u64,
     pub(super) authority: Authority,
@@ -50,6 +64,7 @@ pub(super) struct Cell {
     /// Towards the owner, which never gets its own writes but does get the last input applied.
     pub(super) to_owner: Flow,
     pub(super) inputs: Inputs,
+    pub(super) paced: Option<Box<Paced>>,
 }
 
 impl Entity {
@@ -68,6 +83,7 @@ impl Entity {
             viewers: Viewers::default(),
             size: values.len() + 16,
             version: 0,
+            cause: None,
         })
     }
 
@@ -112,12 +128,14 @@ impl Entity {
         id: EntityId,
         index: u8,
         value: Blob,
+        made: Moment,
         moving: &mut Vec<(EntityId, u8)>,
     ) -> Blob {
         let has_input = self.info(index).input.is_some();
         self.version += 1;
         let cell = &mut self.cells[usize::from(index)];
         cell.version = self.version;
+        cell.set_made(made);
         if cell.is_at_rest() {
             moving.push((id, index));
         }
@@ -155,6 +173,9 @@ impl Cell {
     fn new(info: &PropertyDef, value: &[u8]) -> Self {
         Self {
             value: Blob::from_slice(value),
+            made: Moment::default(),
+            stopped_at: None,
+            track: None,
             version: 0,
             authority: info.authority,
             epoch: 0,
@@ -162,7 +183,18 @@ impl Cell {
             to_others: Flow::AtRest,
             to_owner: Flow::AtRest,
             inputs: Inputs::default(),
+            paced: None,
         }
+    }
+
+    /// Notes when it is written. A step that is played late does not take it back in time.
+    #[inline]
+    pub(super) fn set_made(&mut self, made: Moment) {
+        self.stopped_at = None;
+        self.made = match (self.made, made) {
+            (Moment::At(before), Moment::At(time)) => Moment::At(before.max(time)),
+            _ => made,
+        };
     }
 
     pub(super) fn flow(&self, is_for_owner: bool) -> Flow {
@@ -178,5 +210,6 @@ impl Cell {
         self.epoch += 1;
         self.stamp = 0;
         self.inputs = Inputs::default();
+        self.paced = None;
     }
 }

@@ -9,7 +9,7 @@ use core::mem;
 use core::ops::Range;
 
 use bytes::BytesMut;
-use tickwire_core::Delivery;
+use tickwire_core::{Delivery, Instant};
 
 use super::deferred::{Deferred, Stale};
 use crate::outbox::MAX_BATCH_LEN;
@@ -19,6 +19,8 @@ use crate::wire::{Packet, Record, Update};
 #[derive(Debug, Default)]
 pub(super) struct Frame {
     pub(super) tick: u64,
+    /// The time of its newest value.
+    pub(super) made_at: Instant,
     bytes: Vec<u8>,
     /// Where each update ends in `bytes`.
     ends: Vec<usize>,
@@ -97,6 +99,7 @@ impl Feed {
         &mut self,
         frame: &Frame,
         datagram_len: usize,
+        is_timed: bool,
         buf: &mut BytesMut,
     ) -> Option<Delivery> {
         let tick = frame.tick;
@@ -104,7 +107,12 @@ impl Feed {
             self.resting.pack(frame, &Packet::Changes { tick, records: &[] }, MAX_BATCH_LEN, buf);
             Some(Delivery::Reliable)
         } else if !self.moving.is_empty() {
-            self.moving.pack(frame, &Packet::Stream { tick, updates: &[] }, datagram_len, buf);
+            let start = buf.len();
+            if is_timed {
+                crate::wire::put_prefix(buf, frame.made_at);
+            }
+            let limit = datagram_len.saturating_sub(buf.len() - start);
+            self.moving.pack(frame, &Packet::Stream { tick, updates: &[] }, limit, buf);
             Some(Delivery::Unreliable)
         } else {
             None

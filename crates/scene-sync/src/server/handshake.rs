@@ -50,6 +50,7 @@ impl Server {
         }
         let (tick_interval, time) = (self.ticks.interval_micros, self.now.as_micros());
         self.seats.send(id, &Packet::Welcome { client, tick_interval, time });
+        self.announce_steps(id);
         self.seats.reveals.push(Reveal::Seat(id));
         Ok(())
     }

@@ -7,6 +7,8 @@ use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 use core::mem;
 
+use tickwire_core::Instant;
+
 use super::calls::is_for_server;
 use super::entity::{Cell, Entity};
 use super::order::UnrelayedWrite;
@@ -14,6 +16,7 @@ use super::seats::{SeatId, Seats};
 use super::views::Reveal;
 use super::{Server, ServerEvent};
 use crate::info::Mode;
+use crate::time::Moment;
 use crate::value::Blob;
 use crate::{
     Call, Change, ClientId, DisconnectReason, EntityId, RequestError, RequestId, SceneError,
@@ -47,6 +50,8 @@ pub(super) struct Write {
     pub(super) epoch: u64,
     pub(super) stamp: u64,
     pub(super) is_reliable: bool,
+    /// On the server's clock.
+    pub(super) made_at: Instant,
     /// `None` if the client could not have written the property when this arrived.
     pub(super) value: Option<Blob>,
 }
@@ -178,7 +183,7 @@ impl Server {
 
     #[inline]
     fn on_write(&mut self, id: SeatId, mut write: Write) -> Option<ServerEvent> {
-        let Write { entity, index, .. } = write;
+        let Write { entity, index, made_at, .. } = write;
         let found = self.entities.get_mut(&entity)?;
         let Some(value) = write.value.take().filter(|_| found.holder(index) == Some(id)) else {
             return self.refuse(id, Some(entity), SceneError::NotAuthority);
@@ -192,15 +197,17 @@ impl Server {
             return None;
         }
         let previous = if found.info(index).mode == Mode::Stream {
-            found.store(entity, index, value.clone(), &mut self.moving)
+            found.store(entity, index, value.clone(), Moment::At(made_at), &mut self.moving)
         } else {
             found.version += 1;
             let version = found.version;
             let write = UnrelayedWrite { entity, property: index, version, value: value.clone() };
             self.seats[id].unrelayed.push(write);
             self.seats.make_due(id);
+            found.cell_mut(index).set_made(Moment::At(made_at));
             mem::replace(&mut found.cell_mut(index).value, value.clone())
         };
+        self.past.note_write(entity, index, found.cell(index));
         let change = Change { entity, kind: found.kind.clone(), index, value, previous };
         Some(ServerEvent::Changed { client: found.owner, change })
     }

@@ -16,10 +16,15 @@ mod feed;
 mod handshake;
 mod inbox;
 mod order;
+mod paced;
+mod past;
+mod play;
 mod properties;
 mod receive;
 mod seats;
 mod spawner;
+mod stats;
+mod steps;
 mod tick;
 mod transmit;
 mod viewers;
@@ -39,7 +44,9 @@ pub use self::event::ServerEvent;
 use self::feed::Frame;
 use self::handshake::Offer;
 use self::inbox::Inbox;
+use self::past::Past;
 use self::seats::{SeatId, Seats};
+use self::steps::Steps;
 use crate::flow::Ticks;
 use crate::id::Numbers;
 use crate::requests::Requests;
@@ -71,7 +78,13 @@ pub struct Server {
     /// The sum of the entities' sizes.
     scene_size: usize,
 
+    /// `None` unless the game has a fixed step.
+    steps: Option<Steps>,
+    past: Past,
+
     ticks: Ticks,
+    /// Whether a step has ended that the next tick should follow at once.
+    is_tick_called_for: bool,
     budget_per_tick: Option<i64>,
     /// The properties that are not at rest.
     moving: Vec<(EntityId, u8)>,
@@ -99,7 +112,10 @@ impl Server {
             public_roots: BTreeSet::new(),
             entity_numbers: Numbers::new(EntityId::BITS),
             scene_size: 0,
+            steps: config.step_interval.map(Steps::new),
+            past: Past::default(),
             ticks,
+            is_tick_called_for: false,
             budget_per_tick: config.budget.map(per_tick),
             moving: Vec::new(),
             frame: Frame::default(),
@@ -150,7 +166,13 @@ impl Machine for Server {
     }
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
-        self.now = self.now.max(now);
+        self.advance(now);
+        if let Input::LinkStats(peer, link) = input
+            && let Some(id) =
+                self.seats.table.key(peer).and_then(|key| self.seats.table[key].state.seat)
+        {
+            self.seats[id].stats.link = Some(link);
+        }
         match self.seats.table.handle(self.now, input) {
             Some(Notice::Opened(peer, link)) => self.open(peer, link),
             Some(Notice::Data(key, bytes)) => {
@@ -169,10 +191,10 @@ impl Machine for Server {
     }
 
     fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
-        self.now = self.now.max(now);
+        self.advance(now);
         self.carry_out_quiet_items();
         self.publish();
-        if self.ticks.fire(self.now) {
+        if self.fire_tick() {
             self.tick();
         }
         self.transmit(buf)
@@ -188,7 +210,7 @@ impl Machine for Server {
         }
         let is_ticking = self.seats.len() > 0 || !self.moving.is_empty();
         Instant::earliest([
-            is_ticking.then(|| self.ticks.deadline()),
+            is_ticking.then(|| self.tick_deadline()),
             self.seats.table.poll_timeout(self.now),
             self.requests.poll_timeout(),
         ])

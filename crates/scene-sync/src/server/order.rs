@@ -18,6 +18,7 @@ use super::seats::{SeatId, Seats};
 use crate::EntityId;
 use crate::flow::Flow;
 use crate::info::Mode;
+use crate::time::Moment;
 use crate::value::Blob;
 use crate::wire::{Record, Update};
 
@@ -54,12 +55,10 @@ pub(super) struct Staged {
 /// What some bytes for the reliable outbox are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
-    Packet,
+    /// A call has a moment.
+    Packet(Option<Moment>),
     /// `resets` is the entity of a grant or a revocation.
-    Record {
-        tick: u64,
-        resets: Option<EntityId>,
-    },
+    Record { tick: u64, moment: Moment, resets: Option<EntityId> },
 }
 
 impl Staging {
@@ -67,7 +66,7 @@ impl Staging {
         match self.items.back_mut() {
             Some(last)
                 if (last.after, last.form) == (after, form)
-                    && form != Form::Packet
+                    && !matches!(form, Form::Packet(_))
                     && last.bytes.len() + bytes.len() <= MAX_JOINED_LEN =>
             {
                 last.bytes.extend_from_slice(bytes);
@@ -88,6 +87,7 @@ impl Server {
                 // One that has come since had the value in its spawn.
                 if self.seats[viewer].known[&entity].version < version {
                     self.seats.send_record([viewer], self.frame.tick, &record);
+                    self.seats.count_update(&self.entities[&entity], property, &value, 1);
                 }
             }
         }
@@ -119,7 +119,9 @@ impl Seats {
                 && !(is_at_rest && has_every_rest)
             {
                 let update = entity.update(id, index, is_steering);
+                let outer = self.moments.pin(self.moments.known_time(entity.cell(index).made));
                 self.send_record([viewer], tick, &Record::Update(update));
+                self.moments.pin(outer);
             }
         }
     }

@@ -61,8 +61,9 @@ impl Server {
 
     /// Moves a property by its owner's next input, and says whether one was waiting.
     ///
-    /// Inputs come in order, each once. The game sets the pace, so a client gains nothing by
-    /// sending faster: apply one a tick, or two to catch up.
+    /// Inputs come in order, each once, and the pace is left to the game. With one a tick, a player
+    /// stays behind for good after an outage. With two, a client that sends twice as fast moves twice
+    /// as fast. [`play`](Self::play) has neither fault.
     pub fn apply_input<K: Kind, T, I: Value>(
         &mut self,
         entity: EntityId,
@@ -188,13 +189,16 @@ impl Server {
     }
 
     /// Stores the server's own write.
-    fn write(&mut self, id: EntityId, index: u8, value: Encoded) {
+    pub(super) fn write(&mut self, id: EntityId, index: u8, value: Encoded) {
         let entity = self.entities.get_mut(&id).expect("the caller found it");
+        let is_streamed = entity.info(index).mode == Mode::Stream;
         if entity.cell(index).value == value.bytes {
-            return;
-        }
-        if entity.info(index).mode == Mode::Stream {
-            entity.store(id, index, value.bytes, &mut self.moving);
+            if is_streamed {
+                self.restate(id, index);
+            }
+        } else if is_streamed {
+            entity.store(id, index, value.bytes, self.seats.moments.current(), &mut self.moving);
+            self.past.note_write(id, index, entity.cell(index));
         } else {
             self.write_reliably(id, index, value);
         }
@@ -202,7 +206,10 @@ impl Server {
 
     /// Stores an on-change value and sends it, in its place among the reliable calls.
     fn write_reliably(&mut self, id: EntityId, index: u8, value: Encoded) {
-        self.entity_mut(id).expect("the caller found it").cell_mut(index).value = value.bytes;
+        let cell = self.entities.get_mut(&id).expect("the caller found it").cell_mut(index);
+        cell.value = value.bytes;
+        cell.set_made(self.seats.moments.current());
+        self.past.note_write(id, index, cell);
         if value.names_entity {
             self.publish();
         }
@@ -210,7 +217,10 @@ impl Server {
         let holder = entity.holder(index);
         let others = entity.viewers.iter().copied().filter(|&seat| Some(seat) != holder);
         let record = Record::Update(entity.update(id, index, false));
+        let count =
+            entity.viewers.len() - usize::from(holder.is_some_and(|it| entity.is_seen_by(it)));
         self.seats.send_record(others, self.frame.tick, &record);
+        self.seats.count_update(entity, index, &entity.cell(index).value, count);
     }
 
     /// Starts a property's next epoch, and tells those of `owners` that see it.

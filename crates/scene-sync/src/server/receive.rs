@@ -2,16 +2,19 @@
 
 use alloc::boxed::Box;
 
+use tickwire_core::Instant;
 use tickwire_core::connections::Key;
 
 use super::entity::Entity;
 use super::inbox::{Item, Write};
+use super::paced::Batch;
 use super::seats::{SeatId, Stage};
 use super::{Server, ServerEvent};
 use crate::flow::weight;
 use crate::info::Mode;
+use crate::time::rounded;
 use crate::value::Blob;
-use crate::wire::{Packet, Update};
+use crate::wire::{Packet, Update, take_prefix};
 use crate::{
     Call, ClientId, DecodeError, DisconnectReason, EntityId, MAX_VALUE_LEN, RequestError, RequestId,
 };
@@ -25,8 +28,16 @@ const RELAYED_BYTES_PER_MESSAGE: usize = 32;
 pub(super) type Outcome = Result<(), DisconnectReason>;
 
 impl Server {
-    pub(super) fn receive(&mut self, key: Key, bytes: &[u8]) -> Outcome {
-        match (self.seats.table[key].state.seat, Packet::decode(bytes)?) {
+    pub(super) fn receive(&mut self, key: Key, mut bytes: &[u8]) -> Outcome {
+        let seat = self.seats.table[key].state.seat;
+        let mut at = None;
+        if let Some(id) = seat {
+            self.seats[id].stats.bytes_received += bytes.len() as u64;
+            if self.seats[id].is_timed() {
+                at = take_prefix(&mut bytes)?;
+            }
+        }
+        match (seat, Packet::decode(bytes)?) {
             (_, Packet::Goodbye { code, text }) => {
                 // A client must not pass off its leaving as something that the server did.
                 let reason = match DisconnectReason::from_goodbye(code, text) {
@@ -40,7 +51,7 @@ impl Server {
             }
             (None, packet) => self.before_seat(key, packet),
             (Some(id), packet) if self.seats[id].stage == Stage::Playing => {
-                self.on_packet(id, packet, bytes.len())
+                self.on_packet(id, packet, at, bytes.len())
             }
             _ => Err(DecodeError::Unexpected.into()),
         }
@@ -48,14 +59,37 @@ impl Server {
 
     /// Each packet counts against one of the two rates: the game's own actions against `call_rate`,
     /// and the rest against `message_rate`.
-    fn on_packet(&mut self, id: SeatId, packet: Packet<'_>, len: usize) -> Outcome {
+    fn on_packet(
+        &mut self,
+        id: SeatId,
+        packet: Packet<'_>,
+        at: Option<Instant>,
+        len: usize,
+    ) -> Outcome {
+        let is_timed = self.seats[id].is_timed();
         match packet {
             Packet::OwnerStream { stamp, updates } => {
                 let newest = self.seats[id].newest_stamp;
                 let ahead = stamp.wrapping_sub(newest as u16).cast_signed();
-                self.on_writes(id, newest.saturating_add_signed(ahead.into()), false, updates)
+                if let Some(made_at) = at {
+                    self.seats[id].clock.observe(self.now, made_at);
+                }
+                self.on_writes(id, newest.saturating_add_signed(ahead.into()), false, at, updates)
             }
-            Packet::OwnerChanges { stamp, updates } => self.on_writes(id, stamp, true, updates),
+            Packet::OwnerChanges { stamp, updates } => self.on_writes(id, stamp, true, at, updates),
+            Packet::Inputs { entity, property, epoch, step, view, inputs } if is_timed => {
+                self.count_messages(id, weight(len))?;
+                let view = Instant::from_micros(view);
+                Ok(self.on_inputs(id, Batch { entity, property, epoch, step, view, inputs })?)
+            }
+            Packet::Teleported { entity, property, time } if is_timed => {
+                self.on_teleported(id, entity, property, Instant::from_micros(time));
+                self.count_messages(id, 1)
+            }
+            Packet::Report { .. } if is_timed => {
+                self.seats[id].stats.add_report(packet);
+                self.count_messages(id, 1)
+            }
             Packet::Ping { number } => {
                 self.count_messages(id, 1)?;
                 self.seats[id].ping = Some(number);
@@ -71,7 +105,10 @@ impl Server {
                 if !(0..weight(len)).all(|_| limiter.allow(self.now, rate)) {
                     return Err(DisconnectReason::Flooding);
                 }
-                let item = self.on_command(id, packet)?;
+                let mut item = self.on_command(id, packet)?;
+                if let Some(Item::Call { call, .. }) = &mut item {
+                    call.view = at.map(|view| self.within_reach(view));
+                }
                 item.map_or(Ok(()), |item| self.queue(id, len, item))
             }
         }
@@ -88,10 +125,13 @@ impl Server {
         id: SeatId,
         stamp: u64,
         is_reliable: bool,
+        at: Option<Instant>,
         mut bytes: &[u8],
     ) -> Outcome {
         self.count_messages(id, 1)?;
         self.seats[id].newest_stamp = self.seats[id].newest_stamp.max(stamp);
+        let convert = |time| self.seats[id].clock.convert(self.now, time, self.stride());
+        let made_at = at.map_or(rounded(self.now), convert);
         let mut relayed_len = 0;
         while !bytes.is_empty() {
             let len_before = bytes.len();
@@ -100,7 +140,15 @@ impl Server {
             let Some(found) = self.entities.get_mut(&entity) else { continue };
             // Even a complaint would tell the client what a hidden entity is.
             let item = if !found.is_seen_by(id) {
-                Item::Write(Write { entity, index, epoch, stamp, is_reliable, value: None })
+                Item::Write(Write {
+                    entity,
+                    index,
+                    epoch,
+                    stamp,
+                    is_reliable,
+                    made_at,
+                    value: None,
+                })
             } else {
                 let info = found.kind.property_at(index)?;
                 if let Some(input) = info.input.as_ref().filter(|_| found.owner_seat == Some(id)) {
@@ -117,13 +165,15 @@ impl Server {
                 }
                 let value = is_writable.then(|| info.format.check(value)).transpose()?;
                 let value = value.map(Blob::from_slice);
-                Item::Write(Write { entity, index, epoch, stamp, is_reliable, value })
+                Item::Write(Write { entity, index, epoch, stamp, is_reliable, made_at, value })
             };
             self.count_messages(id, relayed_len / RELAYED_BYTES_PER_MESSAGE)?;
             relayed_len %= RELAYED_BYTES_PER_MESSAGE;
             // A streamed write can be dropped, since its last value comes again reliably.
             if is_reliable || self.seats[id].unread < MAX_UNREAD / 2 {
                 self.queue(id, value.len(), item)?;
+            } else {
+                self.seats[id].stats.dropped_updates += 1;
             }
         }
         Ok(())
@@ -186,7 +236,7 @@ impl Server {
             return Err(DecodeError::Unexpected);
         }
         let arguments = Blob::from_slice(rpc.arguments.check(arguments)?);
-        let call = Call { entity, caller, rpc: rpc.clone(), arguments, request };
+        let call = Call { entity, caller, rpc: rpc.clone(), arguments, request, view: None };
         Ok(Some(Item::Call { call, number, to }))
     }
 

@@ -9,20 +9,26 @@ use core::mem;
 use core::net::SocketAddr;
 use core::ops::{Index, IndexMut};
 
+use bytes::BytesMut;
 use tickwire_core::connections::{Key, Table};
 use tickwire_core::{Delivery, Peer, RateLimiter};
 
 use super::connections::Line;
+use super::entity::Entity;
 use super::feed::Feed;
 use super::order::{Form, Staging, UnrelayedWrite};
+use super::paced::PaceReport;
+use super::past::OwnerClock;
 use super::transmit::Budget;
 use super::views::Reveal;
 use crate::flow::datagram_len;
 use crate::id::Numbers;
 use crate::outbox::Outbox;
+use crate::stats::Traffic;
+use crate::time::{Moment, Moments};
 use crate::turns::Turns;
-use crate::wire::{Packet, Record};
-use crate::{ClientId, EntityId, SceneError};
+use crate::wire::{Packet, Record, VERSION, put_prefix};
+use crate::{ClientId, EntityId, SceneError, Stats};
 
 /// The unreliable calls that may wait for one client, in bytes. More are dropped.
 const MAX_UNRELIABLE_LEN: usize = 64 * 1024;
@@ -63,6 +69,9 @@ pub(super) struct Seat {
     pub(super) was_kicked: bool,
     pub(super) datagram_len: usize,
     pub(super) newest_stamp: u64,
+    pub(super) clock: OwnerClock,
+    pub(super) pace: PaceReport,
+    pub(super) stats: Stats,
     pub(super) call_limiter: RateLimiter,
     /// The weight of its items in the inbox.
     pub(super) unread: usize,
@@ -88,6 +97,13 @@ pub(super) struct Seat {
     is_due: bool,
 }
 
+impl Seat {
+    /// Whether its wire version has times.
+    pub(super) fn is_timed(&self) -> bool {
+        self.version > VERSION
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Seats {
     pub(super) table: Table<Line>,
@@ -106,6 +122,8 @@ pub(super) struct Seats {
     pub(super) reveals: Vec<Reveal>,
     /// Those for which something is staged behind the reveals.
     staged: Vec<SeatId>,
+    pub(super) moments: Moments,
+    pub(super) traffic: Traffic,
     scratch: Vec<u8>,
 }
 
@@ -124,6 +142,8 @@ impl Seats {
             backlog_limit,
             reveals: Vec::new(),
             staged: Vec::new(),
+            moments: Moments::default(),
+            traffic: Traffic::default(),
             scratch: Vec::new(),
         }
     }
@@ -146,6 +166,9 @@ impl Seats {
             was_kicked: false,
             datagram_len: datagram_len(link),
             newest_stamp: 0,
+            clock: OwnerClock::default(),
+            pace: PaceReport::default(),
+            stats: Stats::default(),
             call_limiter: RateLimiter::default(),
             unread: 0,
             ping: None,
@@ -218,7 +241,7 @@ impl Seats {
     ) {
         let resets =
             if let Record::Reset { update, .. } = record { Some(update.entity) } else { None };
-        let form = Form::Record { tick, resets };
+        let form = Form::Record { tick, moment: self.moments.current(), resets };
         let mut bytes = mem::take(&mut self.scratch);
         bytes.clear();
         record.encode(&mut bytes);
@@ -239,12 +262,13 @@ impl Seats {
     }
 
     pub(super) fn send_with_next_tick(&mut self, to: SeatId, packet: &Packet<'_>) {
+        let moment = self.moment_of(packet);
         // A packet may overtake a reveal, as a greeting does a join, but not a record.
         if !self[to].staging.items.is_empty() {
             let mut bytes = Vec::new();
             packet.encode(&mut bytes);
-            self.stage(to, Form::Packet, &bytes);
-        } else if let Some(outbox) = self.reliable(to) {
+            self.stage(to, Form::Packet(moment), &bytes);
+        } else if let Some(outbox) = self.reliable(to, moment) {
             outbox.push(packet);
         }
         self.make_due(to);
@@ -267,15 +291,38 @@ impl Seats {
     }
 
     pub(super) fn send_unreliably(&mut self, to: SeatId, packet: &Packet<'_>) {
+        if self.send_notice(to, packet) {
+            self.wake_soon(to);
+        } else {
+            self[to].stats.dropped_calls += 1;
+        }
+    }
+
+    /// Sends something unreliably with the next tick, and says whether there was room for it.
+    pub(super) fn send_notice(&mut self, to: SeatId, packet: &Packet<'_>) -> bool {
         let limit =
             if self.is_blocked(to) { MAX_UNRELIABLE_LEN_WHILE_BLOCKED } else { MAX_UNRELIABLE_LEN };
-        let seat = &mut self[to];
-        if seat.unreliable_calls.len() < limit {
-            seat.unreliable_calls.push(packet);
-            // If it is behind, the tick must find that out, or the call would get no turn.
+        let has_room = self[to].unreliable_calls.len() < limit;
+        if has_room {
+            let moment = self.moment_of(packet).filter(|_| self[to].is_timed());
+            self[to].unreliable_calls.mark(moment);
+            self[to].unreliable_calls.push(packet);
+            // If it is behind, the tick must find that out, or this would get no turn.
             self.make_due(to);
-            self.wake_soon(to);
         }
+        has_room
+    }
+
+    /// Counts an on-change value that goes to some viewers.
+    pub(super) fn count_update(
+        &mut self,
+        entity: &Entity,
+        index: u8,
+        value: &[u8],
+        viewers: usize,
+    ) {
+        const HEADER_LEN: usize = 3;
+        self.traffic.add(entity.kind.number, index, 8 * (HEADER_LEN + value.len()) * viewers);
     }
 
     /// Adds one of the frame's updates to the feed of each of `to`.
@@ -321,6 +368,22 @@ impl Seats {
         self.due.iter().for_each(|&id| visit(&mut self.seats[usize::from(id)]));
     }
 
+    /// Of the packets, only a call is drawn at a time of its own.
+    fn moment_of(&mut self, packet: &Packet<'_>) -> Option<Moment> {
+        matches!(packet, Packet::Called { .. }).then(|| self.moments.current())
+    }
+
+    /// Moves the oldest message in one of a seat's outboxes to `buf`, with its time, and says whether
+    /// there was one.
+    pub(super) fn pop(&mut self, id: SeatId, delivery: Delivery, buf: &mut BytesMut) -> bool {
+        let Seat { reliable, unreliable_calls, .. } = &mut self.seats[usize::from(id)];
+        let outbox = if delivery == Delivery::Reliable { reliable } else { unreliable_calls };
+        if let Some((_, moment)) = outbox.next_marked() {
+            put_prefix(buf, self.moments.time(moment));
+        }
+        outbox.pop(buf)
+    }
+
     fn stage(&mut self, id: SeatId, form: Form, bytes: &[u8]) {
         if self[id].staging.items.is_empty() {
             self.staged.push(id);
@@ -330,8 +393,12 @@ impl Seats {
     }
 
     fn enqueue(&mut self, id: SeatId, form: Form, bytes: &[u8]) {
-        let Some(outbox) = self.reliable(id) else { return };
-        let Form::Record { tick, resets } = form else { return outbox.push_encoded(bytes) };
+        let moment = match form {
+            Form::Packet(moment) => moment,
+            Form::Record { moment, .. } => Some(moment),
+        };
+        let Some(outbox) = self.reliable(id, moment) else { return };
+        let Form::Record { tick, resets, .. } = form else { return outbox.push_encoded(bytes) };
         outbox.push_item(tick, &Packet::Changes { tick, records: &[] }, bytes);
         let end = outbox.end();
         if let Some(view) = resets.and_then(|entity| self[id].known.get_mut(&entity)) {
@@ -340,10 +407,14 @@ impl Seats {
     }
 
     /// The outbox, unless the client is gone or so far behind that it is about to be dropped.
-    fn reliable(&mut self, id: SeatId) -> Option<&mut Outbox> {
+    fn reliable(&mut self, id: SeatId, moment: Option<Moment>) -> Option<&mut Outbox> {
         let seat = &mut self.seats[usize::from(id)];
         seat.has_overflowed |= seat.reliable.len() > self.backlog_limit;
-        (seat.stage == Stage::Playing && !seat.has_overflowed).then_some(&mut seat.reliable)
+        if seat.stage != Stage::Playing || seat.has_overflowed {
+            return None;
+        }
+        seat.reliable.mark(moment.filter(|_| seat.is_timed()));
+        Some(&mut seat.reliable)
     }
 }
 

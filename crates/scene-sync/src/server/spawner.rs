@@ -80,7 +80,7 @@ impl Server {
 
     pub(super) fn insert(
         &mut self,
-        entity: Entity,
+        mut entity: Entity,
         owner: ClientId,
     ) -> Result<EntityId, SceneError> {
         let owner_seat = self.seats.find_owner(owner)?;
@@ -100,6 +100,9 @@ impl Server {
         if let Some(seat) = owner_seat {
             self.seats[seat].owned.insert(id);
         }
+        let moment = self.seats.moments.current();
+        entity.cells.iter_mut().for_each(|cell| cell.made = moment);
+        self.past.start_tracks(id, &mut entity);
         self.scene_size += entity.size;
         let join_len = self.offer.full_text.len() + self.scene_size;
         let limit = self.config.max_backlog.saturating_add(join_len);

@@ -13,6 +13,7 @@ use super::deferred::Stale;
 use super::seats::{SeatId, Stage};
 use crate::EntityId;
 use crate::flow::Flow;
+use crate::time::Moment;
 
 impl Server {
     pub(super) fn tick(&mut self) {
@@ -23,6 +24,7 @@ impl Server {
         let mut moving = mem::take(&mut self.moving);
         moving.retain(|&(id, index)| self.share(id, index));
         self.moving = moving;
+        self.announce_teleports();
 
         let mut due = mem::take(&mut self.due);
         self.seats.take_due(&mut due);
@@ -36,6 +38,8 @@ impl Server {
     fn share(&mut self, id: EntityId, index: u8) -> bool {
         let Some(entity) = self.entities.get_mut(&id) else { return false };
         let cell = entity.cell_mut(index);
+        let made_at = self.seats.moments.time(cell.made);
+        cell.made = Moment::At(made_at);
         let to_others = cell.to_others.tick(self.now);
         let to_owner = cell.to_owner.tick(self.now);
         let subject = Stale {
@@ -46,6 +50,10 @@ impl Server {
         };
         let mut give = |delivery, is_for_owner, seats: &[SeatId], except: Option<SeatId>| {
             let at = self.frame.add(entity.update(id, index, is_for_owner), delivery, subject);
+            self.frame.made_at = self.frame.made_at.max(made_at);
+            let count = seats.len() - usize::from(except.is_some_and(|it| entity.is_seen_by(it)));
+            let bits = 8 * self.frame.bytes(at..at + 1).len();
+            self.seats.traffic.add(entity.kind.number, index, bits * count);
             let seats = seats.iter().copied().filter(|&seat| Some(seat) != except);
             // The server's hottest loop, compiled once for each delivery.
             match delivery {

@@ -74,6 +74,7 @@ impl Server {
         let delivery = self.next_message(id, buf)?;
         let seat = &mut self.seats[id];
         seat.budget.credit -= (buf.len() - start) as i64;
+        seat.stats.bytes_sent += (buf.len() - start) as u64;
         Some(Transmit::send(seat.peer, delivery))
     }
 
@@ -101,7 +102,10 @@ impl Server {
         let order = if seat.is_behind { seat.turns.order() } else { [Lane::First, Lane::Second] };
         order.into_iter().find_map(|lane| {
             let (delivery, weight) = match lane {
-                Lane::First => (self.seats[id].reliable.pop(buf).then_some(Delivery::Reliable)?, 1),
+                Lane::First => (
+                    self.seats.pop(id, Delivery::Reliable, buf).then_some(Delivery::Reliable)?,
+                    1,
+                ),
                 Lane::Second => (self.next_update_or_call(id, credit, buf)?, weight),
             };
             self.seats[id].turns.count(lane, (buf.len() - start) * weight);
@@ -120,7 +124,7 @@ impl Server {
             let delivery = match lane {
                 Lane::First => self.next_updates(id, credit, buf)?,
                 Lane::Second => {
-                    self.seats[id].unreliable_calls.pop(buf).then_some(Delivery::Unreliable)?
+                    self.seats.pop(id, Delivery::Unreliable, buf).then_some(Delivery::Unreliable)?
                 }
             };
             self.seats[id].unreliable_turns.count(lane, buf.len() - start);
@@ -133,6 +137,7 @@ impl Server {
         if !self.seats[id].feed.deferred.is_empty() {
             self.refill(id, datagram_len.clamp(1, credit.try_into().unwrap_or(usize::MAX)));
         }
-        self.seats[id].feed.pack(&self.frame, datagram_len, buf)
+        let is_timed = self.seats[id].is_timed();
+        self.seats[id].feed.pack(&self.frame, datagram_len, is_timed, buf)
     }
 }

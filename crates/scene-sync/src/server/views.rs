@@ -8,7 +8,9 @@ use alloc::vec::Vec;
 use core::mem;
 
 use super::Server;
+use super::play::Cause;
 use super::seats::{SeatId, Stage, View};
+use crate::flow::REST_AFTER;
 use crate::value;
 use crate::wire::{Packet, Record};
 use crate::{ClientId, EntityId, RequestError, SceneError};
@@ -159,7 +161,23 @@ impl Server {
                 (entity.owner, entity.parent, &entity.snapshot(id).values);
             let spawn =
                 Record::Spawn { entity: id, kind: entity.kind.number, owner, parent, values };
+            // Values that are on the move have a time of their own, from which the next ones go on.
+            let made_at = entity.cells.iter().map(|cell| self.seats.moments.time(cell.made)).max();
+            let made_at = made_at.filter(|&time| self.now - time <= REST_AFTER);
+            let outer = self.seats.moments.pin(made_at.or(Some(self.now)));
+            if let Some(Cause { client, by, step, place }) = entity.cause.take()
+                && let Ok(player) = self.seats.find(client)
+                && seats.contains(&player)
+                && self.seats[player].is_timed()
+            {
+                self.seats.send_record(
+                    [player],
+                    tick,
+                    &Record::Cause { entity: id, by, step, place },
+                );
+            }
             self.seats.send_record(seats.iter().copied(), tick, &spawn);
+            self.seats.moments.pin(outer);
             if let Some(owner) = entity.owner_seat.filter(|owner| seats.contains(owner)) {
                 for index in entity.indexes().filter(|&index| entity.cell(index).epoch != 0) {
                     self.seats.send_record([owner], tick, &entity.reset(id, index, owner));

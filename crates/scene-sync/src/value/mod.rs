@@ -1,6 +1,7 @@
 //! Values, typed or dynamic, and the bits that carry them.
 
 mod bits;
+mod blend;
 mod data;
 mod engines;
 mod plain;

@@ -106,7 +106,10 @@ scalar!(
     "entity",
     |value, writer| {
         writer.names_entity = true;
-        writer.bits(value.number(), Self::BITS)
+        if value.is_predicted() {
+            writer.refuse(crate::SceneError::UnknownEntity);
+        }
+        writer.bits(value.number() % (1 << Self::BITS), Self::BITS)
     },
     |reader| Self::new(reader.bits(Self::BITS)?).ok_or(DecodeError::BadValue)
 );

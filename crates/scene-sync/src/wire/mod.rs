@@ -2,13 +2,17 @@
 //!
 //! `docs/scene-wire.md` describes the format. Values are left as bytes, so no schema is needed.
 
+mod paced;
 mod packet;
 mod primitives;
 mod record;
+mod time;
 
+pub use self::paced::PacedInput;
 pub use self::packet::Packet;
 pub(crate) use self::primitives::{Take, put_varint};
 pub use self::record::{Record, Update};
+pub use self::time::{TIME_UNIT_MICROS, put_prefix, take_prefix};
 pub use crate::value::Reader;
 
 /// The version that a client's hello names, unless it has [`v2`](crate::ClientConfig::v2) settings.

@@ -6,7 +6,8 @@ use alloc::string::{String, ToString};
 use bytes::BufMut;
 
 use super::primitives::{Take, put_varint};
-use super::{MAX_TEXT_LEN, shorten};
+use super::time::take_time;
+use super::{MAX_TEXT_LEN, TIME_UNIT_MICROS, shorten};
 use crate::schema::{MAX_SCHEMA_LEN, SchemaError};
 use crate::{ClientId, DecodeError, DisconnectReason, EntityId, RequestError};
 
@@ -27,6 +28,11 @@ const REPLY: u8 = 0x0e;
 const FAILURE: u8 = 0x0f;
 const SCHEMA: u8 = 0x11;
 const SCHEMA_WANTED: u8 = 0x12;
+const STEPS: u8 = 0x14;
+const INPUTS: u8 = 0x15;
+const PACE: u8 = 0x16;
+const TELEPORTED: u8 = 0x17;
+const REPORT: u8 = 0x28;
 const CALL: u8 = 0x40;
 const CALL_TO: u8 = 0x80;
 const CALLED: u8 = 0xc0;
@@ -79,6 +85,23 @@ pub enum Packet<'a> {
     Schema { text: &'a str },
     /// In version 2, the server does not know the hash in a hello, and asks for the text.
     SchemaWanted,
+    /// In version 2, how the server's game steps.
+    Steps { interval: u64, step: u64, time: u64, patience: u64 },
+    /// In version 2, a client's latest [`PacedInput`](super::PacedInput)s.
+    Inputs { entity: EntityId, property: u8, epoch: u64, step: u64, view: u64, inputs: &'a [u8] },
+    /// In version 2, how long before its step an input came.
+    Pace { step: u64, early: i64 },
+    /// In version 2, a streamed property went to a new value at once.
+    Teleported { entity: EntityId, property: u8, time: u64 },
+    /// In version 2, a client's own [`Stats`](crate::Stats). `loss` is in percent.
+    Report {
+        round_trip: u64,
+        jitter: u64,
+        view_delay: u64,
+        input_delay: u64,
+        mispredictions: u64,
+        loss: u8,
+    },
 }
 
 impl<'a> Packet<'a> {
@@ -129,6 +152,38 @@ impl<'a> Packet<'a> {
             },
             SCHEMA => Self::Schema { text: text(b.rest(), MAX_SCHEMA_LEN)? },
             SCHEMA_WANTED => Self::SchemaWanted,
+            STEPS => Self::Steps {
+                interval: b.varint()?,
+                step: b.varint()?,
+                time: b.varint()?,
+                patience: b.varint()?,
+            },
+            INPUTS => Self::Inputs {
+                entity: b.entity()?,
+                property: b.varint()?,
+                epoch: b.varint()?,
+                step: b.varint()?,
+                view: take_time(b)?,
+                inputs: b.rest(),
+            },
+            PACE => {
+                let (step, zigzag) = (b.varint()?, b.varint::<u64>()?);
+                Self::Pace {
+                    step,
+                    early: (zigzag >> 1).cast_signed() ^ -(zigzag.cast_signed() & 1),
+                }
+            }
+            TELEPORTED => {
+                Self::Teleported { entity: b.entity()?, property: b.varint()?, time: take_time(b)? }
+            }
+            REPORT => Self::Report {
+                round_trip: take_time(b)?,
+                jitter: take_time(b)?,
+                view_delay: take_time(b)?,
+                input_delay: take_time(b)?,
+                mispredictions: b.varint()?,
+                loss: b.byte()?,
+            },
             CALL..CALL_TO => {
                 let entity = b.wide_entity()?;
                 Self::Call { entity, rpc: tag & RPC, to: None, arguments: b.rest() }
@@ -154,6 +209,7 @@ impl<'a> Packet<'a> {
             varints.iter().for_each(|&number| put_varint(out, number));
         };
         let id = |entity: EntityId| u64::from(entity.number());
+        let units = |micros: u64| micros / TIME_UNIT_MICROS;
         let rest: &[u8] = match *self {
             Self::Hello { version, schema, credentials } => {
                 out.put_slice(&[HELLO, version]);
@@ -232,6 +288,24 @@ impl<'a> Packet<'a> {
                 text.as_bytes()
             }
             Self::SchemaWanted => return out.put_u8(SCHEMA_WANTED),
+            Self::Steps { interval, step, time, patience } => {
+                return start(STEPS, &[interval, step, time, patience]);
+            }
+            Self::Inputs { entity, property, epoch, step, view, inputs } => {
+                start(INPUTS, &[id(entity), property.into(), epoch, step, units(view)]);
+                inputs
+            }
+            Self::Pace { step, early } => {
+                return start(PACE, &[step, (early << 1 ^ early >> 63).cast_unsigned()]);
+            }
+            Self::Teleported { entity, property, time } => {
+                return start(TELEPORTED, &[id(entity), property.into(), units(time)]);
+            }
+            Self::Report { round_trip, jitter, view_delay, input_delay, mispredictions, loss } => {
+                let [a, b, c, d] = [round_trip, jitter, view_delay, input_delay].map(units);
+                start(REPORT, &[a, b, c, d, mispredictions]);
+                return out.put_u8(loss);
+            }
         };
         out.put_slice(rest);
     }

@@ -15,6 +15,7 @@ const DESPAWN: u8 = 2;
 const OWNER: u8 = 3;
 const REVOKE: u8 = 4;
 const GRANT: u8 = 5;
+const CAUSE: u8 = 6;
 const SPAWN: u8 = 0x80;
 const HAS_OWNER: u8 = 0x40;
 const HAS_PARENT: u8 = 0x20;
@@ -94,6 +95,17 @@ pub enum Record<'a> {
         /// Whether the receiver now has authority.
         is_held: bool,
     },
+    /// In version 2, the spawn that follows was made by one of the receiver's own steps.
+    Cause {
+        /// The entity that is about to spawn.
+        entity: EntityId,
+        /// The entity whose step it was.
+        by: EntityId,
+        /// The step's number.
+        step: u64,
+        /// How many entities the step had spawned before.
+        place: u8,
+    },
 }
 
 impl<'a> Record<'a> {
@@ -106,6 +118,12 @@ impl<'a> Record<'a> {
             op @ (REVOKE | GRANT) => {
                 Self::Reset { update: Update::decode(bytes)?, is_held: op == GRANT }
             }
+            CAUSE => Self::Cause {
+                entity: bytes.entity()?,
+                by: bytes.entity()?,
+                step: bytes.varint()?,
+                place: bytes.byte()?,
+            },
             op @ SPAWN.. => {
                 let (kind, entity) = (bytes.packed(op & MAX_KIND, MAX_KIND)?, bytes.entity()?);
                 let owner = match (op & HAS_OWNER != 0).then(|| bytes.client()).transpose()? {
@@ -147,6 +165,13 @@ impl<'a> Record<'a> {
                 out.put_u8(OWNER);
                 put_varint(out, entity.number());
                 put_varint(out, owner.number());
+            }
+            Self::Cause { entity, by, step, place } => {
+                out.put_u8(CAUSE);
+                put_varint(out, entity.number());
+                put_varint(out, by.number());
+                put_varint(out, step);
+                out.put_u8(place);
             }
             Self::Update(update) => {
                 out.put_u8(UPDATE);

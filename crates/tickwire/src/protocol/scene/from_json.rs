@@ -3,19 +3,24 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use scene_sync::wire::{Packet, Record, Update};
-use scene_sync::{ClientId, EntityId};
+use scene_sync::wire::{PacedInput, Packet, Record, TIME_UNIT_MICROS, Update, put_prefix};
+use scene_sync::{ClientId, EntityId, Instant};
 
 use super::{MAX_MESSAGE_LEN, TYPES};
 use crate::json::{self, Json};
 
-const RECORDS: [&str; 6] = ["SPAWN", "DESPAWN", "OWNER", "UPDATE", "GRANT", "REVOKE"];
+const RECORDS: [&str; 7] = ["SPAWN", "DESPAWN", "OWNER", "UPDATE", "GRANT", "REVOKE", "CAUSE"];
 const MAX_RPC: u8 = 63;
 
 pub(super) fn message(json: &Json<'_>) -> Result<Vec<u8>> {
     let (mut it, mut out) = (Object::new(json)?, Vec::new());
+    let kind = it.choice("type", &TYPES)?;
+    // Few messages have it, so an error does not suggest it.
+    if it.left.contains_key("at") {
+        put_prefix(&mut out, Instant::from_micros(it.time("at")?));
+    }
     let mut put = |packet: Packet<'_>| packet.encode(&mut out);
-    match it.choice("type", &TYPES)? {
+    match kind {
         "HELLO" => put(Packet::Hello {
             version: it.integer("version")?,
             schema: it.fingerprint("schema")?,
@@ -72,6 +77,34 @@ pub(super) fn message(json: &Json<'_>) -> Result<Vec<u8>> {
         }),
         "SCHEMA" => put(Packet::Schema { text: &it.text("text")? }),
         "SCHEMA_WANTED" => put(Packet::SchemaWanted),
+        "STEPS" => put(Packet::Steps {
+            interval: it.integer("interval")?,
+            step: it.integer("step")?,
+            time: it.integer("time")?,
+            patience: it.integer("patience")?,
+        }),
+        "INPUTS" => put(Packet::Inputs {
+            entity: it.entity("entity")?,
+            property: it.integer("property")?,
+            epoch: it.integer("epoch")?,
+            step: it.integer("step")?,
+            view: it.time("view")?,
+            inputs: &it.each("inputs", paced_input)?,
+        }),
+        "PACE" => put(Packet::Pace { step: it.integer("step")?, early: it.integer("early")? }),
+        "TELEPORTED" => put(Packet::Teleported {
+            entity: it.entity("entity")?,
+            property: it.integer("property")?,
+            time: it.time("time")?,
+        }),
+        "REPORT" => put(Packet::Report {
+            round_trip: it.time("round_trip")?,
+            jitter: it.time("jitter")?,
+            view_delay: it.time("view_delay")?,
+            input_delay: it.time("input_delay")?,
+            mispredictions: it.integer("mispredictions")?,
+            loss: it.integer("loss")?,
+        }),
         _ => put(Packet::Called {
             entity: it.entity("entity")?,
             rpc: it.rpc()?,
@@ -86,6 +119,14 @@ pub(super) fn message(json: &Json<'_>) -> Result<Vec<u8>> {
     Ok(out)
 }
 
+fn paced_input(it: &mut Object<'_>, out: &mut Vec<u8>) -> Result<()> {
+    let (earlier, value) = (it.time("earlier")?, it.optional("value", |it, key| it.value(key))?);
+    ensure!(value.as_ref().is_none_or(|it| it.len() <= 255), "an input is at most 255 bytes");
+    ensure!(earlier / TIME_UNIT_MICROS < 1 << 31, "an input's `earlier` is too large");
+    PacedInput { earlier, value: value.as_deref() }.encode(out);
+    Ok(())
+}
+
 fn record(it: &mut Object<'_>, out: &mut Vec<u8>) -> Result<()> {
     match it.choice("type", &RECORDS)? {
         "SPAWN" => Record::Spawn {
@@ -97,6 +138,13 @@ fn record(it: &mut Object<'_>, out: &mut Vec<u8>) -> Result<()> {
         }
         .encode(out),
         "DESPAWN" => Record::Despawn(it.entity("entity")?).encode(out),
+        "CAUSE" => Record::Cause {
+            entity: it.entity("entity")?,
+            by: it.entity("by")?,
+            step: it.integer("step")?,
+            place: it.integer("place")?,
+        }
+        .encode(out),
         "OWNER" => Record::Owner(it.entity("entity")?, it.client("owner")?).encode(out),
         "UPDATE" => it.update(|update| Record::Update(update).encode(out))?,
         name => {
@@ -152,6 +200,14 @@ impl<'a> Object<'a> {
 
     fn integer<T: TryFrom<i128>>(&mut self, key: &'static str) -> Result<T> {
         self.take(key)?.integer()
+    }
+
+    fn time(&mut self, key: &'static str) -> Result<u64> {
+        let given = self.take(key)?;
+        let micros = given.integer().ok().filter(|micros: &u64| micros % TIME_UNIT_MICROS == 0);
+        micros.ok_or_else(|| {
+            given.expected(format_args!("microseconds, a multiple of {TIME_UNIT_MICROS}"))
+        })
     }
 
     fn text(&mut self, key: &'static str) -> Result<String> {

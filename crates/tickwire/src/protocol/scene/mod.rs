@@ -9,7 +9,7 @@ mod to_value;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
-use scene_sync::wire::{Packet, VERSION};
+use scene_sync::wire::{Packet, VERSION, take_prefix};
 use scene_sync::{ClientConfig, DecodeError, MAX_VALUE_LEN, Schema};
 
 pub(crate) use self::data::Allowance;
@@ -113,11 +113,13 @@ impl Codec for Scene {
     }
 
     fn recognize(&self, length: usize, head: &[u8]) -> Option<Side> {
+        let (whole, mut head) = (head, head);
+        take_prefix(&mut head).ok()?;
         let is_packet = match Packet::decode(head) {
             Ok(_) => true,
-            Err(error) => error == DecodeError::Truncated && head.len() < length,
+            Err(error) => error == DecodeError::Truncated && whole.len() < length,
         };
-        let is_clients = matches!(head.first()?, 1 | 4 | 9..=12 | 0x40..0xc0);
+        let is_clients = matches!(head.first()?, 1 | 4 | 9..=12 | 0x15 | 0x28 | 0x40..0xc0);
         is_packet.then_some(if is_clients { Side::Client } else { Side::Server })
     }
 }
@@ -165,4 +167,9 @@ types! {
     Called "CALLED"
     Schema "SCHEMA"
     SchemaWanted "SCHEMA_WANTED"
+    Steps "STEPS"
+    Inputs "INPUTS"
+    Pace "PACE"
+    Teleported "TELEPORTED"
+    Report "REPORT"
 }

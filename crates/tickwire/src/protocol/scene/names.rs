@@ -117,6 +117,19 @@ impl Names {
         Some((format!("{}.{}", kind.name(), property.name()), masked(property.name(), value)))
     }
 
+    pub(super) fn input(
+        &self,
+        kind: u32,
+        property: u8,
+        value: &[u8],
+        left: &mut Allowance,
+    ) -> Named {
+        let kind = self.kind(kind)?;
+        let property = kind.properties().nth(property.into())?;
+        let value = left.whole(property.input()?, value)?;
+        Some((format!("{}.{}", kind.name(), property.name()), masked(property.name(), value)))
+    }
+
     pub(super) fn call(
         &self,
         entity: EntityId,

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use scene_sync::wire::{Packet, Record, Update};
+use scene_sync::wire::{Packet, Record, Update, take_prefix};
 use scene_sync::{ClientId, DecodeError, DisconnectReason};
 use tickwire_core::{CloseCause, Instant};
 
@@ -39,7 +39,8 @@ impl Player {
         Self { names, ..Self::default() }
     }
 
-    fn play(&mut self, now: Instant, from: Side, bytes: &[u8]) -> Result<(), DecodeError> {
+    fn play(&mut self, now: Instant, from: Side, mut bytes: &[u8]) -> Result<(), DecodeError> {
+        take_prefix(&mut bytes)?;
         let packet = Packet::decode(bytes)?;
         self.names.follow_schema(from, &packet);
         match packet {
@@ -78,6 +79,7 @@ impl Player {
             Packet::OwnerStream { updates, .. } | Packet::OwnerChanges { updates, .. } => {
                 self.count_updates(Side::Client, updates)?;
             }
+            Packet::Inputs { .. } => self.updates[Side::Client as usize] += 1,
             _ => {}
         }
         *self.types.entry(type_name(&packet)).or_default() += 1;

@@ -2,7 +2,7 @@
 //! schema explains a value, `name` and `data` follow, and text shows only those.
 
 use anyhow::{Context, Result, ensure};
-use scene_sync::wire::{Packet, Record, Update};
+use scene_sync::wire::{PacedInput, Packet, Record, Update, take_prefix};
 use scene_sync::{ClientId, DecodeError, DisconnectReason, EntityId};
 
 use super::data::Allowance;
@@ -17,13 +17,14 @@ const MAX_BYTES_SHOWN: usize = 32;
 
 impl Names {
     /// Reads the connection's next message.
-    pub(super) fn read(&mut self, from: Side, bytes: &[u8]) -> Result<Message> {
+    pub(super) fn read(&mut self, from: Side, mut bytes: &[u8]) -> Result<Message> {
         ensure!(bytes.len() <= MAX_MESSAGE_LEN, "a message is at most {MAX_MESSAGE_LEN} bytes");
+        let at = take_prefix(&mut bytes)?.map(|time| time.as_micros());
         let packet = Packet::decode(bytes)?;
         self.follow_schema(from, &packet);
         self.follow_request(from, &packet);
         let kind = type_name(&packet);
-        let form = Form::default().with("type", json_only(Value::word(kind)));
+        let form = Form::default().with("type", json_only(Value::word(kind))).optional("at", at);
         let form = self.packet(form, from, packet, &mut Allowance::for_message(bytes.len()));
         Ok(Message { kind: kind.into(), value: form.context(kind)?.into() })
     }
@@ -97,6 +98,36 @@ impl Names {
                 form.with("caller", caller).value("arguments", arguments, named)
             }
             Packet::Schema { text } => form.with("text", Value::Text(text.into())),
+            Packet::Steps { interval, step, time, patience } => form
+                .with("interval", interval)
+                .with("step", step)
+                .with("time", time)
+                .with("patience", patience),
+            Packet::Inputs { entity, property, epoch, step, view, inputs } => form
+                .with("entity", entity)
+                .with("property", property)
+                .with("epoch", epoch)
+                .with("step", step)
+                .with("view", view)
+                .with("inputs", self.paced_inputs(entity, property, inputs)?),
+            Packet::Pace { step, early } => form.with("step", step).with("early", early),
+            Packet::Teleported { entity, property, time } => {
+                form.with("entity", entity).with("property", property).with("time", time)
+            }
+            Packet::Report {
+                round_trip,
+                jitter,
+                view_delay,
+                input_delay,
+                mispredictions,
+                loss,
+            } => form
+                .with("round_trip", round_trip)
+                .with("jitter", jitter)
+                .with("view_delay", view_delay)
+                .with("input_delay", input_delay)
+                .with("mispredictions", mispredictions)
+                .with("loss", loss),
             _ => form,
         })
     }
@@ -120,8 +151,31 @@ impl Names {
                 let form = form(if is_held { "GRANT" } else { "REVOKE" });
                 self.update_form(form, Side::Server, kind, update, left)
             }
+            Record::Cause { entity, by, step, place } => form("CAUSE")
+                .with("entity", entity)
+                .with("by", by)
+                .with("step", step)
+                .with("place", place),
             _ => Form::default(),
         }
+    }
+
+    fn paced_inputs(&self, entity: EntityId, property: u8, bytes: &[u8]) -> Result<Value> {
+        let (mut kinds, mut rest) = (Vec::new(), bytes);
+        while !rest.is_empty() {
+            PacedInput::decode(&mut rest).with_context(|| format!("inputs[{}]", kinds.len()))?;
+            kinds.push(self.kind_of(entity));
+        }
+        Ok(self.list(bytes, kinds, move |names, kind, rest, left| {
+            let PacedInput { earlier, value } = PacedInput::decode(rest)?;
+            let form = Form::default().with("earlier", earlier);
+            let Some(value) = value else { return Ok(form) };
+            Ok(form.value(
+                "value",
+                value,
+                kind.and_then(|it| names.input(it, property, value, left)),
+            ))
+        }))
     }
 
     fn records(&mut self, bytes: &[u8]) -> Result<Value> {
