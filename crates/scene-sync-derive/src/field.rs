@@ -1,6 +1,6 @@
 //! How one field is written, read and described.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::meta::ParseNestedMeta;
 use syn::spanned::Spanned;
@@ -11,7 +11,7 @@ use crate::options;
 pub(crate) struct Encoding {
     ty: Type,
     codec: Option<Type>,
-    /// A constant `Quantizer`.
+    /// A constant `Quantizer`, `Angle` or `Quaternion`.
     quantizer: Option<TokenStream>,
 }
 
@@ -23,11 +23,15 @@ impl Encoding {
         mut other: impl FnMut(&str, &ParseNestedMeta<'_>) -> Result<bool>,
     ) -> Result<Self> {
         let (mut codec, mut range, mut precision) = (None, None::<Expr>, None::<Expr>);
+        let (mut rotations, mut bits) = (Vec::new(), None::<Expr>);
         options::parse(&field.attrs, known, |name, option| {
             match name {
                 "codec" => codec = Some(option.value()?.parse()?),
                 "range" => range = Some(option.value()?.parse()?),
                 "precision" => precision = Some(option.value()?.parse()?),
+                "angle" => rotations.push((quote!(Angle), quote!(16))),
+                "quaternion" => rotations.push((quote!(Quaternion), quote!(12))),
+                "bits" => bits = Some(option.value()?.parse()?),
                 _ => return other(name, option),
             }
             Ok(true)
@@ -38,6 +42,18 @@ impl Encoding {
             (Some(half), None) | (None, Some(half)) => {
                 let message = "quantizing takes both, as in `range = -1.0..=1.0, precision = 0.01`";
                 return Err(Error::new_spanned(half, message));
+            }
+        };
+        let quantizer = match (quantizer, &rotations[..], bits) {
+            (quantizer, [], None) => quantizer,
+            (_, [], Some(bits)) => {
+                return Err(Error::new_spanned(bits, "`bits` goes with `angle` or `quaternion`"));
+            }
+            (None, [(ty, usual)], None) => Some(constant(ty, usual, field.span())),
+            (None, [(ty, _)], Some(bits)) => Some(constant(ty, &quote!(#bits), bits.span())),
+            _ => {
+                let message = "choose one of `range`, `angle` and `quaternion`";
+                return Err(Error::new_spanned(field, message));
             }
         };
         Ok(Self { ty: field.ty.clone(), codec, quantizer })
@@ -101,11 +117,15 @@ fn quantizer(range: &Expr, precision: &Expr) -> Result<TokenStream> {
         ));
     };
     let numbers = quote!((#min) as f64, (#max) as f64, (#precision) as f64);
+    Ok(constant(&quote!(Quantizer), &numbers, range.span()))
+}
+
+fn constant(ty: &TokenStream, arguments: &TokenStream, span: Span) -> TokenStream {
+    let value = quote_spanned!(span=> ::scene_sync::__derive::#ty::new(#arguments));
     // An item, unlike a `const` block, is evaluated by `cargo check`.
-    let value = quote_spanned!(range.span()=> ::scene_sync::__derive::Quantizer::new(#numbers));
-    Ok(quote!(({
+    quote!(({
         #[allow(unused_parens, clippy::unnecessary_cast)]
-        const QUANTIZER: ::scene_sync::__derive::Quantizer = #value;
+        const QUANTIZER: ::scene_sync::__derive::#ty = #value;
         QUANTIZER
-    })))
+    }))
 }

@@ -13,7 +13,7 @@ use crate::options;
 
 const KIND_OPTIONS: &str = "a kind takes `rpcs(..)`, `client_spawn` and `outlives_owner`";
 const FIELD_OPTIONS: &str = "a property takes `stream`, `spawn`, `owner`, `input`, `default`, \
-                             `range`, `precision` and `codec`";
+                             `range`, `precision`, `angle`, `quaternion`, `bits` and `codec`";
 /// What the wire has room for.
 const MAX_RPCS: usize = 64;
 const MAX_PROPERTIES: usize = 256;

@@ -25,6 +25,8 @@ fn mistakes_in_a_kind() {
         ("struct K { #[scene(owner, input = u8)] a: u8 }", "choose one"),
         ("struct K { #[scene(precision = 0.1)] a: f32 }", "takes both"),
         ("struct K { #[scene(range = 0.0.., precision = 0.1)] a: f32 }", "both ends"),
+        ("struct K { #[scene(bits = 8)] a: f32 }", "goes with `angle`"),
+        ("struct K { #[scene(angle, quaternion)] a: [f32; 4] }", "choose one of"),
     ];
     assert_errors(kind::derive, &cases);
 }

@@ -8,8 +8,9 @@ use syn::{Data, DataEnum, DeriveInput, Error, Fields, Member, Result, parse_quot
 use crate::field::Encoding;
 use crate::options;
 
-const FIELD_OPTIONS: &str = "a value's field takes `range`, `precision` and `codec`. How it is \
-                             sent is set on the field of the `Kind` that holds it";
+const FIELD_OPTIONS: &str = "a value's field takes `range`, `precision`, `angle`, `quaternion`, \
+                             `bits` and `codec`. How it is sent is set on the field of the `Kind` \
+                             that holds it";
 
 pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
     options::parse(&input.attrs, "a value has options only on its fields", |_, _| Ok(false))?;

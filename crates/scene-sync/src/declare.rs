@@ -39,7 +39,7 @@ use crate::value::{Reader, Value, Writer};
 /// | `input = T` | the server streams it, and moves it by the owner's inputs of type `T` |
 /// | `spawn` | it arrives with the spawn and never changes |
 /// | `default = V`, or `default` for the type's own | its value when a peer's [older or newer schema](crate::ServerConfig::allow_evolution) lacks it |
-/// | `range`, `precision`, `codec` | as for [`Value`] |
+/// | `range`, `precision`, `angle`, `quaternion`, `bits`, `codec` | as for [`Value`] |
 ///
 /// | on the struct | meaning |
 /// | --- | --- |

@@ -66,6 +66,8 @@
 #![forbid(unsafe_code)]
 
 extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
 
 pub mod dynamic;
 pub mod wire;
@@ -119,5 +121,7 @@ pub mod __derive {
     pub use alloc::string::String;
 
     pub use crate::info::{Callers, KindInfo, Mode, PropertyInfo, RpcInfo, Target};
-    pub use crate::value::{Floats, Quantizer, Reader, TypeInfo, Writer};
+    pub use crate::value::{
+        Angle, Floats, FourFloats, Quantizer, Quaternion, Reader, TypeInfo, Writer,
+    };
 }

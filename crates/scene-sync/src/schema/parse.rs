@@ -164,6 +164,8 @@ impl<'a> Term<'a> {
                     Quantizer::with_steps(low.number()?, high.number()?, step.number()?);
                 Shape::Quantized(quantizer.map_err(SchemaError::new)?)
             }
+            ("angle", [bits]) => Shape::Angle(bits.number()?),
+            ("quaternion", [bits]) => Shape::Quaternion(bits.number()?),
             ("option", [item]) => Shape::Option(item.shape()?.into()),
             ("list", [item]) => Shape::List(item.shape()?.into()),
             ("array", [len, item]) => Shape::Array(len.number()?, item.shape()?.into()),

@@ -130,6 +130,8 @@ impl Text {
         let named = |(name, shape): &(Arc<str>, Shape)| format!("{name}:{}", self.shape(shape));
         match shape {
             Shape::Quantized(quantizer) => quantizer.text(self == Self::Full),
+            Shape::Angle(bits) => format!("angle({bits})"),
+            Shape::Quaternion(bits) => format!("quaternion({bits})"),
             Shape::Option(item) => format!("option({})", self.shape(item)),
             Shape::List(item) => format!("list({})", self.shape(item)),
             Shape::Array(len, item) => format!("array({len},{})", self.shape(item)),

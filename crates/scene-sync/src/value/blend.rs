@@ -1,45 +1,81 @@
-//! Values part of the way between two others, with no Rust type to say how.
+//! Blending two values by their shape.
 
 use alloc::boxed::Box;
+use core::f64::consts::TAU;
 
+use super::rotation::{dot, normalized};
 use super::{Data, Shape};
 
 impl Shape {
-    /// The value that is `part` of the way from `from` to `to`, which may be below 0 or above 1.
+    /// The value that is the fraction `t` of the way from one to another. A `t` outside 0 to 1
+    /// extrapolates.
     ///
-    /// Floats are blended, wherever they are in it. All else is taken from `from`, as is any part in
-    /// which the two differ in form.
-    pub fn blend(&self, from: &Data, to: &Data, part: f32) -> Data {
-        match (self, from, to) {
-            (_, Data::Float(from), Data::Float(to)) => {
-                Data::Float(from + (to - from) * f64::from(part))
+    /// Floats go in a straight line, and angles and quaternions turn the short way. All else is
+    /// taken from `from`, as is a part whose variant or length differs between the two. A struct's
+    /// fields are expected in the shape's order, which is how the machines give them.
+    ///
+    /// ```
+    /// use scene_sync::dynamic::{Data, Shape};
+    ///
+    /// let shape: Shape = "array(2, f32)".parse()?;
+    /// let halfway = shape.blend(&[0.0, 4.0].into(), &[1.0, 2.0].into(), 0.5);
+    /// assert_eq!(halfway, Data::from([0.5, 3.0]));
+    /// # Ok::<(), scene_sync::dynamic::SchemaError>(())
+    /// ```
+    pub fn blend(&self, from: &Data, to: &Data, t: f32) -> Data {
+        self.try_blend(from, to, t).unwrap_or_else(|| from.clone())
+    }
+
+    fn try_blend(&self, from: &Data, to: &Data, t: f32) -> Option<Data> {
+        Some(match (self, from, to) {
+            (Self::F32 | Self::F64 | Self::Quantized(_), ..) => {
+                Data::Float(line(from.float()?, to.float()?, t))
+            }
+            (Self::Angle(_), ..) => {
+                let from = from.float()?;
+                let turn = within_a_turn(to.float()? - from);
+                Data::Float(within_a_turn(from + turn * f64::from(t)))
+            }
+            (Self::Quaternion(_), ..) => {
+                let (from, to) = (from.four_floats()?, to.four_floats()?);
+                let side = dot(from, to).signum();
+                normalized(core::array::from_fn(|at| line(from[at], to[at] * side, t)))?.into()
             }
             (Self::Option(item), Data::Option(Some(from)), Data::Option(Some(to))) => {
-                Data::Option(Some(Box::new(item.blend(from, to, part))))
+                Some(item.blend(from, to, t)).into()
             }
             (Self::List(item) | Self::Array(_, item), Data::List(from), Data::List(to))
                 if from.len() == to.len() =>
             {
-                Data::List(from.iter().zip(to).map(|(a, b)| item.blend(a, b, part)).collect())
+                Data::List(from.iter().zip(to).map(|(from, to)| item.blend(from, to, t)).collect())
             }
             (Self::Tuple(shapes), Data::List(from), Data::List(to)) => {
-                let parts = shapes.iter().zip(from.iter().zip(to));
-                Data::List(parts.map(|(shape, (a, b))| shape.blend(a, b, part)).collect())
+                let parts = shapes.iter().zip(from).zip(to);
+                Data::List(parts.map(|((shape, from), to)| shape.blend(from, to, t)).collect())
             }
             (Self::Struct(shapes), Data::Struct(from), Data::Struct(to)) => {
-                let fields = shapes.iter().zip(from.iter().zip(to));
-                let blended =
-                    fields.map(|((_, shape), (a, b))| (a.0.clone(), shape.blend(&a.1, &b.1, part)));
-                Data::Struct(blended.collect())
+                let fields = shapes.iter().zip(from).zip(to).map(|(((name, shape), from), to)| {
+                    let is_in_place = *name == from.0 && *name == to.0;
+                    is_in_place.then(|| (name.clone(), shape.blend(&from.1, &to.1, t)))
+                });
+                Data::Struct(fields.collect::<Option<_>>()?)
             }
-            (Self::Enum(variants), Data::Variant(name, a), Data::Variant(other, b))
+            (Self::Enum(variants), Data::Variant(name, from), Data::Variant(other, to))
                 if name == other =>
             {
-                let shape = variants.iter().find(|(it, _)| it == name).map(|(_, shape)| shape);
-                let blended = shape.map_or_else(|| a.clone(), |it| Box::new(it.blend(a, b, part)));
-                Data::Variant(name.clone(), blended)
+                let (_, shape) = variants.iter().find(|variant| variant.0 == *name)?;
+                Data::Variant(name.clone(), Box::new(shape.blend(from, to, t)))
             }
-            _ => from.clone(),
-        }
+            _ => return None,
+        })
     }
+}
+
+fn line(from: f64, to: f64, t: f32) -> f64 {
+    from + (to - from) * f64::from(t)
+}
+
+/// The same angle, from −π to π.
+fn within_a_turn(radians: f64) -> f64 {
+    radians - TAU * libm::round(radians / TAU)
 }

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::{Reader, Shape, Value, Writer};
+use super::{Angle, Quaternion, Reader, Shape, Value, Writer};
 use crate::{ClientId, DecodeError, EntityId, SceneError};
 
 /// One part for each bit of the largest value.
@@ -29,7 +29,7 @@ pub enum Data {
     Bool(bool),
     /// An integer of any width. It may also be written where a float belongs.
     Integer(i128),
-    /// A float of either width, or a quantized one.
+    /// A float of either width, a quantized one or an angle.
     Float(f64),
     /// A string.
     String(String),
@@ -39,7 +39,7 @@ pub enum Data {
     Client(ClientId),
     /// An option.
     Option(Option<Box<Data>>),
-    /// The items of a list, an array or a tuple.
+    /// The items of a list, an array or a tuple, or the parts of a quaternion.
     List(Vec<Data>),
     /// A struct's fields, or an entity's properties. They may be written in any order.
     Struct(Vec<(Arc<str>, Data)>),
@@ -94,6 +94,13 @@ impl Data {
             Shape::Entity => plain::<EntityId>(reader),
             Shape::Client => plain::<ClientId>(reader),
             Shape::Quantized(quantizer) => quantizer.decode(reader).map(Self::Float),
+            Shape::Angle(bits) => {
+                Angle::of(*bits).ok_or(DecodeError::BadValue)?.decode(reader).map(Self::Float)
+            }
+            Shape::Quaternion(bits) => {
+                let quaternion = Quaternion::of(*bits).ok_or(DecodeError::BadValue)?;
+                quaternion.decode::<[f64; 4]>(reader).map(Self::from)
+            }
             Shape::Option(item) => {
                 let item = bool::decode(reader)?.then(|| Self::read(item, reader, parts));
                 Ok(item.transpose()?.into())
@@ -151,6 +158,10 @@ impl Data {
             (Shape::Entity, Self::Entity(value)) => value.encode(writer),
             (Shape::Client, Self::Client(value)) => value.encode(writer),
             (Shape::Quantized(quantizer), _) => quantizer.encode(&self.float()?, writer),
+            (Shape::Angle(bits), _) => Angle::of(*bits)?.encode(&self.float()?, writer),
+            (Shape::Quaternion(bits), _) => {
+                Quaternion::of(*bits)?.encode(&self.four_floats()?, writer);
+            }
             (Shape::Option(shape), Self::Option(item)) => {
                 item.is_some().encode(writer);
                 item.iter().for_each(|item| item.write(shape, writer));
@@ -184,7 +195,13 @@ impl Data {
         if let Self::Integer(value) = *self { value.try_into().ok() } else { None }
     }
 
-    fn float(&self) -> Option<f64> {
+    pub(super) fn four_floats(&self) -> Option<[f64; 4]> {
+        let Self::List(parts) = self else { return None };
+        let [x, y, z, w] = &parts[..] else { return None };
+        Some([x.float()?, y.float()?, z.float()?, w.float()?])
+    }
+
+    pub(super) fn float(&self) -> Option<f64> {
         match *self {
             Self::Float(value) => Some(value),
             Self::Integer(value) => Some(value as f64),

@@ -4,7 +4,7 @@
 
 use alloc::string::String;
 
-use super::{Floats, Reader, Value, Writer};
+use super::{Floats, FourFloats, Reader, Value, Writer};
 use crate::DecodeError;
 
 macro_rules! vectors {
@@ -37,6 +37,12 @@ macro_rules! vectors {
 
 #[cfg(feature = "glam-034")]
 vectors!(from_array: glam::Vec2 = 2, glam::Vec3 = 3, glam::Vec3A = 3, glam::Vec4 = 4, glam::Quat = 4);
+
+#[cfg(feature = "glam-034")]
+impl FourFloats for glam::Quat {}
+
+#[cfg(feature = "mint-05")]
+impl FourFloats for mint::Quaternion<f32> {}
 
 #[cfg(feature = "mint-05")]
 vectors!(

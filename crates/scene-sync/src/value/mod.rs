@@ -4,8 +4,10 @@ mod bits;
 mod blend;
 mod data;
 mod engines;
+mod maps;
 mod plain;
 mod quantize;
+mod rotation;
 mod shape;
 
 use alloc::string::String;
@@ -13,6 +15,7 @@ use alloc::string::String;
 pub use self::bits::{Reader, Writer};
 pub use self::data::Data;
 pub use self::quantize::{Floats, Quantizer};
+pub use self::rotation::{Angle, FourFloats, Quaternion};
 pub use self::shape::Shape;
 pub(crate) use self::shape::{Format, MAX_DEPTH};
 use crate::{DecodeError, SceneError};
@@ -26,13 +29,15 @@ pub(crate) type Blob = smallvec::SmallVec<[u8; 32]>;
 /// A type that can be a property, an argument, an input or a message.
 ///
 /// These are values: `bool`, the integers up to 64 bits, `f32`, `f64`, `String`, [`EntityId`],
-/// [`ClientId`], and arrays, tuples, `Option`s, `Result`s and `Vec`s of values. So are the vectors
-/// and quaternions of `glam` and `mint`, behind features. Derive it for your own structs and
-/// enums, which must not contain themselves. A field takes these options:
+/// [`ClientId`], and arrays, tuples, `Option`s, `Result`s, `Vec`s, `BTreeMap`s and `HashMap`s of
+/// values. So are the vectors and quaternions of `glam` and `mint`, behind features. Derive it for
+/// your own structs and enums, which must not contain themselves. A field takes these options:
 ///
 /// | `#[scene(..)]` | meaning |
 /// | --- | --- |
 /// | `range = A..=B, precision = P` | a float or a vector of floats is clamped to the range, rounded to a multiple of `P`, and sent in as few bits as that needs |
+/// | `angle`, or `angle, bits = N` | a float or a vector of floats holds radians, and wraps to between −π and π. Each takes `N` bits, by default 16 |
+/// | `quaternion`, or `quaternion, bits = N` | x, y, z and w are a rotation, which is normalized and sent in 2 + 3 × `N` bits. `N` is 12 by default, which is exact to about 0.1° |
 /// | `codec = C` | the field travels as [`Codec`] `C` converts it |
 ///
 /// ```

@@ -5,6 +5,7 @@ use alloc::collections::BTreeSet;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
+use super::rotation::{BAD_BITS, BITS};
 use super::{Data, Encoded, MAX_VALUE_LEN, Quantizer, Reader, TypeInfo};
 use crate::schema::{SchemaError, check_name, parse_own_shape};
 use crate::{DecodeError, SceneError};
@@ -55,6 +56,10 @@ pub enum Shape {
     Struct(Vec<(Arc<str>, Shape)>),
     /// One of some named variants. In a Rust enum each is a tuple or a struct.
     Enum(Vec<(Arc<str>, Shape)>),
+    /// A float of radians that wraps, in this many bits, from 2 to 24.
+    Angle(u8),
+    /// A rotation, as a list of x, y, z and w. Three of them travel, each in this many bits.
+    Quaternion(u8),
 }
 
 impl Shape {
@@ -82,6 +87,9 @@ impl Shape {
         match self {
             Self::Option(item) | Self::List(item) | Self::Array(_, item) => item.check(depth + 1),
             Self::Tuple(parts) => parts.iter().try_for_each(|part| part.check(depth + 1)),
+            Self::Angle(bits) | Self::Quaternion(bits) if !BITS.contains(bits) => {
+                Err(SchemaError::new(BAD_BITS))
+            }
             Self::Enum(variants) if variants.is_empty() => {
                 Err(SchemaError::new("an enum needs a variant"))
             }

@@ -10,6 +10,7 @@ mod order;
 mod properties;
 mod schemas;
 mod sessions;
+mod shapes;
 mod spawner;
 mod support;
 mod values;

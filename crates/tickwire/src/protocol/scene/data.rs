@@ -66,6 +66,9 @@ impl Allowance {
             (Shape::List(shape) | Shape::Array(_, shape), Data::List(items)) => {
                 list(items.into_iter().map(|item| self.show(shape, item)))?
             }
+            (Shape::Quaternion(_), Data::List(parts)) => {
+                list(parts.into_iter().map(|part| self.show(&Shape::F32, part)))?
+            }
             (Shape::Tuple(shapes), Data::List(mut items)) => match &shapes[..] {
                 [only] => self.show(only, items.pop()?)?,
                 _ => list(shapes.iter().zip(items).map(|(shape, item)| self.show(shape, item)))?,
