@@ -10,7 +10,9 @@ pub mod bnet;
 pub mod ronin;
 pub mod rtype;
 pub mod scene;
+pub mod skirmish;
 
+mod names;
 mod presence;
 mod roles;
 mod ticked;

@@ -32,6 +32,7 @@ pub mod contract;
 
 mod conditions;
 mod host;
+mod motion;
 mod network;
 #[cfg(feature = "quic")]
 mod quic;
@@ -40,6 +41,7 @@ mod trace;
 
 pub use conditions::Conditions;
 pub use host::Host;
+pub use motion::MotionMeter;
 pub use network::Nat;
 pub use sim::Sim;
 pub use tickwire_core::Instant;

@@ -39,6 +39,9 @@ impl Args {
         if self.json {
             return Ok(());
         }
+        let skirmish = Scenario::skirmish();
+        writeln!(out, "\nHow a shooter feels: {}\n", skirmish.describe())?;
+        skirmish.play(SEED, out)?.print(false, true, out)?;
         writeln!(
             out,
             "\nDissected: a capture of the original R-Type server, replayed into our client\n"

@@ -162,8 +162,8 @@ impl Server {
         Some(turn)
     }
 
-    /// Notes that a step has left a streamed value as it is. One that has only just stopped is sent a
-    /// few times more, so that viewers know that it stopped, and when.
+    /// Notes that a step has left a streamed value as it is. If it is steered or shot at,
+    /// and has only just stopped, it is sent a few times more, so that viewers know where and when.
     pub(super) fn restate(&mut self, id: EntityId, index: u8) {
         let Some(time) = self.seats.moments.pinned() else { return };
         let entity = self.entities.get_mut(&id).expect("the caller found it");
@@ -174,7 +174,8 @@ impl Server {
         }
         let stopped_at = *cell.stopped_at.get_or_insert(made_at);
         cell.made = Moment::At(time);
-        if cell.to_others != Flow::AtRest && time - stopped_at <= RESTATED_FOR {
+        let is_watched = cell.paced.is_some() || cell.track.is_some();
+        if is_watched && cell.to_others != Flow::AtRest && time - stopped_at <= RESTATED_FOR {
             cell.to_others = Flow::Changed;
             self.past.note_write(id, index, entity.cell(index));
         }

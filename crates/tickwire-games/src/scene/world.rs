@@ -7,6 +7,7 @@ use tickwire_core::{Input, Instant};
 
 use super::field::Field;
 use super::rules::{TICK, schema};
+use crate::names::read_name;
 use crate::presence::Presence;
 use crate::ticked::{Ticked, impl_machine};
 use crate::ticker::Ticker;
@@ -14,7 +15,6 @@ use crate::{Activity, Occupancy, Server, ServerEvent, Totals};
 
 /// On a bad link a player may need this long to get its avatar.
 const WARM_UP: Duration = Duration::from_secs(5);
-const MAX_NAME_LEN: usize = 32;
 
 /// The game's server. It plays four bots of its own.
 #[derive(Debug)]
@@ -90,11 +90,9 @@ impl World {
     }
 
     fn on_hello(&mut self, client: ClientId, data: &[u8]) -> Result<(), SceneError> {
-        let name =
-            str::from_utf8(data).ok().filter(|name| (1..=MAX_NAME_LEN).contains(&name.len()));
-        let Some(name) = name else {
-            let reason = format!("a name is 1 to {MAX_NAME_LEN} bytes of UTF-8");
-            return self.session.kick(self.now, client, &reason);
+        let name = match read_name(data) {
+            Ok(name) => name,
+            Err(reason) => return self.session.kick(self.now, client, &reason),
         };
         let peer = self.session.peer(client).ok_or(SceneError::NotConnected)?;
         self.session.accept(client)?;

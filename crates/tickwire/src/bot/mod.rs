@@ -14,13 +14,13 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use tickwire_core::Instant;
-use tickwire_games::{arena, rtype, scene};
+use tickwire_games::{arena, rtype, scene, skirmish};
 use tickwire_net::Driver;
 
 use self::crowd::{Crowd, Member};
 use self::report::Report;
 use crate::output::Output;
-use crate::protocol::scene::VersionArg;
+use crate::protocol::scene::{GameArg, VersionArg};
 use crate::protocol::{DialectArg, Protocol};
 use crate::{address, runtime};
 
@@ -58,6 +58,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     version: VersionArg,
     #[command(flatten)]
+    game: GameArg,
+    #[command(flatten)]
     bnet: bnet::Args,
     #[command(flatten)]
     quic: quic::Args,
@@ -69,6 +71,7 @@ impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.dialect.check(self.protocol)?;
         self.version.check(self.protocol)?;
+        self.game.check(self.protocol, self.version)?;
         self.bnet.check(self.protocol)?;
         self.quic.check(self.protocol)?;
         self.rooms.check(self.protocol)?;
@@ -119,6 +122,16 @@ impl Args {
                 crowd.play(join).await
             }
             Protocol::Ronin => ronin::play(self, crowd, server, out).await,
+            Protocol::Scene if self.game.is_skirmish() => {
+                let quic = quic::config(self, scene_sync::ALPN)?;
+                let join = async |member: Member| {
+                    let config = scene_sync::ClientConfig::v2();
+                    let credentials = credentials(member, name(member));
+                    let bot = skirmish::Bot::new(Instant::ZERO, member.seed, config, &credentials);
+                    Ok(Driver::connect_quic(server, quic.clone(), bot).await?)
+                };
+                crowd.play(join).await
+            }
             Protocol::Scene => {
                 let quic = quic::config(self, scene_sync::ALPN)?;
                 let join = async |member: Member| {

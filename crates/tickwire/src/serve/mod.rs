@@ -22,6 +22,7 @@ use anyhow::Result;
 
 use crate::log;
 use crate::output::{self, Output};
+use crate::protocol::scene::GameArg;
 use crate::protocol::{DialectArg, Protocol};
 use crate::runtime::{self, seconds, seconds_or_zero};
 
@@ -67,6 +68,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     dialect: DialectArg,
     #[command(flatten)]
+    game: GameArg,
+    #[command(flatten)]
     bnet: bnet::Args,
     #[command(flatten)]
     quic: quic::Args,
@@ -97,6 +100,7 @@ use with_limits;
 impl Args {
     pub(crate) fn run(self, mut out: &Output) -> Result<()> {
         self.dialect.check(self.protocol)?;
+        self.game.check(self.protocol, Default::default())?;
         self.bnet.check(self.protocol)?;
         self.quic.check(self.protocol)?;
         self.hall.check(self.protocol)?;

@@ -3,7 +3,7 @@ use std::io::Write;
 use anyhow::Result;
 use scene_sync::{Schema, ServerConfig};
 use tickwire_core::Instant;
-use tickwire_games::{Server, scene as small};
+use tickwire_games::{Server, scene as small, skirmish};
 
 use super::door::Wire;
 use super::hall::Hall;
@@ -37,8 +37,26 @@ impl Game for small::World {
     }
 }
 
+impl Game for skirmish::World {
+    fn schema() -> Schema {
+        skirmish::schema()
+    }
+
+    fn label() -> String {
+        skirmish::schema().to_string()
+    }
+
+    fn new(_: Instant, _: u64, config: ServerConfig) -> Self {
+        Self::new(config, skirmish::STEP_INTERVAL)
+    }
+}
+
 pub(super) async fn serve(args: &Args, out: &Output) -> Result<()> {
-    run::<small::World>(args, out).await
+    if args.game.is_skirmish() {
+        run::<skirmish::World>(args, out).await
+    } else {
+        run::<small::World>(args, out).await
+    }
 }
 
 async fn run<G: Game>(args: &Args, mut out: &Output) -> Result<()> {

@@ -22,8 +22,7 @@ pub(super) fn play(
     let (protocol, players) = (scenario.protocol, usize::from(scenario.players));
     let address = SocketAddr::from(([192, 0, 2, 1], protocol.default_port()));
     let labels = Labels::new(protocol).with("port", address.port());
-    let seed_of = move |index: u64| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(index);
-    let name = |index: u64| format!("bot{}", index + 1);
+    let seed_of = move |index| seed_of(seed, index);
     match protocol {
         Protocol::Bnet => {
             // A token is only the account's number: signatures need a calendar.
@@ -69,6 +68,9 @@ pub(super) fn play(
                 .play(scenario, seed, wanted, out)
         }
         Protocol::Ronin => super::ronin::play(scenario, seed, address, labels, wanted, out),
+        Protocol::Scene if scenario.game.is_skirmish() => {
+            super::skirmish::play(scenario, seed, address, labels, wanted, out)
+        }
         Protocol::Scene => {
             // One who leaves may hold a seat while the next one comes.
             let config = protocol::scene::server_config().max_clients(usize::MAX);
@@ -83,4 +85,13 @@ pub(super) fn play(
                 .play(scenario, seed, wanted, out)
         }
     }
+}
+
+/// The seed of the player with this number.
+pub(super) fn seed_of(seed: u64, index: u64) -> u64 {
+    seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(index)
+}
+
+pub(super) fn name(index: u64) -> String {
+    format!("bot{}", index + 1)
 }

@@ -2,9 +2,11 @@
 
 mod casts;
 mod files;
+mod motion_plot;
 mod outcome;
 mod play;
 mod ronin;
+mod skirmish;
 
 use std::fmt::Write as _;
 use std::ops::RangeInclusive;
@@ -19,7 +21,7 @@ pub(crate) use self::outcome::Outcome;
 use crate::escape::terminal;
 use crate::exit::Usage;
 use crate::output::{self, Output};
-use crate::protocol::scene::VersionArg;
+use crate::protocol::scene::{Game, GameArg, VersionArg};
 use crate::protocol::{DialectArg, Protocol};
 use crate::runtime::seconds;
 
@@ -36,7 +38,8 @@ if every player got in, the game saw some play, and each player's view equals th
 status is 1 unless every seed converged with no violation.
 
 Example:
-  tickwire sim rtype --seeds 0..200 --loss 0.2 --duplicate 0.05 --latency 100 --jitter 50")]
+  tickwire sim rtype --seeds 0..200 --loss 0.2 --duplicate 0.05 --latency 100 --jitter 50
+  tickwire sim scene --game skirmish --players 12 --transport quic --latency 75 --jitter 15 --loss 0.05")]
 pub(crate) struct Args {
     #[command(flatten)]
     scenario: Scenario,
@@ -49,7 +52,7 @@ pub(crate) struct Args {
     /// Write what the server sent and received to a file for `inspect`
     #[arg(long, value_name = "OUT")]
     pcap: Option<PathBuf>,
-    /// Draw the first player's download and upload over time
+    /// Draw the first player's download and upload over time. For skirmish, draw a player's true and drawn motion
     #[arg(long, value_name = "OUT.svg")]
     plot: Option<PathBuf>,
     /// Print a line of JSON for each seed
@@ -95,6 +98,10 @@ pub(crate) struct Scenario {
     dialect: DialectArg,
     #[command(flatten)]
     version: VersionArg,
+    #[command(flatten)]
+    game: GameArg,
+    #[command(flatten)]
+    skirmish: skirmish::Args,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -109,6 +116,8 @@ impl Args {
     pub(crate) fn run(self, out: &Output) -> Result<()> {
         self.scenario.dialect.check(self.scenario.protocol)?;
         self.scenario.version.check(self.scenario.protocol)?;
+        self.scenario.game.check(self.scenario.protocol, self.scenario.version)?;
+        self.scenario.skirmish.check(self.scenario.game.is_skirmish())?;
         self.scenario.check_link()?;
         let wanted = files::Wanted { pcap: self.pcap.as_deref(), plot: self.plot.as_deref() };
         output::check_apart(("--plot", wanted.plot), &[wanted.pcap])?;
@@ -151,6 +160,21 @@ impl Scenario {
             outage: Vec::new(),
             dialect: DialectArg::default(),
             version: VersionArg::default(),
+            game: GameArg::default(),
+            skirmish: skirmish::Args::default(),
+        }
+    }
+
+    /// A few players of skirmish, on a poor mobile link.
+    pub(crate) fn skirmish() -> Self {
+        Self {
+            seconds: Duration::from_secs(10),
+            loss: 0.05,
+            duplicate: 0.0,
+            latency: 75.0,
+            jitter: 15.0,
+            game: GameArg { game: Some(Game::Skirmish) },
+            ..Self::on_bad_link(Protocol::Scene)
         }
     }
 
@@ -177,6 +201,10 @@ impl Scenario {
         self.bandwidth.inspect(|bandwidth| _ = write!(command, " --bandwidth {bandwidth}"));
         self.dialect.given.inspect(|dialect| _ = write!(command, " --dialect {dialect}"));
         self.version.wire.inspect(|wire| _ = write!(command, " --wire {wire}"));
+        if self.game.is_skirmish() {
+            command += " --game skirmish";
+            self.skirmish.write_flags(&mut command);
+        }
         if self.transport == Carrier::Quic {
             command += " --transport quic";
         }

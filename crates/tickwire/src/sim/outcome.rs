@@ -2,6 +2,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::skirmish::Figures;
 use crate::output::Output;
 
 /// How one seed went.
@@ -14,6 +15,8 @@ pub(crate) struct Outcome {
     pub(super) digest: String,
     pub(super) upload_bytes_per_second: f64,
     pub(super) download_bytes_per_second: f64,
+    #[serde(flatten)]
+    pub(super) feel: Option<Figures>,
     /// The first violation, or why it did not converge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) problem: Option<String>,
@@ -43,6 +46,9 @@ impl Outcome {
             self.download_bytes_per_second,
             self.digest
         )?;
+        if let Some(feel) = &self.feel {
+            writeln!(out, "{}", feel.to_text())?;
+        }
         out.flush()
     }
 }

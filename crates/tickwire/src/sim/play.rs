@@ -31,6 +31,10 @@ pub(super) struct Cast<'a, P: Player> {
     pub(super) has_turnover: bool,
 }
 
+/// Looks at the server and the players as play starts, and after each slice of it.
+pub(super) type Watch<'a, P> =
+    dyn FnMut(&mut Sim, Host<Solo<<P as Player>::Server>>, &[Host<P>]) + 'a;
+
 struct Run<'a, P: Player> {
     sim: Sim,
     server: Host<Solo<P::Server>>,
@@ -61,6 +65,17 @@ impl<P: Player<Server: 'static> + Node<Event = PlayerEvent> + 'static> Cast<'_, 
         wanted: Wanted<'_>,
         out: &Output,
     ) -> Result<Outcome> {
+        self.play_watched(scenario, seed, wanted, out, None)
+    }
+
+    pub(super) fn play_watched(
+        self,
+        scenario: &Scenario,
+        seed: u64,
+        wanted: Wanted<'_>,
+        out: &Output,
+        mut watch: Option<&mut Watch<'_, P>>,
+    ) -> Result<Outcome> {
         let mut sim = scenario.network(seed);
         let server = sim.listen(self.address, self.server);
         let files = Files::new(wanted, &self.labels)?;
@@ -75,8 +90,16 @@ impl<P: Player<Server: 'static> + Node<Event = PlayerEvent> + 'static> Cast<'_, 
         run.files.player.as_ref().inspect(|_| run.sim.capture(run.seats[0].host));
 
         let end = Instant::ZERO + scenario.seconds;
-        while run.sim.now() < end {
-            run.advance(TURNOVER.min(end - run.sim.now()))?;
+        let stretch = if watch.is_some() { SLICE } else { TURNOVER };
+        loop {
+            if let Some(watch) = &mut watch {
+                let players: Vec<_> = run.seats.iter().map(|seat| seat.host).collect();
+                watch(&mut run.sim, server, &players);
+            }
+            if run.sim.now() >= end {
+                break;
+            }
+            run.advance(stretch.min(end - run.sim.now()))?;
             if self.has_turnover && run.sim.now() < end && run.dismiss_one() {
                 seat(&mut run);
             }
@@ -97,6 +120,7 @@ impl<P: Player<Server: 'static> + Node<Event = PlayerEvent> + 'static> Cast<'_, 
             digest: format!("{:016x}", run.sim.digest()),
             upload_bytes_per_second: rate(traffic.iter().map(|it| it.sent).sum()),
             download_bytes_per_second: rate(traffic.iter().map(|it| it.received).sum()),
+            feel: None,
             problem: violations
                 .into_iter()
                 .next()

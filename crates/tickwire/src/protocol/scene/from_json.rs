@@ -204,7 +204,8 @@ impl<'a> Object<'a> {
 
     fn time(&mut self, key: &'static str) -> Result<u64> {
         let given = self.take(key)?;
-        let micros = given.integer().ok().filter(|micros: &u64| micros % TIME_UNIT_MICROS == 0);
+        let micros =
+            given.integer().ok().filter(|micros: &u64| micros.is_multiple_of(TIME_UNIT_MICROS));
         micros.ok_or_else(|| {
             given.expected(format_args!("microseconds, a multiple of {TIME_UNIT_MICROS}"))
         })

@@ -40,7 +40,7 @@ impl Scene {
 /// Which version the players of `bot` and `sim` speak.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub(crate) struct VersionArg {
-    /// scene: the wire version that the players speak [default: 1]
+    /// scene: the wire version that the small game's players speak [default: 1]
     #[arg(long, value_name = "VERSION", value_parser = clap::value_parser!(u8).range(1..=2))]
     pub(crate) wire: Option<u8>,
 }
@@ -52,6 +52,35 @@ impl VersionArg {
 
     pub(crate) fn check(self, protocol: Protocol) -> Result<(), Usage> {
         protocol.check_flags(&[Protocol::Scene], &[("--wire", self.wire.is_some())])
+    }
+}
+
+/// Which of scene's games `serve`, `bot` and `sim` play.
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+pub(crate) struct GameArg {
+    /// scene: the game to play [default: small]
+    #[arg(long, value_enum)]
+    pub(crate) game: Option<Game>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Game {
+    /// Players who move themselves, with drones, shields and a limited view
+    Small,
+    /// A shooter in which the server has all authority, with prediction and lag compensation
+    Skirmish,
+}
+
+impl GameArg {
+    pub(crate) fn is_skirmish(self) -> bool {
+        self.game == Some(Game::Skirmish)
+    }
+
+    pub(crate) fn check(self, protocol: Protocol, version: VersionArg) -> Result<(), Usage> {
+        if self.is_skirmish() && version.wire == Some(1) {
+            return Err(Usage("skirmish needs wire version 2, so leave out --wire".into()));
+        }
+        protocol.check_flags(&[Protocol::Scene], &[("--game", self.game.is_some())])
     }
 }
 

@@ -1,0 +1,30 @@
+//! Skirmish: a top-down shooter in which the server has all authority, written to be copied.
+//!
+//! Players run among walls, push a crate, and fire a rifle and rockets. Read it in this order:
+//!
+//! | File | What it has |
+//! | --- | --- |
+//! | `schema.rs` | The entities, the input and the RPCs |
+//! | `rules.rs` | [`step`], which the server runs and each client predicts |
+//! | `referee.rs` | What only the server decides: hits, deaths and the match |
+//! | `field.rs` | The walls, and some geometry |
+//! | `world.rs`, `bot.rs` | The server's loop, and a client's |
+//!
+//! All of its state is in the scene. [`feel`] is no part of the game, and measures it from outside.
+
+pub mod feel;
+
+mod bot;
+mod field;
+mod journal;
+mod referee;
+mod rules;
+mod schema;
+mod script;
+mod world;
+
+pub use bot::{Bot, Mechanisms};
+pub use field::{CRATE_REACH, FIELD, PLAYER_RADIUS, Point, blend, trace};
+pub use rules::{BLAST_RADIUS, FULL_HEALTH, STEP_INTERVAL, step};
+pub use schema::{Blast, Controls, Crate, Match, Phase, Player, Rocket, Shot, Wall, schema};
+pub use world::World;
