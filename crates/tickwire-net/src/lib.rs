@@ -3,7 +3,7 @@
 //! A [`Driver`] is for async code on tokio; [`Polled`] is for a game loop with none; [`Background`]
 //! keeps going on a thread of its own while the game is busy. Each picks TCP or UDP from the machine's [`Transport`](tickwire_core::Transport), and can write what
 //! passes through it to a [`Recorder`]. Machines that deal in messages run over QUIC, with the
-//! `quic` feature and module.
+//! `quic` feature and module. With `web`, such a server also takes browsers.
 //!
 //! ```no_run
 //! # use tickwire_core::Machine;
@@ -27,6 +27,9 @@ pub mod quic;
 #[cfg(not(feature = "quic"))]
 #[path = "quic/absent.rs"]
 mod quic;
+
+#[cfg(feature = "web")]
+pub mod web;
 
 mod alarm;
 mod background;

@@ -141,7 +141,7 @@ impl Table {
         let Some((id, entry)) = id.and_then(|id| Some((id, self.entries.get_mut(&id)?))) else {
             return false;
         };
-        let Action::Send(_) = transmit.action() else {
+        let Action::Send(delivery) = transmit.action() else {
             entry.close(&mut self.tap, true);
             if transmit.action() == Action::Abort {
                 entry.socket.abort();
@@ -154,7 +154,7 @@ impl Table {
             self.tap.data(entry.transport, local, remote, bytes);
         }
         entry.waker.wake_by_ref();
-        entry.socket.send(peer, bytes)
+        entry.socket.send(peer, delivery, bytes)
     }
 
     pub(crate) fn flush(&mut self) {
@@ -199,6 +199,12 @@ impl Table {
                 self.tap.data(transport, remote, local, bytes);
                 Input::data(peer, bytes)
             }
+            #[cfg(feature = "web")]
+            News::Message(message) => {
+                let (local, remote) = entry.addresses?;
+                self.tap.data(transport, remote, local, &message);
+                Input::data(peer, message)
+            }
             News::Datagram(remote, bytes) => {
                 let &(_, local) = self.bound.get(&endpoint)?;
                 self.tap.data(transport, remote, local, bytes);
@@ -214,7 +220,7 @@ impl Table {
         Some(NodeInput::Endpoint(endpoint, input))
     }
 
-    fn add(
+    pub(crate) fn add(
         &mut self,
         socket: Box<dyn Socket>,
         endpoint: Endpoint,

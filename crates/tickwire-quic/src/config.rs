@@ -11,6 +11,7 @@ use rustls::pki_types::ServerName;
 use rustls::version::TLS13;
 use rustls::{CertificateError, KeyLogFile};
 
+use crate::browsers::Door;
 use crate::identity::Pin;
 use crate::{Fingerprint, Identity};
 
@@ -21,9 +22,11 @@ const EARLY_PACKET_BYTES: u64 = 4096;
 /// How a server accepts QUIC connections.
 #[derive(Clone, Debug)]
 pub struct ServerConfig {
+    /// For native clients. `quinn` also has what `door` adds.
     tls: rustls::ServerConfig,
     pub(crate) quinn: quinn_proto::ServerConfig,
     pub(crate) max_message_len: usize,
+    pub(crate) door: Option<Arc<Door>>,
 }
 
 impl ServerConfig {
@@ -38,14 +41,30 @@ impl ServerConfig {
         tls.alpn_protocols = vec![protocol.into()];
         // A game connects once, so tickets for a quicker return would only cost memory.
         tls.send_tls13_tickets = 0;
-        Self::with_tls(tls, 1 << 20)
+        Self::with_tls(tls, 1 << 20, None)
+    }
+
+    /// Also takes WebTransport sessions, at the path `/` and the protocol's name. The machine cannot
+    /// tell them from native clients. `tickwire-net`'s `listen_web` does this for you.
+    #[cfg(feature = "webtransport")]
+    pub fn webtransport(self, browsers: crate::Browsers) -> Result<Self, ConfigError> {
+        let protocol = String::from_utf8_lossy(&self.tls.alpn_protocols[0]).into();
+        Self::with_tls(self.tls, self.max_message_len, Some(Arc::new(Door { browsers, protocol })))
+    }
+
+    /// For `tickwire-net`, whose WebSockets share the certificate, the protocol and the longest
+    /// message. It is no part of the API.
+    #[cfg(feature = "webtransport")]
+    #[doc(hidden)]
+    pub fn shared_with_websockets(&self) -> (&rustls::ServerConfig, usize) {
+        (&self.tls, self.max_message_len)
     }
 
     /// Writes each connection's keys to the file that the environment variable `SSLKEYLOGFILE`
     /// names, if it names one. Wireshark, and anyone else with that file, can then read the traffic.
     pub fn log_keys(mut self) -> Result<Self, ConfigError> {
         self.tls.key_log = Arc::new(KeyLogFile::new());
-        Self::with_tls(self.tls, self.max_message_len)
+        Self::with_tls(self.tls, self.max_message_len, self.door)
     }
 
     /// The longest message taken from a client, 1 MiB by default. A longer one ends its connection.
@@ -54,11 +73,19 @@ impl ServerConfig {
         Self { max_message_len, ..self }
     }
 
-    fn with_tls(tls: rustls::ServerConfig, max_message_len: usize) -> Result<Self, ConfigError> {
-        let crypto = QuicServerConfig::try_from(tls.clone()).map_err(ConfigError::because(TLS))?;
+    fn with_tls(
+        tls: rustls::ServerConfig,
+        max_message_len: usize,
+        door: Option<Arc<Door>>,
+    ) -> Result<Self, ConfigError> {
+        let mut for_all = tls.clone();
+        if let Some(door) = &door {
+            door.add_to(&mut for_all);
+        }
+        let crypto = QuicServerConfig::try_from(for_all).map_err(ConfigError::because(TLS))?;
         let mut quinn = quinn_proto::ServerConfig::with_crypto(Arc::new(crypto));
         quinn.incoming_buffer_size(EARLY_PACKET_BYTES);
-        Ok(Self { tls, quinn, max_message_len })
+        Ok(Self { tls, quinn, max_message_len, door })
     }
 }
 

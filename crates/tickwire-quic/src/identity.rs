@@ -13,7 +13,7 @@ use rustls::{CertificateError, DigitallySignedStruct, SignatureScheme};
 
 use crate::ConfigError;
 
-const CANNOT_MAKE: &str = "cannot make a certificate";
+pub(crate) const CANNOT_MAKE: &str = "cannot make a certificate";
 
 /// A certificate chain and its private key.
 pub struct Identity {
@@ -86,7 +86,7 @@ impl fmt::Debug for Identity {
 pub struct Fingerprint(pub [u8; 32]);
 
 impl Fingerprint {
-    fn of(certificate: &[u8]) -> Self {
+    pub(crate) fn of(certificate: &[u8]) -> Self {
         let mut hash = [0; 32];
         hash.copy_from_slice(digest(&SHA256, certificate).as_ref());
         Self(hash)

@@ -46,6 +46,9 @@
 //!   is a unidirectional stream of its own, with no prefix.
 //! - A close waits until the last reliable bytes are acknowledged, or for two seconds.
 //!
+//! With the feature `webtransport`, a server also takes browsers on the same port. See
+//! `ServerConfig::webtransport`.
+//!
 //! # On a full link
 //!
 //! The machine is told `Blocked` as soon as a datagram has to wait, and so sends fresh state
@@ -53,6 +56,13 @@
 //! loss does not slow a connection, and a growing queue does.
 
 #![forbid(unsafe_code)]
+
+#[cfg(feature = "webtransport")]
+mod browsers;
+
+#[cfg(not(feature = "webtransport"))]
+#[path = "browsers/absent.rs"]
+mod browsers;
 
 mod clock;
 mod config;
@@ -64,6 +74,8 @@ mod machine;
 mod node;
 mod packets;
 
+#[cfg(feature = "webtransport")]
+pub use browsers::{Browsers, Origins};
 pub use config::{ClientConfig, ConfigError, ServerConfig};
 pub use identity::{Fingerprint, Identity, ParseFingerprintError};
 pub use layer::{Layer, Route, SocketId, SocketRequest};

@@ -30,11 +30,20 @@ pub(crate) struct Host {
     connections: BTreeMap<Peer, (Endpoint, Route)>,
     /// Gives the sockets a turn.
     waker: Waker,
+    #[cfg(feature = "web")]
+    pub(crate) web: crate::web::Host,
 }
 
 impl Host {
     pub(crate) fn new(waker: Waker) -> Self {
-        Self { layer: None, sockets: BTreeMap::new(), connections: BTreeMap::new(), waker }
+        Self {
+            layer: None,
+            sockets: BTreeMap::new(),
+            connections: BTreeMap::new(),
+            waker,
+            #[cfg(feature = "web")]
+            web: Default::default(),
+        }
     }
 
     pub(super) fn layer(&mut self, table: &mut Table) -> &mut Layer {

@@ -66,6 +66,8 @@ impl<N: Node> Driver<N> {
     /// If it already listens, newcomers get the new config and connections go on as they are. That
     /// renews a certificate, for clients that trust the system's roots.
     pub fn set_quic_server(&mut self, endpoint: Endpoint, config: ServerConfig) {
+        #[cfg(feature = "web")]
+        let config = self.quic.web.adopt(endpoint, config);
         self.quic.layer(&mut self.table).set_server(endpoint, config);
     }
 

@@ -17,14 +17,18 @@ const HEAD_START: Duration = Duration::from_millis(250);
 
 type Outcome = Result<Box<dyn Socket>, CloseCause>;
 
-/// A TCP connection that is still being made. Closing it gives up at once.
+/// A TCP connection that is still being made, or upgraded. Closing it gives up at once.
 pub(crate) struct Dial(Option<Pin<Box<dyn Future<Output = Outcome> + Send>>>);
 
 impl Dial {
+    pub(crate) fn of(making: impl Future<Output = Outcome> + Send + 'static) -> Self {
+        Self(Some(Box::pin(making)))
+    }
+
     /// Starts on each address in turn, as soon as the one before has failed or had its head start,
     /// and keeps the first to answer. A failure gives the cause that came first.
     pub(crate) fn race(addresses: Vec<SocketAddr>) -> Self {
-        Self(Some(Box::pin(async move {
+        Self::of(async move {
             let (mut attempts, mut cause) = (FuturesUnordered::new(), None);
             let mut untried = addresses.into_iter();
             loop {
@@ -37,7 +41,7 @@ impl Dial {
                     Err(_) => {}
                 }
             }
-        })))
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use socket2::SockRef;
-use tickwire_core::{CloseCause, Link, Peer};
+use tickwire_core::{CloseCause, Delivery, Link, Peer};
 use tokio::time::Sleep;
 
 /// How long a close waits for the peer to take the last bytes.
@@ -23,7 +23,7 @@ pub(crate) trait Socket: Send {
     fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>>;
 
     /// Takes bytes to send, and says whether they have left the peer blocked.
-    fn send(&mut self, _to: Peer, _bytes: &[u8]) -> bool {
+    fn send(&mut self, _to: Peer, _: Delivery, _bytes: &[u8]) -> bool {
         false
     }
 
@@ -55,6 +55,8 @@ pub(crate) enum News<'a> {
         link: Link,
     },
     Data(&'a [u8]),
+    #[cfg(feature = "web")]
+    Message(bytes::Bytes),
     Datagram(SocketAddr, &'a [u8]),
     Writable,
     /// The connection is over. The socket is then closed as any other.

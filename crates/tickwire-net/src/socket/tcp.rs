@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use socket2::SockRef;
-use tickwire_core::{CloseCause, Link, Peer};
+use tickwire_core::{CloseCause, Delivery, Link, Peer};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
@@ -21,13 +21,14 @@ const READ_SIZE: usize = 16 * 1024;
 /// A larger write buffer is freed once it is empty.
 const KEPT_CAPACITY: usize = 2048;
 
-pub(crate) struct Listener {
+/// A listening socket. What becomes of its connections is up to whoever polls it.
+pub(crate) struct Acceptor {
     listener: Option<TcpListener>,
     pause: Option<Countdown>,
     is_failing: bool,
 }
 
-impl Listener {
+impl Acceptor {
     pub(crate) fn bind(address: SocketAddr) -> io::Result<(Self, SocketAddr)> {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         // Lets a server restart at once. On Windows the flag would let others take the port.
@@ -38,10 +39,12 @@ impl Listener {
         let local = listener.local_addr()?;
         Ok((Self { listener: Some(listener), pause: None, is_failing: false }, local))
     }
-}
 
-impl Socket for Listener {
-    fn poll<'a>(&mut self, cx: &mut Context<'_>, _: Turn<'a>) -> Poll<News<'a>> {
+    pub(crate) fn poll(
+        &mut self,
+        cx: &mut Context<'_>,
+        meet: impl FnOnce(TcpStream, SocketAddr) -> Option<Box<dyn Socket>>,
+    ) -> Poll<News<'static>> {
         let Some(listener) = &self.listener else { return Poll::Ready(News::Gone) };
         if self.pause.as_mut().is_some_and(|pause| !pause.has_expired(cx, ACCEPT_PAUSE)) {
             return Poll::Pending;
@@ -52,14 +55,31 @@ impl Socket for Listener {
         }
         self.is_failing = accepted.is_err();
         self.pause = self.is_failing.then(Countdown::default);
-        let connection = accepted.and_then(|(stream, remote)| Connection::new(stream, remote));
-        Poll::Ready(
-            connection.map_or(News::Nothing, |connection| News::Accepted(Box::new(connection))),
-        )
+        let socket = accepted.ok().and_then(|(stream, remote)| meet(stream, remote));
+        Poll::Ready(socket.map_or(News::Nothing, News::Accepted))
+    }
+
+    pub(crate) fn close(&mut self) {
+        self.listener = None;
+    }
+}
+
+/// Accepts connections that carry a stream.
+pub(crate) struct Listener(Acceptor);
+
+impl Listener {
+    pub(crate) fn bind(address: SocketAddr) -> io::Result<(Self, SocketAddr)> {
+        Acceptor::bind(address).map(|(acceptor, local)| (Self(acceptor), local))
+    }
+}
+
+impl Socket for Listener {
+    fn poll<'a>(&mut self, cx: &mut Context<'_>, _: Turn<'a>) -> Poll<News<'a>> {
+        self.0.poll(cx, |stream, remote| Some(Box::new(Connection::new(stream, remote).ok()?)))
     }
 
     fn close(&mut self) {
-        self.listener = None;
+        self.0.close();
     }
 }
 
@@ -71,6 +91,15 @@ pub(crate) async fn connect(address: SocketAddr) -> Result<Box<dyn Socket>, Clos
             Err(error.kind().into())
         }
     }
+}
+
+/// Makes bytes leave at once. Where it can, it also has the system hold only `most_unsent`, or that
+/// would hide megabytes of stale state for a slow peer from the machine.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(crate) fn keep_fresh(stream: &TcpStream, most_unsent: usize) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    let _ = SockRef::from(stream).set_tcp_notsent_lowat(most_unsent as u32);
+    stream.set_nodelay(true)
 }
 
 struct Connection {
@@ -92,10 +121,7 @@ enum Phase {
 
 impl Connection {
     fn new(stream: TcpStream, remote: SocketAddr) -> io::Result<Self> {
-        stream.set_nodelay(true)?;
-        // Or the system would hide megabytes of stale state for a slow peer from the machine.
-        #[cfg(target_os = "linux")]
-        let _ = SockRef::from(&stream).set_tcp_notsent_lowat(HIGH_WATER as u32);
+        keep_fresh(&stream, HIGH_WATER)?;
         Ok(Self {
             phase: Phase::New { local: stream.local_addr()?, remote },
             stream,
@@ -171,7 +197,7 @@ impl Socket for Connection {
         }
     }
 
-    fn send(&mut self, _: Peer, bytes: &[u8]) -> bool {
+    fn send(&mut self, _: Peer, _: Delivery, bytes: &[u8]) -> bool {
         self.unsent.extend_from_slice(bytes);
         let newly_blocked = !self.is_blocked && self.unsent.len() >= HIGH_WATER;
         self.is_blocked |= newly_blocked;

@@ -5,7 +5,7 @@ use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use socket2::{Domain, SockRef, Type};
-use tickwire_core::Peer;
+use tickwire_core::{Delivery, Peer};
 use tokio::io::ReadBuf;
 use tokio::net::UdpSocket;
 
@@ -70,7 +70,7 @@ impl Socket for Udp {
         })
     }
 
-    fn send(&mut self, to: Peer, bytes: &[u8]) -> bool {
+    fn send(&mut self, to: Peer, _: Delivery, bytes: &[u8]) -> bool {
         let Some(to) = to.address() else { return false };
         let must_wait = !self.waiting.is_empty() || !try_send(&self.socket, to, bytes);
         if must_wait && self.waiting.len() < MAX_WAITING {

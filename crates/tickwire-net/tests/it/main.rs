@@ -17,6 +17,8 @@ mod tcp;
 #[path = "../../../tickwire-sim/tests/it/toys.rs"]
 mod toys;
 mod udp;
+#[cfg(feature = "web")]
+mod web;
 
 use std::time::Duration;
 

@@ -5,11 +5,13 @@
 //! which is allowed since they are unreliable.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem;
+use std::{iter, mem};
 
 use bytes::{Buf, Bytes};
 use quinn_proto::{Connection, Dir, ReadError, StreamId};
 use tickwire_core::CloseCause;
+
+use super::webtransport::strip_datagram_head;
 
 /// Room for other unfinished messages beside one of the greatest length.
 const SPARE_BYTES: usize = 64 * 1024;
@@ -17,6 +19,7 @@ const PREFIX_LEN: usize = 4;
 
 pub(super) struct Incoming {
     max_message_len: usize,
+    pub(super) is_webtransport: bool,
     /// The reliable stream, while quinn may hold more of it.
     readable_reliable: Option<StreamId>,
     /// What was read of the reliable stream, and is not yet cut up.
@@ -27,7 +30,7 @@ pub(super) struct Incoming {
     large: BTreeMap<StreamId, Vec<u8>>,
 }
 
-enum Read {
+pub(super) enum Read {
     Bytes(Bytes),
     NotYet,
     Finished,
@@ -38,6 +41,7 @@ impl Incoming {
     pub(super) fn new(max_message_len: usize) -> Self {
         Self {
             max_message_len,
+            is_webtransport: false,
             readable_reliable: None,
             unread: Bytes::new(),
             partial: Vec::new(),
@@ -63,7 +67,11 @@ impl Incoming {
                 return Ok(Some(message));
             }
         }
-        let datagram = quic.datagrams().recv();
+        let mut datagrams = iter::from_fn(|| quic.datagrams().recv());
+        let datagram = match self.is_webtransport {
+            true => datagrams.find_map(strip_datagram_head),
+            false => datagrams.next(),
+        };
         datagram.as_ref().map_or(Ok(()), |datagram| self.check_len(datagram.len()))?;
         Ok(datagram)
     }
@@ -74,7 +82,7 @@ impl Incoming {
                 return Ok(Some(message));
             }
             self.shed_large(quic);
-            match read(quic, stream) {
+            match read(quic, stream, usize::MAX) {
                 Read::Bytes(bytes) => self.unread = bytes,
                 Read::Finished if !self.partial.is_empty() => return Err(CloseCause::Other),
                 // A peer with no more to say reliably may still listen.
@@ -125,7 +133,7 @@ impl Incoming {
     ) -> Result<Option<Bytes>, CloseCause> {
         let mut message = self.large.remove(&stream).unwrap_or_default();
         loop {
-            match read(quic, stream) {
+            match read(quic, stream, usize::MAX) {
                 Read::Bytes(bytes) => {
                     self.check_len(message.len() + bytes.len())?;
                     append(&mut message, &bytes, self.max_message_len);
@@ -160,11 +168,11 @@ impl Incoming {
     }
 }
 
-fn read(quic: &mut Connection, stream: StreamId) -> Read {
+pub(super) fn read(quic: &mut Connection, stream: StreamId, most: usize) -> Read {
     let mut stream = quic.recv_stream(stream);
     // It has ended or was stopped, and this is a late notice of it.
     let Ok(mut chunks) = stream.read(true) else { return Read::NotYet };
-    let chunk = chunks.next(usize::MAX);
+    let chunk = chunks.next(most);
     // The credit that reading frees leaves with the next acknowledgement.
     _ = chunks.finalize();
     match chunk {

@@ -2,7 +2,8 @@
 //!
 //! quinn does the protocol. This file follows the connection from its handshake to its end, and
 //! turns what happens into the machine's inputs. `send.rs` decides when packets leave, `outgoing.rs`
-//! what is in them, and `incoming.rs` puts the peer's messages together.
+//! what is in them, and `incoming.rs` puts the peer's messages together. `streams.rs` says which
+//! stream is which, with the help of `webtransport.rs` if the peer is a browser.
 
 mod incoming;
 mod large;
@@ -10,22 +11,28 @@ mod meter;
 mod outgoing;
 mod send;
 mod settings;
+mod streams;
+mod webtransport;
 
 use std::mem;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use quinn_proto::{ConnectionEvent, Dir, Event, StreamEvent, StreamId, VarInt};
+use quinn_proto::{ConnectionEvent, Event, VarInt};
 use tickwire_core::{CloseCause, Input, Instant, Link, Peer};
 
 use self::incoming::Incoming;
 use self::meter::Meter;
-use self::outgoing::{Outgoing, max_unreliable};
+use self::outgoing::Outgoing;
 use self::send::Schedule;
 pub(crate) use self::settings::transport_config;
 use self::settings::{ABORTED, FINISHED, cause_of};
+pub(crate) use self::webtransport::H3;
+use self::webtransport::{H3_NO_ERROR, H3_REQUEST_CANCELLED, Session};
 use crate::SocketId;
+use crate::browsers::Door;
 use crate::clock::Clock;
 use crate::congestion::Gate;
 use crate::packets::Packets;
@@ -45,6 +52,9 @@ pub(crate) struct Connection {
     has_opened: bool,
     /// Whether the peer has stopped reading the reliable stream.
     is_unheard: bool,
+    /// How a browser would be met, until the handshake tells whether the peer is one.
+    door: Option<Arc<Door>>,
+    session: Option<Box<Session>>,
     gate: Gate,
     incoming: Incoming,
     outgoing: Outgoing,
@@ -97,6 +107,8 @@ impl Connection {
             phase: Phase::Handshake { deadline: now + HANDSHAKE_TIMEOUT },
             has_opened: false,
             is_unheard: false,
+            door: None,
+            session: None,
             gate,
             incoming: Incoming::new(max_message_len),
             outgoing: Outgoing::default(),
@@ -105,6 +117,10 @@ impl Connection {
             link: None,
             cause: None,
         }
+    }
+
+    pub(crate) fn with_door(self, door: Option<Arc<Door>>) -> Self {
+        Self { door, ..self }
     }
 
     pub(crate) fn address(&self) -> SocketAddr {
@@ -159,6 +175,10 @@ impl Connection {
 
     /// The next thing to tell the machine, which knows this connection as `peer`.
     pub(crate) fn poll_input(&mut self, now: Instant, peer: Peer) -> Option<Input<'static>> {
+        // A browser may send before its request is granted. That waits.
+        if matches!(self.phase, Phase::Handshake { .. }) {
+            return None;
+        }
         if self.phase != Phase::Open && self.cause.is_none() {
             // Reading on keeps a peer that is still sending from being held up.
             while let Ok(Some(_)) = self.incoming.next(&mut self.quic) {}
@@ -177,6 +197,8 @@ impl Connection {
                 self.fail(now, CloseCause::Reset);
             }
             Ok(None) => {}
+            // A browser resets its streams as it closes.
+            Err(CloseCause::Reset) if self.cause.is_some() => {}
             Err(cause) => self.cause = Some(cause),
         }
         if let Some(cause) = self.cause {
@@ -226,6 +248,11 @@ impl Connection {
             Phase::Closing { deadline, .. } => deadline,
             Phase::Handshake { .. } | Phase::Open => now + LINGER,
         };
+        let code = match self.session {
+            Some(_) if code == ABORTED => H3_REQUEST_CANCELLED,
+            Some(_) => H3_NO_ERROR,
+            None => code,
+        };
         self.quic.close(self.clock.for_quinn(now), code, Bytes::new());
         self.outgoing = Outgoing::default();
         self.phase = Phase::Closed { deadline };
@@ -234,7 +261,7 @@ impl Connection {
     fn take_events(&mut self, now: Instant) {
         while let Some(event) = self.quic.poll() {
             match event {
-                Event::Connected => self.open(),
+                Event::Connected => self.on_connected(),
                 Event::Stream(event) => self.on_stream_event(now, event),
                 Event::ConnectionLost { reason } => {
                     if matches!(self.phase, Phase::Handshake { .. } | Phase::Open) {
@@ -249,6 +276,15 @@ impl Connection {
         self.follow_address();
     }
 
+    fn on_connected(&mut self) {
+        self.session = self.door.take().and_then(|door| Session::start(&mut self.quic, door));
+        if self.session.is_none() {
+            return self.open();
+        }
+        self.incoming.is_webtransport = true;
+        self.outgoing.is_webtransport = true;
+    }
+
     fn open(&mut self) {
         if !matches!(self.phase, Phase::Handshake { .. }) {
             return;
@@ -257,53 +293,6 @@ impl Connection {
         self.has_opened = true;
         self.schedule.hurry();
         self.open_reliable_stream();
-    }
-
-    fn open_reliable_stream(&mut self) {
-        if self.quic.side().is_client()
-            && self.outgoing.stream.is_none()
-            && let Some(stream) = self.quic.streams().open(Dir::Bi)
-        {
-            self.use_reliable_stream(stream);
-        }
-    }
-
-    fn use_reliable_stream(&mut self, stream: StreamId) {
-        // What was lost of it is sent again before what was lost of a large message.
-        _ = self.quic.send_stream(stream).set_priority(1);
-        self.outgoing.stream = Some(stream);
-        // quinn would allow another once this one had ended.
-        self.quic.set_max_concurrent_streams(Dir::Bi, 0u8.into());
-    }
-
-    fn on_stream_event(&mut self, now: Instant, event: StreamEvent) {
-        match event {
-            StreamEvent::Opened { dir } => {
-                while let Some(stream) = self.quic.streams().accept(dir) {
-                    if dir == Dir::Bi {
-                        self.use_reliable_stream(stream);
-                    }
-                    self.incoming.on_readable(stream);
-                }
-            }
-            StreamEvent::Readable { id } => self.incoming.on_readable(id),
-            StreamEvent::Available { dir: Dir::Bi } if self.phase == Phase::Open => {
-                self.open_reliable_stream();
-            }
-            StreamEvent::Stopped { id, .. } if id.dir() == Dir::Uni => {
-                self.outgoing.on_large_stopped(&mut self.quic, id);
-            }
-            StreamEvent::Stopped { .. } if self.phase == Phase::Open => self.is_unheard = true,
-            StreamEvent::Stopped { .. } => self.end(now, FINISHED),
-            StreamEvent::Finished { id } if id.dir() == Dir::Bi => {
-                if let Phase::Closing { is_delivered, .. } = &mut self.phase {
-                    *is_delivered = true;
-                }
-            }
-            StreamEvent::Finished { .. }
-            | StreamEvent::Writable { .. }
-            | StreamEvent::Available { .. } => {}
-        }
     }
 
     /// quinn moves to a new address on one packet, and moves back if its challenge gets no answer.
@@ -331,7 +320,8 @@ impl Connection {
 
     fn current_link(&mut self) -> Link {
         let link = Link::new(self.proven_address);
-        max_unreliable(&mut self.quic).map_or(link, |size| link.with_max_unreliable(size))
+        let most = self.outgoing.max_unreliable(&mut self.quic);
+        most.map_or(link, |size| link.with_max_unreliable(size))
     }
 
     fn stall_deadline(&self, stall_timeout: Duration) -> Option<Instant> {

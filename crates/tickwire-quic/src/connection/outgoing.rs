@@ -12,6 +12,7 @@ use quinn_proto::{Connection, StreamId};
 use tickwire_core::{Delivery, Instant, Payload};
 
 use super::large::LargeLane;
+use super::webtransport::{DATAGRAM_HEAD, LARGE_HEAD};
 
 /// With this many reliable bytes waiting, the peer is blocked.
 const MAX_RELIABLE_BYTES: usize = 64 * 1024;
@@ -27,11 +28,14 @@ const LEAST_PACKET_ROOM: usize = 1150;
 const DATAGRAM_HEADER: usize = 3;
 /// A stream frame's type, stream, offset and length, in the first gigabyte.
 const STREAM_HEADER: usize = 9;
+/// A browser may drop a datagram of over about 1,200 bytes, whatever its QUIC has announced.
+const MAX_BROWSER_DATAGRAM: usize = 1180;
 
 #[derive(Default)]
 pub(super) struct Outgoing {
     /// Absent on a server until the client has spoken.
     pub(super) stream: Option<StreamId>,
+    pub(super) is_webtransport: bool,
     /// Each behind its length.
     reliable: BytesMut,
     datagrams: VecDeque<(Option<u32>, Bytes)>,
@@ -52,12 +56,12 @@ enum Lane {
 
 const LANES: [Lane; 3] = [Lane::Reliable, Lane::Datagrams, Lane::Large];
 
-/// The longest message that machines should put in one packet, if the peer takes datagrams.
-pub(super) fn max_unreliable(quic: &mut Connection) -> Option<usize> {
-    quic.datagrams().max_size().map(|size| size.saturating_sub(ACKNOWLEDGEMENT_ROOM))
-}
-
 impl Outgoing {
+    /// The longest message that machines should put in one packet, if the peer takes datagrams.
+    pub(super) fn max_unreliable(&self, quic: &mut Connection) -> Option<usize> {
+        self.max_datagram(quic).map(|size| size.saturating_sub(ACKNOWLEDGEMENT_ROOM))
+    }
+
     pub(super) fn push(
         &mut self,
         now: Instant,
@@ -77,8 +81,8 @@ impl Outgoing {
                 self.remove_datagram(at);
             }
         }
-        if quic.datagrams().max_size().is_none_or(|size| message.len() > size) {
-            self.large.push(now, key, message.into_bytes());
+        if self.max_datagram(quic).is_none_or(|size| message.len() > size) {
+            self.large.push(now, key, self.behind(LARGE_HEAD, message.into_bytes()));
             return self.watch_for_stall(now);
         }
         self.datagram_bytes += message.len() + DATAGRAM_HEADER;
@@ -183,20 +187,33 @@ impl Outgoing {
     ) -> usize {
         let mut used = 0;
         while let Some((_, message)) = self.datagrams.front() {
-            let size = message.len() + DATAGRAM_HEADER;
+            let size = message.len() + DATAGRAM_HEADER + usize::from(self.is_webtransport);
             if used + size > room && (used > 0 || !is_front) {
                 break;
             }
             used += size;
             let Some((key, message)) = self.remove_datagram(0) else { break };
-            if quic.datagrams().max_size().is_some_and(|most| message.len() <= most) {
-                _ = quic.datagrams().send(message, true);
+            if self.max_datagram(quic).is_some_and(|most| message.len() <= most) {
+                _ = quic.datagrams().send(self.behind(DATAGRAM_HEAD, message), true);
             } else {
                 // The path's packets have shrunk while it waited.
-                self.large.push(now, key, message);
+                self.large.push(now, key, self.behind(LARGE_HEAD, message));
             }
         }
         used
+    }
+
+    fn max_datagram(&self, quic: &mut Connection) -> Option<usize> {
+        let size = quic.datagrams().max_size()?;
+        match self.is_webtransport {
+            true => size.min(MAX_BROWSER_DATAGRAM).checked_sub(DATAGRAM_HEAD.len()),
+            false => Some(size),
+        }
+    }
+
+    /// The message as it travels: on WebTransport, behind `head`.
+    fn behind(&self, head: &[u8], message: Bytes) -> Bytes {
+        if self.is_webtransport { [head, &message].concat().into() } else { message }
     }
 
     fn remove_datagram(&mut self, at: usize) -> Option<(Option<u32>, Bytes)> {
@@ -212,5 +229,6 @@ impl Outgoing {
 
 /// The bytes of frames that one packet holds.
 fn packet_room(quic: &mut Connection) -> usize {
-    max_unreliable(quic).unwrap_or(0).max(LEAST_PACKET_ROOM) + DATAGRAM_HEADER
+    let most = quic.datagrams().max_size().unwrap_or(0);
+    most.saturating_sub(ACKNOWLEDGEMENT_ROOM).max(LEAST_PACKET_ROOM) + DATAGRAM_HEADER
 }

@@ -203,6 +203,8 @@ impl Connection {
         match self.outgoing.stream {
             // Finishing again does nothing.
             Some(stream) if !is_delivered => _ = self.quic.send_stream(stream).finish(),
+            // A browser is left to close by itself, or until the deadline.
+            Some(_) if self.session.is_some() => {}
             _ => self.end(now, FINISHED),
         }
     }

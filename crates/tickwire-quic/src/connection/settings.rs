@@ -26,7 +26,7 @@ const DATAGRAM_RECEIVE_BUFFER: usize = 64 * 1024;
 /// quinn gets one packet's worth at a time, which may be several hundred empty messages.
 const DATAGRAM_SEND_BUFFER: usize = 32 * 1024;
 
-pub(crate) fn transport_config(side: Side, gate: &Gate) -> Arc<TransportConfig> {
+pub(crate) fn transport_config(side: Side, gate: &Gate) -> TransportConfig {
     let (receive_window, large_messages) = match side {
         Side::Server => (SERVER_RECEIVE_WINDOW, SERVER_LARGE_MESSAGES),
         Side::Client => (WINDOW, LARGE_MESSAGES),
@@ -49,7 +49,7 @@ pub(crate) fn transport_config(side: Side, gate: &Gate) -> Arc<TransportConfig> 
         .time_threshold(1.25)
         // One large message that has arrived is worth more than halves of two.
         .send_fairness(false);
-    Arc::new(config)
+    config
 }
 
 pub(super) fn cause_of(error: &ConnectionError) -> CloseCause {

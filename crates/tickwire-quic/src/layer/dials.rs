@@ -169,7 +169,7 @@ impl Socket {
             return None;
         }
         let mut own_config = config.quinn().ok()?;
-        own_config.transport_config(transport_config(Side::Client, gate));
+        own_config.transport_config(transport_config(Side::Client, gate).into());
         let connected = self.quinn.as_mut()?.connect(now, own_config, address, &config.server_name);
         connected.inspect_err(|error| tracing::debug!(%error, %address, "cannot dial")).ok()
     }

@@ -275,13 +275,19 @@ impl Layer {
         let (endpoint, source) = (*endpoint, Source::of(incoming.remote_address()));
         let (config, gate) = (&self.servers[&endpoint], Gate::new(self.clock, self.now));
         let mut own_config = config.quinn.clone();
-        own_config.transport_config(transport_config(Side::Server, &gate));
+        let mut transport = transport_config(Side::Server, &gate);
+        if config.door.is_some() {
+            // A browser's request takes one, beside the reliable stream.
+            transport.max_concurrent_bidi_streams(2u8.into());
+        }
+        own_config.transport_config(transport.into());
         let quinn_now = self.clock.for_quinn(self.now);
         match quinn.accept(incoming, quinn_now, self.packets.scratch(), Some(own_config.into())) {
             Ok((handle, quic)) => {
                 *users += 1;
                 let connection =
                     Connection::new(self.clock, self.now, quic, gate, id, config.max_message_len);
+                let connection = connection.with_door(config.door.clone());
                 self.add(connection, handle, endpoint, Origin::Accepted(source));
             }
             Err(error) => {

@@ -1,5 +1,7 @@
 //! The QUIC layer in virtual time: in the simulator, and against a peer that breaks the rules.
 
+#[cfg(feature = "webtransport")]
+mod browsers;
 mod certificates;
 mod congestion;
 mod connections;
