@@ -328,7 +328,9 @@ async function openWebSocket(base, protocol, givenUp) {
  * @returns {Promise<Carrier>}
  */
 async function openWebTransport(base, { protocol, port, fingerprints }, givenUp) {
-  const transport = new WebTransport(`https://${base.hostname}:${port}/${protocol}`, {
+  // Chromium would try `localhost` only by IPv6, on which a server rarely listens.
+  const host = base.hostname === "localhost" ? "127.0.0.1" : base.hostname;
+  const transport = new WebTransport(`https://${host}:${port}/${protocol}`, {
     serverCertificateHashes: fingerprints.map((hex) => ({ algorithm: "sha-256", value: fromHex(hex) })),
   });
   transport.closed.catch(ignore);

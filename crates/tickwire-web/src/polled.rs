@@ -122,7 +122,8 @@ impl<N: Node> Polled<N> {
             self.transmitted.clear();
             if let Some(request) = self.node.poll_request() {
                 self.grant(now, request);
-            } else if let Some((_, transmit)) = self.node.poll_transmit(now, &mut self.transmitted) {
+            } else if let Some((_, transmit)) = self.node.poll_transmit(now, &mut self.transmitted)
+            {
                 self.transmit(now, &transmit);
             } else {
                 break;
@@ -184,7 +185,9 @@ impl<N: Node> Polled<N> {
 
     fn transmit(&mut self, now: Instant, transmit: &Transmit) {
         let peer = transmit.peer();
-        let Some(connection) = self.connection.as_mut().filter(|it| it.peer == peer) else { return };
+        let Some(connection) = self.connection.as_mut().filter(|it| it.peer == peer) else {
+            return;
+        };
         match transmit.action() {
             Action::Send(delivery) => {
                 let message = transmit.payload(&self.transmitted);

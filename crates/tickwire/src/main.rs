@@ -27,6 +27,7 @@ mod serve;
 mod signals;
 mod sim;
 mod spool;
+mod types;
 mod value;
 mod watch;
 
@@ -47,9 +48,10 @@ enum Command {
     Decode(convert::Decode),
     Encode(convert::Encode),
     Delta(delta::Args),
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     Bot(bot::Args),
     Watch(watch::Args),
+    Types(types::Args),
     Sim(sim::Args),
     Discover(discover::Args),
     Account(account::Args),
@@ -77,6 +79,7 @@ fn run(command: Command, out: &output::Output) -> anyhow::Result<()> {
         Command::Serve(args) => args.run(out),
         Command::Bot(args) => args.run(out),
         Command::Watch(args) => args.run(out),
+        Command::Types(args) => args.run(out),
         Command::Sim(args) => args.run(out),
         Command::Discover(args) => args.run(out),
         Command::Account(args) => args.run(out),

@@ -49,7 +49,9 @@ fn is_own(page: &Url, host: &str, bound: SocketAddr) -> bool {
         return false;
     }
     if !bound.ip().is_loopback() {
-        return Url::parse(&format!("https://{host}")).is_ok_and(|url| url.host() == page.host());
+        let Ok(dialled) = Url::parse(&format!("https://{host}")) else { return false };
+        let names = (page.host_str(), dialled.host_str());
+        return names.0 == names.1 || names == (Some("localhost"), Some("127.0.0.1"));
     }
     match page.host() {
         Some(Host::Domain(name)) => name == "localhost",

@@ -93,6 +93,7 @@ fn only_listed_sites_and_the_servers_own_pages_are_let_in() {
         ("0.0.0.0:8080", "http://play.example:8080", "Play.example:7440", true),
         ("0.0.0.0:8080", "http://play.example:8081", "play.example:7440", false),
         ("0.0.0.0:8080", "http://evil.example:8080", "play.example:7440", false),
+        ("0.0.0.0:8080", "http://localhost:8080", "127.0.0.1:7440", true),
         ("0.0.0.0:443", "https://play.example", "play.example", true),
         ("[::]:8080", "http://[2001:db8::1]:8080", "[2001:db8::1]:7440", true),
         ("127.0.0.1:8080", "http://localhost:8080", "127.0.0.1:7440", true),
@@ -108,7 +109,8 @@ fn only_listed_sites_and_the_servers_own_pages_are_let_in() {
     assert!(browsers.allows(None, ""));
     let anyone = Browsers::new(Origins::default().allow("*").unwrap(), SystemTime::now()).unwrap();
     assert!(anyone.allows(Some(b"null"), ""));
-    for text in ["", "example.com", "localhost:5173", "https://a.example/game", "https://*.example"] {
+    for text in ["", "example.com", "localhost:5173", "https://a.example/game", "https://*.example"]
+    {
         assert!(Origins::default().allow(text).is_err(), "{text}");
     }
 }

@@ -12,6 +12,7 @@ mod quic;
 mod ronin;
 mod rtype;
 mod scene;
+mod web;
 
 use std::io::Write;
 use std::net::SocketAddr;
@@ -76,6 +77,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     hall: hall::Args,
     #[command(flatten)]
+    web: web::Args,
+    #[command(flatten)]
     arena: arena::Args,
 }
 
@@ -104,6 +107,7 @@ impl Args {
         self.bnet.check(self.protocol)?;
         self.quic.check(self.protocol)?;
         self.hall.check(self.protocol)?;
+        self.web.check(self.protocol)?;
         self.arena.check(self.protocol)?;
         let has_accounts = [("--accounts", self.accounts.is_some())];
         self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_accounts)?;

@@ -47,8 +47,9 @@ pub(super) async fn listen<M: Machine>(
         })?;
     let current = certificate.current();
     let driver = Driver::listen_quic(address, current.config, machine).await;
-    let driver = driver.with_context(|| cannot_listen(address, "--listen"))?;
+    let mut driver = driver.with_context(|| cannot_listen(address, "--listen"))?;
     writeln!(out, "fingerprint {}", current.fingerprint)?;
+    args.web.listen(&mut driver, args.quic.cert.is_some(), out).await?;
     Ok((driver, certificate))
 }
 

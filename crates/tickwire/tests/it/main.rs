@@ -27,6 +27,7 @@ mod spellings;
 mod streams;
 mod summaries;
 #[cfg(unix)]
+mod types;
 mod unread;
 mod vectors;
 mod views;
