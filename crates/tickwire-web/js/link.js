@@ -5,6 +5,8 @@
 
 /** How long WebTransport has to itself. Where UDP is blocked, it fails only by silence. */
 const HEAD_START_MS = 1500;
+/** Its head start where it has lost before, so that a player who resumes is soon back. */
+const SECOND_CHANCE_MS = 300;
 const DIAL_TIMEOUT_MS = 10_000;
 /** How long a close waits for the server to take the last bytes. */
 const LINGER_MS = 2000;
@@ -19,6 +21,9 @@ const MAX_WAITING_BYTES = 64 << 20;
 const MAX_DATAGRAM_LEN = 1150;
 const PREFIX_LEN = 4;
 const HIDDEN_TICK_MS = 25;
+
+/** The hosts to which WebTransport has been too slow. @type {Set<string>} */
+const silentHosts = new Set();
 
 /**
  * @typedef {"webtransport" | "websocket"} CarrierName
@@ -233,11 +238,13 @@ async function dial(address, protocol, only, dropped) {
     if (only === "websocket") return await openWebSocket(base, protocol, givenUp.signal);
     const first = openWebTransport(base, directions, givenUp.signal);
     if (only === "webtransport") return await first;
-    const headStart = new Promise((resolve) => setTimeout(resolve, HEAD_START_MS));
-    const early = await Promise.race([first.catch(() => undefined), headStart.then(() => undefined)]);
+    const patience = silentHosts.delete(base.host) ? SECOND_CHANCE_MS : HEAD_START_MS;
+    const headStart = new Promise((resolve) => setTimeout(resolve, patience));
+    const early = await Promise.race([first.catch(ignore), headStart.then(ignore)]);
     if (early !== undefined) return early;
     const attempts = [first, openWebSocket(base, protocol, givenUp.signal)];
     const winner = await Promise.any(attempts);
+    if (winner.name === "websocket") silentHosts.add(base.host);
     for (const attempt of attempts) {
       attempt.then((carrier) => carrier === winner || carrier.abort(), ignore);
     }

@@ -77,6 +77,7 @@ fn type_of(shape: &Shape) -> String {
     match shape {
         Shape::Bool => "boolean".into(),
         Shape::U64 | Shape::I64 => "bigint".into(),
+        Shape::Quaternion(_) => "[x: number, y: number, z: number, w: number]".into(),
         Shape::String => "string".into(),
         Shape::Option(item) => format!("{} | null", type_of(item)),
         Shape::List(item) => format!("Array<{}>", type_of(item)),

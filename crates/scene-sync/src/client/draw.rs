@@ -103,6 +103,15 @@ impl Client {
         self.drawn_where(now, |_| true)
     }
 
+    /// As [`drawn`](Self::drawn), for a kind by name, and with no copy of the values.
+    pub fn drawn_ids(&self, now: Instant, kind: &str) -> Vec<EntityId> {
+        let Some(time) = self.drawn_time(now) else { return Vec::new() };
+        let is_wanted = |it: &KindEntry| it.name() == kind;
+        let mut ids = self.candidates(is_wanted);
+        ids.retain(|&id| self.drawn_replica(id, time).is_some_and(|it| is_wanted(it.kind())));
+        ids
+    }
+
     /// A property as it is to be drawn at `now`, or `None` if its entity is not [`drawn`](Self::drawn).
     ///
     /// A predicted property is blended between its last two steps, with recent corrections smoothed
@@ -205,14 +214,20 @@ impl Client {
         Some(value)
     }
 
-    fn drawn_where(&self, now: Instant, is_wanted: impl Fn(&KindEntry) -> bool) -> Vec<Snapshot> {
-        let Some(time) = self.drawn_time(now) else { return Vec::new() };
+    /// The ids that may be drawn as one of the wanted kinds, in order.
+    fn candidates(&self, is_wanted: impl Fn(&KindEntry) -> bool) -> Vec<EntityId> {
         let departed = self.departed.replicas.iter().map(|(id, (_, replica))| (id, replica));
         let all = self.entities.iter().chain(departed).chain(self.predictions.ghosts());
         let mut ids: Vec<_> =
             all.filter(|(_, it)| is_wanted(it.kind())).map(|(&id, _)| id).collect();
         ids.sort_unstable();
         ids.dedup();
+        ids
+    }
+
+    fn drawn_where(&self, now: Instant, is_wanted: impl Fn(&KindEntry) -> bool) -> Vec<Snapshot> {
+        let Some(time) = self.drawn_time(now) else { return Vec::new() };
+        let ids = self.candidates(&is_wanted);
         let snapshot = |id| {
             let replica = self.drawn_replica(id, time).filter(|it| is_wanted(it.kind()))?;
             let value = |index: u8| match self.predicted_segment(now, (id, index)) {
