@@ -28,5 +28,6 @@ pub use roles::{Activity, Occupancy, Player, PlayerEvent, Server, ServerEvent, T
 #[doc = include_str!("../../../docs/quic.md")]
 #[doc = include_str!("../../../docs/ronin.md")]
 #[doc = include_str!("../../../docs/scene.md")]
+#[doc = include_str!("../../../docs/scene-time.md")]
 #[doc = include_str!("../../../docs/simulator.md")]
 struct Pages;

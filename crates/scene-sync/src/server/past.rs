@@ -13,7 +13,7 @@ use tickwire_core::Instant;
 
 use super::Server;
 use super::entity::{Cell, Entity};
-use super::seats::SeatId;
+use super::seats::{SeatId, Seats};
 use crate::access::{Key, PropertyKey};
 use crate::flow::REST_AFTER;
 use crate::info::Mode;
@@ -91,6 +91,18 @@ impl OwnerClock {
         let time = instant(micros(made_at) + self.offset.at(now));
         let time = if self.transits.is_empty() { now } else { time };
         rounded(time.clamp(now.saturating_sub(stride), now + REST_AFTER))
+    }
+}
+
+impl Seats {
+    fn announce_teleport(&mut self, id: EntityId, entity: &Entity, property: u8, time: Instant) {
+        let notice = Packet::Teleported { entity: id, property, time: time.as_micros() };
+        for &seat in entity.viewers.iter() {
+            if self[seat].is_timed() && entity.holder(property) != Some(seat) {
+                self.send_notice(seat, &notice);
+                self.wake_soon(seat);
+            }
+        }
     }
 }
 
@@ -182,7 +194,11 @@ impl Server {
             let converted = clock.convert(self.now, time, stride);
             clock.last_teleport = (time, converted.saturating_sub(OWNER_TELEPORT_SLACK));
         }
-        self.past.teleports.insert((id, index), Moment::At(clock.last_teleport.1));
+        let time = clock.last_teleport.1;
+        // Its value may have left already, so the first notice does not wait for a tick.
+        if self.past.teleports.insert((id, index), Moment::At(time)) != Some(Moment::At(time)) {
+            self.seats.announce_teleport(id, &self.entities[&id], index, time);
+        }
     }
 
     /// Tells viewers of the recent teleports. Each tick does.
@@ -193,18 +209,14 @@ impl Server {
             if let Some(track) = &mut entity.cell_mut(property).track {
                 track.jump(time);
             }
-            let notice = Packet::Teleported { entity: id, property, time: time.as_micros() };
-            for &seat in entity.viewers.iter() {
-                if self.seats[seat].is_timed() && entity.holder(property) != Some(seat) {
-                    self.seats.send_notice(seat, &notice);
-                }
-            }
+            self.seats.announce_teleport(id, entity, property, time);
             self.now - time < TELEPORT_NOTICE
         });
     }
 
     pub(super) fn record_writes(&mut self) {
-        let (stride, horizon) = (self.stride(), self.within_reach(Instant::ZERO));
+        let stride = self.steps.map_or(self.stride(), |steps| steps.interval);
+        let horizon = self.within_reach(Instant::ZERO);
         let mut writes = mem::take(&mut self.past.unrecorded);
         for (id, index, moment, value) in writes.drain(..) {
             let Some(entity) = self.entities.get_mut(&id) else { continue };

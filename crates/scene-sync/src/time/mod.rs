@@ -12,7 +12,7 @@ use tickwire_core::Instant;
 pub(crate) use self::moments::{Moment, Moments};
 pub(crate) use self::offset::Offset;
 pub(crate) use self::peaks::Peaks;
-pub(crate) use self::track::{Segment, Track};
+pub(crate) use self::track::{Gaps, Segment, Track};
 use crate::wire::TIME_UNIT_MICROS;
 
 /// A loop that falls further behind than this skips steps, and does not rush through them.

@@ -27,13 +27,21 @@ pub(crate) struct Track {
     jumps: [Instant; 2],
 }
 
+/// The time from a track's newest sample back to the one before, and from that back to the next.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gaps {
+    pub(crate) latest: Duration,
+    pub(crate) before: Duration,
+}
+
 /// What the value does after the newest sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Motion {
     /// It is moving if another sample follows soon.
     #[default]
     Unknown,
-    Moving,
+    /// With the time from the sample before, if it was moving then too.
+    Moving(Option<Duration>),
     Still,
 }
 
@@ -43,21 +51,27 @@ impl Track {
     }
 
     /// Adds a sample, in its place even if it was overtaken. `stride` is how long a moving value
-    /// usually takes from one to the next. If it continues a motion, gives the time of the one before.
+    /// usually takes from one to the next. If it continues a steady motion, gives the last two gaps.
     #[inline]
-    pub(crate) fn add(&mut self, time: Instant, value: &[u8], stride: Duration) -> Option<Instant> {
+    pub(crate) fn add(&mut self, time: Instant, value: &[u8], stride: Duration) -> Option<Gaps> {
         let mut continues = None;
         match self.newest() {
             Some((newest, _)) if time <= newest => _ = self.samples.at(time)?,
             Some((newest, previous)) => {
                 let is_same = **previous == *value;
+                let mut gap = Some(time - newest).filter(|&gap| gap <= REST_AFTER);
                 match self.motion {
-                    Motion::Moving => continues = Some(newest),
+                    Motion::Moving(before) => {
+                        continues = before.map(|before| Gaps { latest: time - newest, before });
+                    }
                     Motion::Unknown if time - newest <= REST_AFTER => {}
                     _ if time - newest <= stride => {}
-                    _ => self.samples.insert(time.saturating_sub(stride), previous.clone()),
+                    _ => {
+                        self.samples.insert(time.saturating_sub(stride), previous.clone());
+                        gap = None;
+                    }
                 }
-                self.motion = if is_same { Motion::Still } else { Motion::Moving };
+                self.motion = if is_same { Motion::Still } else { Motion::Moving(gap) };
             }
             None => {}
         }
@@ -112,7 +126,7 @@ impl Track {
                 Some(_) => (to, to, 0.0),
             });
         }
-        let is_moving = self.motion == Motion::Moving && !extrapolation.is_zero();
+        let is_moving = matches!(self.motion, Motion::Moving(_)) && !extrapolation.is_zero();
         Some(match earlier.next().filter(|_| is_moving) {
             Some((start, before)) if self.jump_between(start, time).is_none() => {
                 (before, from, part(start, from_time, time.min(from_time + extrapolation)))

@@ -6,8 +6,8 @@ use super::field::{PLAYER_RADIUS, Point, WALLS, blend, distance, trace};
 use super::rules::{BLAST_RADIUS, FULL_HEALTH};
 use super::schema::{Blast, Crate, Match, Phase, Player, Shot};
 
-const RIFLE_DAMAGE: u8 = 20;
-const BLAST_DAMAGE: u8 = 45;
+const RIFLE_DAMAGE: u8 = 10;
+const BLAST_DAMAGE: u8 = 40;
 /// In seconds, as are the next three.
 const RESPAWN_TIME: u8 = 2;
 const LOBBY_TIME: u16 = 3;
@@ -105,7 +105,10 @@ pub(super) fn pass_second(server: &mut Server) -> Result<(), SceneError> {
     for (id, player) in players.iter().filter(|(_, player)| player.health == 0) {
         match player.respawn_in.checked_sub(1) {
             Some(left) => server.set(*id, Player::RESPAWN_IN, left)?,
-            None => respawn(server, *id)?,
+            None => {
+                server.teleport(*id, Player::POSITION, safest_point(server))?;
+                server.set(*id, Player::HEALTH, FULL_HEALTH)?;
+            }
         }
     }
 
@@ -119,10 +122,7 @@ pub(super) fn pass_second(server: &mut Server) -> Result<(), SceneError> {
         (Phase::Over, _) => (Phase::Lobby, LOBBY_TIME),
     };
     if (standing.phase, phase) == (Phase::Lobby, Phase::Playing) {
-        for (player, _) in players {
-            server.set(player, Player::SCORE, 0)?;
-            respawn(server, player)?;
-        }
+        players.iter().try_for_each(|(player, _)| server.set(*player, Player::SCORE, 0))?;
     }
     server.set(id, Match::PHASE, phase)?;
     server.set(id, Match::SECONDS_LEFT, seconds_left)
@@ -139,11 +139,6 @@ fn hurt(server: &mut Server, victim: EntityId, damage: u8, by: EntityId) -> Resu
         }
     }
     Ok(())
-}
-
-fn respawn(server: &mut Server, player: EntityId) -> Result<(), SceneError> {
-    server.teleport(player, Player::POSITION, safest_point(server))?;
-    server.set(player, Player::HEALTH, FULL_HEALTH)
 }
 
 /// The spawn point that is furthest from its nearest player.

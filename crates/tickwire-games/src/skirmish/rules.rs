@@ -19,8 +19,8 @@ pub const BLAST_RADIUS: f32 = 2.0;
 const RUNNING_SPEED: f32 = 6.0;
 const ROCKET_SPEED: f32 = 14.0;
 /// In milliseconds.
-const RIFLE_RELOAD: u16 = 300;
-const ROCKET_RELOAD: u16 = 900;
+const RIFLE_RELOAD: u16 = 150;
+const ROCKET_RELOAD: u16 = 600;
 
 /// Plays one step of a player. `controls` is `None` if its input never came.
 pub fn step(step: &mut Step<'_>, controls: Option<Controls>) -> Result<(), SceneError> {

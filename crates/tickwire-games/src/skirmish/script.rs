@@ -53,7 +53,7 @@ impl Script {
             }
             if now >= self.next_shot {
                 self.shoot(&screen);
-                self.next_shot = now + Duration::from_millis(self.rng.random_range(350..900));
+                self.next_shot = now + Duration::from_millis(self.rng.random_range(180..450));
             }
         }
         self.controls
@@ -78,7 +78,7 @@ impl Script {
         let in_sight: Vec<_> = screen.enemies.iter().filter(is_in_sight).collect();
         let Some(&&(_, target)) = in_sight.choose(&mut self.rng) else { return };
         self.controls.aim = target.map(|it| it + self.rng.random_range(-WOBBLE..WOBBLE));
-        self.controls.rocket = self.rng.random_ratio(1, 6);
+        self.controls.rocket = self.rng.random_ratio(1, 12);
         self.controls.rifle = !self.controls.rocket;
     }
 }

@@ -268,13 +268,24 @@ impl Client {
             prediction.log.pop_front();
         }
         prediction.log.push_back(logged);
+        let steered = prediction.scene(self).value(prediction.key).cloned();
         let runner = &mut Runner { client: self, step, ghost_count, touches };
         let outcome = prediction.run(runner, prediction.log.len() - 1, false);
+        // The steered property stays in the group, even while its player stands still.
+        touches.extend(steered.map(|before| Touch {
+            key: prediction.key,
+            before,
+            is_teleport: false,
+        }));
 
         // What the timeline shows of a property, as it joins the group or leaves it.
         let on_timeline = |(id, index): Key| {
             let replica = self.entities.get(&id).filter(|it| it.born <= view)?;
             let (from, to, part) = self.segment(replica, index, view);
+            let cell = &replica.cells[usize::from(index)];
+            if cell.track.jump_between(view, cell.made_at).is_some() {
+                return None;
+            }
             Some(if part < 0.5 { from } else { to })
         };
         let mut members = mem::take(&mut prediction.members);

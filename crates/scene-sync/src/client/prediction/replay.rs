@@ -82,8 +82,11 @@ impl Prediction {
             && let Some(step) = self.log.pop_front()
         {
             for effect in step.effects {
-                let Effect::Changed(key, _) = effect else { continue };
-                if !self.is_superseded(client, key, confirmed) {
+                if let Effect::Spawned(id) = effect {
+                    self.ghosts.retain(|ghost| ghost.id != id || id.is_predicted());
+                } else if let Effect::Changed(key, _) = effect
+                    && !self.is_superseded(client, key, confirmed)
+                {
                     // The later steps built on it.
                     for later in self.log.iter_mut().filter(|it| it.confirmed.is_some()) {
                         later
