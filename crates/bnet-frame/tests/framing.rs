@@ -144,7 +144,7 @@ fn assert_all_read(reads: &[&[u8]], limit: usize, expected: &[Vec<u8>]) {
 }
 
 #[test]
-fn b01_any_split_gives_the_same_frames() {
+fn any_split_gives_the_same_frames() {
     let payloads = [b"one".to_vec(), vec![7; 300], b"3".to_vec()];
     let stream = stream(&payloads);
     for at in 0..=stream.len() {
@@ -154,7 +154,7 @@ fn b01_any_split_gives_the_same_frames() {
 }
 
 #[test]
-fn b02_writer_and_readers_agree_on_the_limit() {
+fn writer_and_readers_agree_on_the_limit() {
     for len in [DEFAULT_LIMIT - 1, DEFAULT_LIMIT] {
         let mut written = Vec::new();
         FrameWriter::default().write(&vec![1; len], &mut written).unwrap();
@@ -172,14 +172,14 @@ fn b02_writer_and_readers_agree_on_the_limit() {
 }
 
 #[test]
-fn b03_an_empty_frame_comes_at_once() {
+fn an_empty_frame_comes_at_once() {
     assert_all_read(&[&[0; 4]], 9, &[vec![]]);
     assert_all_read(&[&[0; 3], &[0]], 9, &[vec![]]);
     assert_all_read(&[b"\0\0\0\0\0\0\0\x01x"], 9, &[vec![], b"x".to_vec()]);
 }
 
 #[test]
-fn b25_a_huge_prefix_fails_at_once_and_for_good() {
+fn a_huge_prefix_fails_at_once_and_for_good() {
     let refusal = Err(FrameError::TooLarge { len: u32::MAX as usize, limit: DEFAULT_LIMIT });
     for mut way in ways(DEFAULT_LIMIT) {
         let mut frames = Vec::new();

@@ -27,7 +27,7 @@ fn events<D, S>(room: &mut Room<u8, D, S>) -> Vec<Event<u8>> {
 }
 
 #[test]
-fn b16_the_longest_present_player_succeeds_the_host_and_can_start() {
+fn the_longest_present_player_succeeds_the_host_and_can_start() {
     let mut room = ready_room(Config::default(), 3);
     // Coming back puts a player last, whatever their id.
     room.leave(at(1), 2).unwrap();
@@ -42,7 +42,7 @@ fn b16_the_longest_present_player_succeeds_the_host_and_can_start() {
 }
 
 #[test]
-fn b17_a_cancelled_countdown_starts_nothing_and_the_next_runs_in_full() {
+fn a_cancelled_countdown_starts_nothing_and_the_next_runs_in_full() {
     for (cancelled_at, by_leaving) in [(1, false), (3_000, false), (2_999, true), (3_000, true)] {
         let mut room = ready_room(Config::default().min_players(2), 2);
         room.start(at(0), 1).unwrap();

@@ -37,7 +37,7 @@ fn delta(client: &mut Harness<Client>, current_tick: u32, from_tick: u32, place:
 }
 
 #[test]
-fn b13_two_deltas_against_one_baseline_end_at_the_newer_in_either_order() {
+fn two_deltas_against_one_baseline_end_at_the_newer_in_either_order() {
     for order in [[(3, 0), (5, 1)], [(5, 1), (3, 0)]] {
         let mut client = playing(ClientConfig::default());
         tell(&mut client, keyframe(1, &[1, 1]));
@@ -49,7 +49,7 @@ fn b13_two_deltas_against_one_baseline_end_at_the_newer_in_either_order() {
 }
 
 #[test]
-fn b14_a_stale_snapshot_is_never_a_baseline_and_a_keyframe_restores() {
+fn a_stale_snapshot_is_never_a_baseline_and_a_keyframe_restores() {
     let mut client = playing(ClientConfig::default());
     tell(&mut client, keyframe(10, &[10, 10]));
     client.drain();
@@ -76,7 +76,7 @@ fn with_no_extension_it_sends_none_and_takes_none() {
 }
 
 #[test]
-fn b05_it_reports_the_reason_and_not_the_close_that_follows() {
+fn it_reports_the_reason_and_not_the_close_that_follows() {
     let (reason, message) = (Reason::FULL, "no room");
     let mut refused = client_harness(ClientConfig::default());
     tell(&mut refused, Packet::JoinFailed { reason, message });
@@ -92,7 +92,7 @@ fn b05_it_reports_the_reason_and_not_the_close_that_follows() {
 }
 
 #[test]
-fn b06_a_session_ends_once_in_any_order() {
+fn a_session_ends_once_in_any_order() {
     for order in orders() {
         let mut client = playing(ClientConfig::default());
         for step in order {
@@ -113,7 +113,7 @@ fn b06_a_session_ends_once_in_any_order() {
 }
 
 #[test]
-fn b09_a_silent_server_is_given_up_in_every_state() {
+fn a_silent_server_is_given_up_in_every_state() {
     for (is_joined, is_blocked, reason, last) in [
         (false, false, Why::HandshakeTimeout, Action::Close),
         (false, true, Why::HandshakeTimeout, Action::Abort),

@@ -32,7 +32,7 @@ fn a_join_is_answered_in_order_and_everyone_is_updated() {
 }
 
 #[test]
-fn b05_each_refusal_is_sent_before_the_close() {
+fn each_refusal_is_sent_before_the_close() {
     let long = [&b"\x0b\x01\x00\x21"[..], &[b'x'; 33]].concat();
     let lobby = |seats| Table::new(ServerConfig::default().max_clients(seats), 1);
     for (mut table, join, reason) in [
@@ -57,7 +57,7 @@ fn b05_each_refusal_is_sent_before_the_close() {
 }
 
 #[test]
-fn b05_a_kick_gives_its_reason_to_a_client_that_asked_even_when_blocked() {
+fn a_kick_gives_its_reason_to_a_client_that_asked_even_when_blocked() {
     let mut table = Table::new(ServerConfig::default(), 1);
     table.join(2, Features::GOODBYE);
     table.forget();
@@ -72,7 +72,7 @@ fn b05_a_kick_gives_its_reason_to_a_client_that_asked_even_when_blocked() {
 }
 
 #[test]
-fn b06_a_connection_ends_once_in_any_order() {
+fn a_connection_ends_once_in_any_order() {
     for order in orders() {
         let mut table = Table::new(ServerConfig::default(), 1);
         for step in order {
@@ -96,7 +96,7 @@ fn b06_a_connection_ends_once_in_any_order() {
 }
 
 #[test]
-fn b09_silent_peers_in_every_state_are_gone_in_a_few_deadlines() {
+fn silent_peers_in_every_state_are_gone_in_a_few_deadlines() {
     let mut table = Table::playing(ServerConfig::default().late_join(true), 2);
     table.join(3, Features::ACKNOWLEDGEMENTS | Features::GOODBYE);
     table.open(4);
@@ -119,7 +119,7 @@ fn b09_silent_peers_in_every_state_are_gone_in_a_few_deadlines() {
 }
 
 #[test]
-fn b16_a_host_that_times_out_is_succeeded_by_one_who_can_start() {
+fn a_host_that_times_out_is_succeeded_by_one_who_can_start() {
     let mut table = Table::new(ServerConfig::default().idle_timeout(ms(1_000)), 3);
     table.wait(500);
     [2, 3].into_iter().for_each(|n| table.send(n, Packet::PlayerReady));
@@ -134,7 +134,7 @@ fn b16_a_host_that_times_out_is_succeeded_by_one_who_can_start() {
 }
 
 #[test]
-fn b17_an_unready_or_a_join_cancels_the_countdown_for_all() {
+fn an_unready_or_a_join_cancels_the_countdown_for_all() {
     let mut table = Table::new(ServerConfig::default(), 2);
     table.start(2);
     table.wait(2_999);

@@ -67,7 +67,7 @@ fn an_unknown_case_keeps_its_number_and_bytes() {
 }
 
 #[test]
-fn b04_an_unknown_enum_number_is_never_the_zero_variant() {
+fn an_unknown_enum_number_is_never_the_zero_variant() {
     let decoded = v2::decode(&odd("unknown-enum/negative"));
     let Ok(Decoded::Known(Message::OperationError(mut error))) = decoded else { panic!() };
     assert_eq!(error.code(), Err(UnknownValue(-5278)));

@@ -142,7 +142,7 @@ fn it_pings_every_ten_seconds_and_matches_pongs_in_order() {
 }
 
 #[test]
-fn b08_messages_keep_a_client_alive_while_the_pong_waits() {
+fn messages_keep_a_client_alive_while_the_pong_waits() {
     let mut client = authenticated_client(ClientConfig::default());
     for _ in 0..90 {
         client.advance(secs(1));

@@ -96,7 +96,7 @@ fn a_session_of_another_version() {
 }
 
 #[test]
-fn b05_the_reason_precedes_the_close_and_is_what_the_client_reports() {
+fn the_reason_precedes_the_close_and_is_what_the_client_reports() {
     for (is_in, reason) in [(false, Reason::AuthFailed), (true, Reason::GmKick)] {
         let mut pair = Pair::new(ClientConfig::default());
         if is_in {
@@ -142,7 +142,7 @@ fn end_in_every_order<M: Machine<Event: Debug>>(
 }
 
 #[test]
-fn b06_a_session_ends_once_whatever_the_order() {
+fn a_session_ends_once_whatever_the_order() {
     end_in_every_order(
         || authenticated_client(ClientConfig::default()),
         |client| client.call(|client, now| client.disconnect(now)),
@@ -167,7 +167,7 @@ fn assert_comes_to_rest<M: Machine<Event: Debug>>(mut machine: Harness<M>) {
 }
 
 #[test]
-fn b09_every_state_comes_to_rest_with_a_silent_peer() {
+fn every_state_comes_to_rest_with_a_silent_peer() {
     for (stage, is_blocked) in (0..4).flat_map(|stage| [(stage, false), (stage, true)]) {
         let (mut client, mut zone) =
             (dialling_client(ClientConfig::default()), open_zone(ZoneConfig::default()));

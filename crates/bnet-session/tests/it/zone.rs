@@ -177,7 +177,7 @@ fn shutting_down_says_goodbye_to_all() {
 }
 
 #[test]
-fn b08_bytes_keep_a_session_alive_without_a_ping() {
+fn bytes_keep_a_session_alive_without_a_ping() {
     let mut zone = authenticated_zone(ZoneConfig::default());
     for byte in request().iter().cycle().take(90) {
         zone.advance(secs(1));

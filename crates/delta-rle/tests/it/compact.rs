@@ -66,7 +66,7 @@ fn a_word_that_straddles_the_end_is_not_widened() {
 }
 
 #[test]
-fn b15_a_bad_delta_names_its_offset_and_changes_nothing() {
+fn a_bad_delta_names_its_offset_and_changes_nothing() {
     for (delta, kind, offset) in [
         ("", Truncated, 0),
         ("04 00 0101 03 0a", Truncated, 4),

@@ -4,7 +4,7 @@ use delta_rle::{Config, FeedConfig, Format, Packet, Received, Receiver, SplitPac
 use crate::support::*;
 
 #[test]
-fn b13_deltas_on_one_baseline_end_the_same_in_either_order() {
+fn deltas_on_one_baseline_end_the_same_in_either_order() {
     for (order, second) in [([0, 1], Received::Snapshot(5)), ([1, 0], Received::Stale)] {
         let mut pair = Pair::new(acknowledged());
         pair.play(1);
@@ -17,7 +17,7 @@ fn b13_deltas_on_one_baseline_end_the_same_in_either_order() {
 }
 
 #[test]
-fn b14_a_stale_snapshot_is_no_baseline_and_a_keyframe_recovers() {
+fn a_stale_snapshot_is_no_baseline_and_a_keyframe_recovers() {
     let mut pair = Pair::new(acknowledged());
     let (seven, ten) = (pair.tick(7), pair.tick(10));
     for (packet, outcome) in [(ten, Received::Snapshot(10)), (seven, Received::Stale)] {
@@ -39,7 +39,7 @@ fn b14_a_stale_snapshot_is_no_baseline_and_a_keyframe_recovers() {
 }
 
 #[test]
-fn b15_a_bad_delta_changes_nothing_and_is_not_acknowledged() {
+fn a_bad_delta_changes_nothing_and_is_not_acknowledged() {
     let mut pair = Pair::new(acknowledged());
     pair.play(1);
     for (packet, kind, offset) in [

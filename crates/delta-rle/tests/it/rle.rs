@@ -59,7 +59,7 @@ fn takes_empty_copies_and_a_skip_to_the_very_end() {
 }
 
 #[test]
-fn b15_a_bad_run_names_its_offset_and_changes_nothing() {
+fn a_bad_run_names_its_offset_and_changes_nothing() {
     for (bad, kind, offset) in [
         ("010000", Truncated, 9),
         ("01000000 01", Truncated, 13),

@@ -19,7 +19,7 @@ fn nothing_is_sent_before_a_login_and_silence_is_closed() {
 }
 
 #[test]
-fn b05_a_reason_precedes_the_close() {
+fn a_reason_precedes_the_close() {
     let mut lobby = Lobby::with_players(config(), 2);
     let refused = lobby.connect(3);
     lobby.answer(Answer::Refused(Reason::WrongCredentials));
@@ -31,7 +31,7 @@ fn b05_a_reason_precedes_the_close() {
 }
 
 #[test]
-fn b04_an_unknown_refusal_is_no_success() {
+fn an_unknown_refusal_is_no_success() {
     let mut lobby = Lobby::new(config());
     lobby.connect(1);
     lobby.answer(Answer::Refused(Reason::Unknown(999)));
@@ -91,7 +91,7 @@ fn a_paged_list_stays_equal_while_players_come_and_go() {
 }
 
 #[test]
-fn b18_an_accept_after_the_inviter_moved_on_is_refused() {
+fn an_accept_after_the_inviter_moved_on_is_refused() {
     for inviter_leaves in [false, true] {
         let mut lobby = Lobby::with_players(config(), 4);
         let (to_b, to_c) = (lobby.invite(0, 1), lobby.invite(0, 2));

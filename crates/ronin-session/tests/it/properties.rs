@@ -138,24 +138,24 @@ fn client_harness<M: Machine<Event: Debug>>(
 
 proptest! {
     #[test]
-    fn b06_b09_the_lobby_keeps_the_contract(ops in ops()) {
+    fn the_lobby_keeps_the_contract(ops in ops()) {
         let harness = Harness::new(|| Server::new(config())).with_lifecycle(lobby_lifecycle);
         check(harness, to_the_lobby, call_lobby, answer, ops);
     }
 
     #[test]
-    fn b06_b09_the_client_keeps_the_contract(ops in ops()) {
+    fn the_client_keeps_the_contract(ops in ops()) {
         let make = || Client::new(Instant::ZERO, ClientConfig::default(), Credentials::new("1", "x"), [0; 32]);
         check(client_harness(make, client_lifecycle), from_the_lobby, call_client, |_, _| {}, ops);
     }
 
     #[test]
-    fn b06_b09_the_battle_server_keeps_the_contract(ops in ops()) {
+    fn the_battle_server_keeps_the_contract(ops in ops()) {
         check(battle_server(), to_the_host, call_battle_server, |_, _| {}, ops);
     }
 
     #[test]
-    fn b06_b09_the_battle_client_keeps_the_contract(ops in ops()) {
+    fn the_battle_client_keeps_the_contract(ops in ops()) {
         let make = || BattleClient::new(Instant::ZERO, ClientConfig::default(), Ticket::from_bytes(TICKET));
         check(client_harness(make, battle_client_lifecycle), from_the_host, call_battle_client, |_, _| {}, ops);
     }

@@ -231,7 +231,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn b10_numbers_wrap_past_zero_and_are_acked_in_any_order() {
+    fn numbers_wrap_past_zero_and_are_acked_in_any_order() {
         let config = ServerConfig::new(Dialect::Released, [0; 32]);
         let mut outbox = Outbox::new(&config, Numbers::starting_at(u32::MAX - 1));
         let now = Instant::ZERO;

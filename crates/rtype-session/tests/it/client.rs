@@ -26,7 +26,7 @@ fn ended(reason: Reason) -> [ClientEvent; 1] {
 }
 
 #[test]
-fn b09_an_unanswered_login_is_retried_slowly_and_then_ends() {
+fn an_unanswered_login_is_retried_slowly_and_then_ends() {
     let mut rig = Rig::logging_in(released());
     rig.wait(ms(60_000));
     let logins =
@@ -39,7 +39,7 @@ fn b09_an_unanswered_login_is_retried_slowly_and_then_ends() {
 }
 
 #[test]
-fn b08_b09_it_keeps_alive_while_the_server_talks_and_notices_when_it_stops() {
+fn it_keeps_alive_while_the_server_talks_and_notices_when_it_stops() {
     let mut rig = Rig::playing(released());
     for _ in 0..6 {
         rig.wait(ms(5000));
@@ -57,7 +57,7 @@ fn b08_b09_it_keeps_alive_while_the_server_talks_and_notices_when_it_stops() {
 }
 
 #[test]
-fn b06_one_event_ends_the_session_whatever_the_order_of_causes() {
+fn one_event_ends_the_session_whatever_the_order_of_causes() {
     type Cause = (Reason, fn(&mut Rig<Client>));
     let causes: [Cause; 3] = [
         (Reason::Left, |rig| rig.call(|client, now| client.disconnect(now))),
@@ -109,7 +109,7 @@ fn each_dialect_gets_the_ack_that_its_server_reads() {
 }
 
 #[test]
-fn b10_messages_across_the_wrap_all_arrive_once() {
+fn messages_across_the_wrap_all_arrive_once() {
     let mut rig = Rig::playing(released());
     let order = [u32::MAX - 1, 0, u32::MAX, 1];
     for (id, seq) in (1..).zip(order).chain((1..).zip(order)) {
@@ -124,7 +124,7 @@ fn b10_messages_across_the_wrap_all_arrive_once() {
 }
 
 #[test]
-fn b11_a_number_half_the_circle_away_is_not_stale() {
+fn a_number_half_the_circle_away_is_not_stale() {
     let mut rig = Rig::playing(released());
     let far = 5 + (1 << 31) + 1000;
     rig.tell(5, score(1));

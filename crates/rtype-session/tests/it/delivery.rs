@@ -117,7 +117,7 @@ fn a_blocked_client_is_told_the_present_when_it_can_listen_again() {
 
 /// Unnumbered messages use up no numbers, so there is no half of the space for them to cross.
 #[test]
-fn b11_unreliable_traffic_does_not_age_the_reliable_numbers() {
+fn unreliable_traffic_does_not_age_the_reliable_numbers() {
     let mut rig = Rig::with_player(|config| config);
     let id = rig.spawn();
     let first = rig.sent[0].2.seq;
@@ -130,7 +130,7 @@ fn b11_unreliable_traffic_does_not_age_the_reliable_numbers() {
 }
 
 #[test]
-fn b12_a_client_with_nothing_to_say_still_acks_and_the_resends_stop() {
+fn a_client_with_nothing_to_say_still_acks_and_the_resends_stop() {
     let mut sim = Sim::new(1, bad_link());
     let server = sim.listen(address(100), Server::new(server_config(Released)));
     let client = sim.dial(address(100), Client::new(ClientConfig::new(Released)));
@@ -153,7 +153,7 @@ fn b12_a_client_with_nothing_to_say_still_acks_and_the_resends_stop() {
 }
 
 #[test]
-fn b26_a_client_that_stops_acking_is_dropped_and_costs_the_others_nothing() {
+fn a_client_that_stops_acking_is_dropped_and_costs_the_others_nothing() {
     for (max_backlog, reason) in [(8192, Reason::Unacknowledged), (200, Reason::Backlog)] {
         let mut rig = Rig::with_player(|config| config.max_backlog(max_backlog));
         rig.join(peer(2));
@@ -179,7 +179,7 @@ fn b26_a_client_that_stops_acking_is_dropped_and_costs_the_others_nothing() {
 }
 
 #[test]
-fn b26_no_more_than_a_window_is_ever_unacknowledged() {
+fn no_more_than_a_window_is_ever_unacknowledged() {
     let mut rig = Rig::with_player(|config| config);
     (0..300).for_each(|_| _ = rig.spawn());
     rig.wait(ms(500));

@@ -53,7 +53,7 @@ fn a_repeated_login_gets_the_first_answer_and_burns_no_seat() {
 }
 
 #[test]
-fn b09_an_address_that_never_acks_gets_few_bytes_and_loses_the_seat() {
+fn an_address_that_never_acks_gets_few_bytes_and_loses_the_seat() {
     let mut rig = Rig::server(server_config(Released));
     (0..50).for_each(|_| _ = rig.spawn());
     rig.hear(peer(1), 1, login());
@@ -125,7 +125,7 @@ fn without_acks_a_player_sees_its_ship_and_an_input_lifts_the_cap() {
 }
 
 #[test]
-fn b07_a_restarted_client_gets_the_whole_game_and_outlives_its_old_session() {
+fn a_restarted_client_gets_the_whole_game_and_outlives_its_old_session() {
     let mut rig = Rig::with_player(|config| config);
     rig.spawn_ship(1);
     rig.ack_all(peer(1));
@@ -151,7 +151,7 @@ fn b07_a_restarted_client_gets_the_whole_game_and_outlives_its_old_session() {
 }
 
 #[test]
-fn b07_a_client_that_restarts_during_its_handshake_gets_the_full_time() {
+fn a_client_that_restarts_during_its_handshake_gets_the_full_time() {
     let mut rig = Rig::server(server_config(Released));
     rig.hear(peer(1), 1, login());
     rig.wait(ms(9900));
@@ -201,7 +201,7 @@ fn floods_are_cut_short_and_strangers_are_ignored() {
 }
 
 #[test]
-fn b08_any_sound_datagram_holds_the_seat_and_silence_frees_it() {
+fn any_sound_datagram_holds_the_seat_and_silence_frees_it() {
     let mut rig = Rig::with_player(|config| config);
     rig.spawn_ship(1);
     rig.ack_all(peer(1));
@@ -218,7 +218,7 @@ fn b08_any_sound_datagram_holds_the_seat_and_silence_frees_it() {
 }
 
 #[test]
-fn b06_one_event_ends_the_session_whatever_the_order_of_causes() {
+fn one_event_ends_the_session_whatever_the_order_of_causes() {
     type Cause = (Reason, fn(&mut Rig<Server>));
     let causes: [Cause; 4] = [
         (Reason::Kicked, |rig| _ = rig.call(|server, now| server.kick(now, 1))),

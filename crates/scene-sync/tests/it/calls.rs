@@ -82,7 +82,7 @@ fn an_rpc_to_a_bots_owner_is_the_same_event_on_the_server() {
 }
 
 #[test]
-fn b20_a_reliable_rpc_comes_between_spawn_and_despawn() {
+fn a_reliable_rpc_comes_between_spawn_and_despawn() {
     let mut table = Table::new(1);
     let old = table.give(0, Player::default());
     table.ends[0].down.holds_reliable = true;
@@ -99,7 +99,7 @@ fn b20_a_reliable_rpc_comes_between_spawn_and_despawn() {
 }
 
 #[test]
-fn b21_an_rpc_that_crosses_its_despawn_is_dropped() {
+fn an_rpc_that_crosses_its_despawn_is_dropped() {
     let mut table = Table::new(2);
     let id = table.give(0, Player::default());
     table.ends[0].up.hold(true);
@@ -116,7 +116,7 @@ fn b21_an_rpc_that_crosses_its_despawn_is_dropped() {
 }
 
 #[test]
-fn b22_a_client_cannot_call_without_the_right_or_forge_the_caller() {
+fn a_client_cannot_call_without_the_right_or_forge_the_caller() {
     let mut table = Table::new(2);
     let entity = table.give(1, Player::default());
     assert_eq!(table.client(0).call(entity, Wave(1)), Err(SceneError::Forbidden));

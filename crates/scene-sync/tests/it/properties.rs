@@ -90,7 +90,7 @@ fn writes_in_flight_do_not_undo_a_correction() {
 }
 
 #[test]
-fn b23_a_new_authority_is_heard_at_once_and_the_old_one_no_more() {
+fn a_new_authority_is_heard_at_once_and_the_old_one_no_more() {
     let mut table = Table::new(3);
     let id = table.give(0, Player::default());
     for update in 0..3000 {

@@ -14,7 +14,7 @@ fn both(reason: Reason) -> [Option<Reason>; 2] {
 }
 
 #[test]
-fn b05_the_reason_precedes_the_close() {
+fn the_reason_precedes_the_close() {
     let mut table = Table::new(1);
     table.game = |server, event| {
         if let ServerEvent::Hello { client, credentials } = event {
@@ -42,7 +42,7 @@ fn b05_the_reason_precedes_the_close() {
 }
 
 #[test]
-fn b06_every_order_of_endings_gives_one_event() {
+fn every_order_of_endings_gives_one_event() {
     let orders = (0..256).map(|n| [n & 3, n >> 2 & 3, n >> 4 & 3, n >> 6]);
     for order in orders.filter(|order| (0..4).all(|ending| order.contains(&ending))) {
         let mut table = Table::new(1);
@@ -108,7 +108,7 @@ fn a_blocked_peer_has_two_seconds_from_the_call_to_take_its_goodbye() {
 }
 
 #[test]
-fn b09_every_state_ends_by_itself_with_a_silent_peer() {
+fn every_state_ends_by_itself_with_a_silent_peer() {
     for (state, is_blocked) in (0..4).flat_map(|state| [(state, false), (state, true)]) {
         let mut table = Table::new(0);
         table.dial(schema(), "");
@@ -137,7 +137,7 @@ fn b09_every_state_ends_by_itself_with_a_silent_peer() {
 }
 
 #[test]
-fn b24_a_peer_with_an_extra_rpc_is_refused_at_the_handshake() {
+fn a_peer_with_an_extra_rpc_is_refused_at_the_handshake() {
     #[derive(Rpc)]
     #[scene(from = owner, to = server)]
     struct Aim(u8);

@@ -8,7 +8,7 @@ use scene_sync::{
 use crate::support::*;
 
 #[test]
-fn b19_a_late_joiner_gets_the_parent_first_and_nothing_of_the_removed() {
+fn a_late_joiner_gets_the_parent_first_and_nothing_of_the_removed() {
     let mut table = Table::new(0);
     let parent = table.server.spawn(Player { is_bot: true, ..Player::default() }).unwrap();
     let child = |_| table.server.spawn(Spawn::new(Prop::default()).parent(parent)).unwrap();

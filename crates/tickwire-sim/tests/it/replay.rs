@@ -34,7 +34,7 @@ fn write_trace() {
 }
 
 #[test]
-fn b30_a_seed_replays_in_this_process_and_in_a_fresh_one() {
+fn a_seed_replays_in_this_process_and_in_a_fresh_one() {
     let first = trace(1);
     assert!(first == trace(1));
     let fresh = Command::new(std::env::current_exe().unwrap())

@@ -13,7 +13,7 @@ fn inputs(count: u8) -> (Vec<Vec<u8>>, Vec<Value>) {
 }
 
 #[test]
-fn b27_a_capture_cut_anywhere_gives_its_whole_records() {
+fn a_capture_cut_anywhere_gives_its_whole_records() {
     let (packets, messages) = inputs(2);
     let classic = pcap(&packets);
     let (head, first, second) = (&classic[..24], &classic[24..76], &classic[76..]);
@@ -35,7 +35,7 @@ fn b27_a_capture_cut_anywhere_gives_its_whole_records() {
 }
 
 #[test]
-fn b27_a_cut_inside_a_frame_is_still_one_warning() {
+fn a_cut_inside_a_frame_is_still_one_warning() {
     let (frame, message) = chat("hello");
     let stream = frame.repeat(2);
     let data = [UP.tcp(ACK, 1, 1, &stream[..20]), UP.tcp(ACK, 21, 1, &stream[20..])];
@@ -45,7 +45,7 @@ fn b27_a_cut_inside_a_frame_is_still_one_warning() {
 }
 
 #[test]
-fn b28_every_link_type_gives_the_same_messages() {
+fn every_link_type_gives_the_same_messages() {
     let (bytes, message) = input(1);
     let v6 = UP.ipv6(17, &UP.bare_udp(&bytes));
     for (ip, ether_type, source) in
@@ -74,7 +74,7 @@ fn b28_every_link_type_gives_the_same_messages() {
 }
 
 #[test]
-fn b28_an_unsupported_link_type_is_named() {
+fn an_unsupported_link_type_is_named() {
     let (packets, messages) = inputs(1);
     tickwire("inspect", Pcap { link_type: 127, ..Pcap::default() }.file(&packets))
         .fails(1, "link type 127");

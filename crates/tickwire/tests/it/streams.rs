@@ -23,7 +23,7 @@ fn connected(flags: &str, packets: &[Vec<u8>]) -> Run {
 }
 
 #[test]
-fn b29_a_fin_ahead_of_data_closes_after_it() {
+fn a_fin_ahead_of_data_closes_after_it() {
     let (stream, messages) = chats(3);
     let packets = [
         piece(&stream, 0, 25),
