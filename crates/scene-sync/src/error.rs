@@ -126,14 +126,32 @@ pub enum DisconnectReason {
     /// In wire version 2, the two sides' schemas differ in the way that the text says.
     #[error("client and server have different schemas: {0}")]
     IncompatibleSchema(String),
+    /// The server [stopped](crate::Server::suspend_all) so that another can take its place.
+    #[error("the server stopped for a restart")]
+    Restarting,
+    /// The server has no seat for a client that came back. Its time is up, it was kicked, or its
+    /// ticket is spent or forged. The server does not say which.
+    #[error("the session cannot be resumed")]
+    NotResumable,
 }
 
 impl DisconnectReason {
+    /// Whether neither side meant the session to end, so that it may be resumed.
+    pub(crate) fn is_interruption(&self) -> bool {
+        use CloseCause::{TooLarge, Untrusted, WrongProtocol};
+        match self {
+            Self::Transport(cause) => !matches!(cause, TooLarge | Untrusted | WrongProtocol),
+            Self::HandshakeTimeout | Self::IdleTimeout | Self::Restarting => true,
+            _ => false,
+        }
+    }
+
     pub(crate) fn ending(&self) -> Ending {
         match *self {
             Self::Left => Ending::Left,
             Self::Kicked(_) => Ending::Kicked,
-            Self::ShutDown => Ending::ShutDown,
+            Self::ShutDown | Self::Restarting => Ending::ShutDown,
+            Self::NotResumable => Ending::Refused,
             Self::ServerFull => Ending::Full,
             Self::WrongVersion | Self::WrongSchema | Self::IncompatibleSchema(_) => Ending::Refused,
             Self::HandshakeTimeout | Self::IdleTimeout => Ending::TimedOut,

@@ -97,6 +97,14 @@ impl Numbers {
         }
     }
 
+    pub(crate) fn last(&self) -> u32 {
+        self.last
+    }
+
+    pub(crate) fn continue_from(&mut self, last: u32) {
+        self.last = last & self.mask;
+    }
+
     pub(crate) fn free(&mut self, number: u32) {
         if (1..=self.mask / 2).contains(&(number.wrapping_sub(self.last) & self.mask)) {
             self.resting.insert(number);

@@ -66,10 +66,15 @@
 #![forbid(unsafe_code)]
 
 extern crate alloc;
+// The derives name this crate.
+#[cfg(feature = "lobby")]
+extern crate self as scene_sync;
 #[cfg(feature = "std")]
 extern crate std;
 
 pub mod dynamic;
+#[cfg(feature = "lobby")]
+pub mod lobby;
 pub mod wire;
 
 mod access;
@@ -82,6 +87,7 @@ mod id;
 mod info;
 mod inputs;
 mod outbox;
+mod redial;
 mod requests;
 mod schema;
 mod server;
@@ -96,6 +102,7 @@ pub use data::{Call, Change, Message, Reply, Snapshot, Spawn};
 pub use declare::{Authority, Kind, NoInput, Property, Request, Rpc};
 pub use error::{DecodeError, DisconnectReason, RequestError, SceneError};
 pub use id::{ClientId, EntityId, RequestId};
+pub use redial::{Redial, Redials};
 /// Its attributes are listed on [the trait](trait@Kind).
 pub use scene_sync_derive::Kind;
 /// Its attributes are listed on [the trait](trait@Rpc).
@@ -103,7 +110,7 @@ pub use scene_sync_derive::Rpc;
 /// Its attributes are listed on [the trait](trait@Value).
 pub use scene_sync_derive::Value;
 pub use schema::Schema;
-pub use server::{Server, ServerConfig, ServerEvent};
+pub use server::{RestoreError, Server, ServerConfig, ServerEvent};
 pub use stats::{PropertyTraffic, Stats};
 pub use step::Step;
 pub use tickwire_core::{Delivery, Instant, Peer};

@@ -34,7 +34,7 @@ impl Question {
 
 #[derive(Debug, Default)]
 pub(crate) struct Requests {
-    last: u64,
+    pub(crate) last: u64,
     open: BTreeMap<Key, Question>,
     deadlines: Timers<Key>,
 }

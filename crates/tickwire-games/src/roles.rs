@@ -3,6 +3,7 @@
 use std::ops::Add;
 use std::time::Duration;
 
+use scene_sync::Redial;
 use tickwire_core::{CloseCause, Instant, Machine, Peer, Solo};
 
 /// A game's reference server.
@@ -22,6 +23,16 @@ pub trait Server: Machine<Event = ServerEvent> {
     /// Who is in the game now.
     fn occupancy(&self) -> Occupancy {
         Occupancy::default()
+    }
+
+    /// As [`shut_down`](Self::shut_down), but players who can resume keep their seats, to be saved.
+    fn suspend(&mut self, now: Instant) {
+        self.shut_down(now);
+    }
+
+    /// What a later server can go on from, if this game can be saved.
+    fn save(&self) -> Option<Vec<u8>> {
+        None
     }
 }
 
@@ -53,33 +64,41 @@ pub trait Player {
     }
 }
 
-impl<P: Player> Player for Solo<P> {
-    type Server = P::Server;
+/// For the nodes that dereference to one machine.
+macro_rules! impl_player {
+    ($node:ident) => {
+        impl<P: Player> Player for $node<P> {
+            type Server = P::Server;
 
-    fn freeze(&mut self) {
-        P::freeze(self);
-    }
+            fn freeze(&mut self) {
+                P::freeze(self);
+            }
 
-    fn leave(&mut self, now: Instant) {
-        P::leave(self, now);
-    }
+            fn leave(&mut self, now: Instant) {
+                P::leave(self, now);
+            }
 
-    fn messages_received(&self) -> u64 {
-        P::messages_received(self)
-    }
+            fn messages_received(&self) -> u64 {
+                P::messages_received(self)
+            }
 
-    fn difference_from(&self, server: &Self::Server) -> Option<String> {
-        P::difference_from(self, server)
-    }
+            fn difference_from(&self, server: &Self::Server) -> Option<String> {
+                P::difference_from(self, server)
+            }
 
-    fn has_played(&self) -> bool {
-        P::has_played(self)
-    }
+            fn has_played(&self) -> bool {
+                P::has_played(self)
+            }
 
-    fn close_cause(&self) -> Option<CloseCause> {
-        P::close_cause(self)
-    }
+            fn close_cause(&self) -> Option<CloseCause> {
+                P::close_cause(self)
+            }
+        }
+    };
 }
+
+impl_player!(Solo);
+impl_player!(Redial);
 
 /// What a [`Server`] reports.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,6 +120,15 @@ pub enum ServerEvent {
     },
     /// The session machine broke a promise of its protocol.
     Violation(String),
+    /// A player's connection has broken, and its seat is kept for it.
+    Suspended {
+        /// The connection that has ended.
+        peer: Peer,
+        /// Why it ended.
+        reason: String,
+    },
+    /// A suspended player is back, on this connection.
+    Resumed(Peer),
 }
 
 /// What a [`Player`] reports. Its last event is `Left` or `Failed`.
@@ -117,6 +145,10 @@ pub enum PlayerEvent {
     Failed(String),
     /// The session machine or the server broke a promise of the protocol.
     Violation(String),
+    /// Its connection has broken, for this reason, and it is trying to come back.
+    Suspended(String),
+    /// It is back in the game.
+    Resumed,
 }
 
 /// A server's counts since it started.

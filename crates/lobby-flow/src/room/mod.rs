@@ -48,6 +48,21 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
         }
     }
 
+    /// A room that goes on from this view, such as one that was saved. It raises no event for what
+    /// the view has. If that has players and no host, the longest present becomes the host.
+    pub fn from_view(config: Config, view: View<Id, Data, Settings>) -> Self {
+        let mut room = Self {
+            config,
+            names: view.players().map(|player| player.name.clone()).collect(),
+            ready_count: view.players().filter(|player| player.is_ready).count(),
+            view,
+            now: Instant::ZERO,
+            events: VecDeque::new(),
+        };
+        room.fill_host();
+        room
+    }
+
     /// The players, the settings and the phase.
     pub fn view(&self) -> &View<Id, Data, Settings> {
         &self.view

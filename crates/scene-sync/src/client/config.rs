@@ -14,6 +14,7 @@ pub struct ClientConfig {
     pub(super) max_backlog: usize,
     pub(super) handshake_timeout: Duration,
     pub(super) idle_timeout: Duration,
+    pub(super) resumes: bool,
 }
 
 impl Default for ClientConfig {
@@ -29,6 +30,7 @@ impl Default for ClientConfig {
             max_backlog: 1 << 20,
             handshake_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(10),
+            resumes: false,
         }
     }
 }
@@ -94,5 +96,14 @@ impl ClientConfig {
     #[must_use]
     pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
         Self { idle_timeout, ..self }
+    }
+
+    /// Whether to come back after a broken connection, where the server
+    /// [offers that](crate::ServerConfig::resume). Default false.
+    ///
+    /// Its host must then dial when it asks, as a [`Redial`](crate::Redial) does.
+    #[must_use]
+    pub fn resume(self, resumes: bool) -> Self {
+        Self { resumes, ..self }
     }
 }

@@ -54,6 +54,15 @@ pub enum ClientEvent {
     },
     /// The server did not spawn an entity that a step predicted.
     Withdrawn(EntityId),
+    /// The connection has broken, and the client is trying to [resume](super::ClientConfig::resume).
+    /// The scene stays as it was, and nothing can be sent. `Resumed` or `Disconnected` follows.
+    Suspended {
+        /// Why the connection ended.
+        reason: DisconnectReason,
+    },
+    /// The client is back, under the id that it had. The events since `Suspended` have brought the
+    /// scene up to date. The server's clock may have jumped either way.
+    Resumed,
 }
 
 /// Where a [`Client`](super::Client) is in its life.
@@ -66,4 +75,6 @@ pub enum ClientState {
     Connected,
     /// The session is over.
     Disconnected,
+    /// Its connection has broken, and it is trying to resume.
+    Suspended,
 }

@@ -4,6 +4,7 @@ mod by_name;
 mod calls;
 mod clock;
 mod config;
+mod differences;
 mod draw;
 mod event;
 mod handshake;
@@ -12,6 +13,7 @@ mod prediction;
 mod properties;
 mod receive;
 mod replica;
+mod resume;
 mod send;
 mod stats;
 mod timeline;
@@ -36,6 +38,7 @@ use self::handshake::Agreement;
 use self::pacer::Pacer;
 use self::prediction::Predictions;
 use self::replica::Replica;
+use self::resume::{Resumption, Ticket};
 use self::send::Unsent;
 use self::timeline::Timeline;
 use self::translation::Translation;
@@ -61,6 +64,8 @@ pub struct Client {
     session: Option<Session>,
     /// The handshake's deadline, then the idle timeout, and at last the goodbye's.
     deadline: Instant,
+    ticket: Option<Ticket>,
+    resumption: Resumption,
 
     peer: Option<Peer>,
     /// Whether the connection has been made and not yet closed, by either side.
@@ -149,7 +154,12 @@ impl Client {
         config: ClientConfig,
         credentials: &[u8],
     ) -> Result<Self, SceneError> {
-        let mut client = Self {
+        let mut client = Self::blank(now, schema, agreement, config);
+        client.say_hello(credentials).map(|()| client)
+    }
+
+    fn blank(now: Instant, schema: Schema, agreement: Agreement, config: ClientConfig) -> Self {
+        Self {
             agreement,
             translation: Translation::default(),
             schema,
@@ -157,6 +167,8 @@ impl Client {
             state: ClientState::Connecting,
             session: None,
             deadline: now + config.handshake_timeout,
+            ticket: None,
+            resumption: Resumption::Steady,
             peer: None,
             is_open: false,
             is_blocked: false,
@@ -186,8 +198,7 @@ impl Client {
             unsent: VecDeque::new(),
             scratch: Vec::new(),
             config,
-        };
-        client.say_hello(credentials).map(|()| client)
+        }
     }
 
     /// Leaves, after sending the last values of its properties. Harmless if the session is over.
@@ -229,6 +240,10 @@ impl Client {
     }
 
     fn end(&mut self, reason: DisconnectReason, says_goodbye: bool) {
+        if self.suspend(&reason) {
+            return;
+        }
+        self.stop_resuming();
         if mem::replace(&mut self.state, ClientState::Disconnected) == ClientState::Disconnected {
             return;
         }
@@ -237,10 +252,14 @@ impl Client {
             None => self.reliable = Outbox::default(),
         }
         self.deadline = self.now + LINGER;
+        self.abandon_requests();
+        self.emit(ClientEvent::Disconnected { reason }, 1);
+    }
+
+    fn abandon_requests(&mut self) {
         while let Some(reply) = self.requests.pop_abandoned(ClientId::SERVER) {
             self.emit(ClientEvent::Reply(reply), 1);
         }
-        self.emit(ClientEvent::Disconnected { reason }, 1);
     }
 
     fn on_timeout(&mut self) {
@@ -252,6 +271,25 @@ impl Client {
             ClientState::Connecting => self.end(DisconnectReason::HandshakeTimeout, true),
             _ => self.end(DisconnectReason::IdleTimeout, true),
         }
+    }
+
+    fn deadline_besides_events(&self) -> Option<Instant> {
+        let is_idle =
+            self.reliable.is_empty() && self.unreliable_calls.is_empty() && self.unsent.is_empty();
+        if self.can_transmit() && !is_idle {
+            return Some(self.now);
+        } else if self.state == ClientState::Disconnected {
+            let must_wait = self.is_blocked && !self.reliable.is_empty();
+            return self.is_open.then_some(if must_wait { self.deadline } else { self.now });
+        }
+        let sending = self.session.as_ref().filter(|_| self.can_transmit());
+        Instant::earliest([
+            Some(self.deadline),
+            self.requests.poll_timeout(),
+            sending.and_then(|_| self.inputs_due()),
+            sending.map(|session| session.clock.next_ping),
+            sending.filter(|_| !self.moving.is_empty()).map(|_| self.ticks.deadline()),
+        ])
     }
 
     fn can_transmit(&self) -> bool {
@@ -277,7 +315,7 @@ impl Client {
 
 impl SessionClient for Client {
     fn is_member(&self) -> bool {
-        self.state == ClientState::Connected
+        matches!(self.state, ClientState::Connected | ClientState::Suspended)
     }
 
     fn disconnect(&mut self, now: Instant) {
@@ -298,6 +336,9 @@ impl Machine for Client {
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         self.advance(now);
+        if self.state == ClientState::Suspended {
+            return self.handle_suspended(input);
+        }
         let (own, is_over) = (self.peer, self.state == ClientState::Disconnected);
         match input {
             Input::Opened(peer, link) if own.is_none() => {
@@ -331,6 +372,9 @@ impl Machine for Client {
 
     fn poll_transmit(&mut self, now: Instant, buf: &mut BytesMut) -> Option<Transmit> {
         self.advance(now);
+        if self.state == ClientState::Suspended {
+            return self.transmit_suspended(buf);
+        }
         let peer = self.peer.filter(|_| self.is_open)?;
         if self.state == ClientState::Disconnected {
             return self.finish(peer, buf);
@@ -351,23 +395,10 @@ impl Machine for Client {
     }
 
     fn poll_timeout(&self) -> Option<Instant> {
-        let is_idle =
-            self.reliable.is_empty() && self.unreliable_calls.is_empty() && self.unsent.is_empty();
-        let next_event_at = self.next_event_at();
-        if next_event_at == Some(self.now) || (self.can_transmit() && !is_idle) {
-            return Some(self.now);
-        } else if self.state == ClientState::Disconnected {
-            let must_wait = self.is_blocked && !self.reliable.is_empty();
-            return self.is_open.then_some(if must_wait { self.deadline } else { self.now });
-        }
-        let sending = self.session.as_ref().filter(|_| self.can_transmit());
-        Instant::earliest([
-            Some(self.deadline),
-            next_event_at,
-            self.requests.poll_timeout(),
-            sending.and_then(|_| self.inputs_due()),
-            sending.map(|session| session.clock.next_ping),
-            sending.filter(|_| !self.moving.is_empty()).map(|_| self.ticks.deadline()),
-        ])
+        let deadline = match self.state {
+            ClientState::Suspended => self.suspended_deadline(),
+            _ => self.deadline_besides_events(),
+        };
+        Instant::earliest([self.next_event_at(), deadline])
     }
 }

@@ -83,6 +83,10 @@ impl Client {
             Packet::Teleported { entity, property, time } if self.is_timed() => {
                 self.on_teleported(entity, property, Instant::from_micros(time))?;
             }
+            Packet::Ticket { grace, token, room } if self.is_timed() => {
+                self.on_ticket(grace, token, room);
+            }
+            Packet::CaughtUp => self.on_caught_up()?,
             Packet::Message { number, value } => {
                 if let Some(number) = self.translation.messages.ours(number)? {
                     let message = self.schema.read_message(number, value)?;

@@ -104,6 +104,6 @@ fn same(what: &str, aspect: &str, is_same: bool) -> Verdict {
 }
 
 /// What decides a shape's bits. Exact bounds do not, and a schema from a short text lacks them.
-fn bits(shape: &Shape) -> String {
+pub(crate) fn bits(shape: &Shape) -> String {
     Text::Short.shape(shape)
 }

@@ -18,7 +18,7 @@ use core::any::TypeId;
 use core::hash::Hasher;
 use core::ops::Deref;
 
-pub(crate) use self::compare::check_compatible;
+pub(crate) use self::compare::{bits as shape_bits, check_compatible};
 pub use self::defs::{KindDef, MessageDef, PropertyDef, RpcDef};
 pub(crate) use self::parse::parse_own_shape;
 use crate::access::Key;
@@ -228,7 +228,7 @@ pub(crate) fn check_name(name: &str, is_taken: bool) -> Result<(), SchemaError> 
 }
 
 /// The start of a word that may be a peer's, escaped for an error's text.
-fn quoted(word: &str) -> String {
+pub(crate) fn quoted(word: &str) -> String {
     let start: String = word.chars().take(40).collect();
     format!("{start:?}{}", if start.len() < word.len() { "…" } else { "" })
 }

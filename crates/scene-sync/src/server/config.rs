@@ -1,8 +1,12 @@
+use alloc::sync::Arc;
+use core::fmt;
 use core::time::Duration;
 
 use tickwire_core::Rate;
 
-use crate::wire::{VERSION, VERSION_2};
+use crate::wire::{MAX_ROOM_LEN, VERSION, VERSION_2};
+
+pub(super) const MAX_CLIENTS: usize = 1 << 14;
 
 /// The settings of a [`Server`](super::Server). Start from [`ServerConfig::v2`].
 #[derive(Clone, Debug)]
@@ -22,6 +26,20 @@ pub struct ServerConfig {
     pub(super) message_rate: Rate,
     pub(super) handshake_timeout: Duration,
     pub(super) idle_timeout: Duration,
+    pub(super) resume: Option<Resume>,
+    pub(super) room: Arc<str>,
+}
+
+#[derive(Clone)]
+pub(super) struct Resume {
+    pub(super) grace: Duration,
+    pub(super) seed: [u8; 32],
+}
+
+impl fmt::Debug for Resume {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Resume").field("grace", &self.grace).finish_non_exhaustive()
+    }
 }
 
 impl Default for ServerConfig {
@@ -43,6 +61,8 @@ impl Default for ServerConfig {
             message_rate: Rate::new(Duration::from_micros(250), 10_000),
             handshake_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(10),
+            resume: None,
+            room: "".into(),
         }
     }
 }
@@ -124,7 +144,7 @@ impl ServerConfig {
     /// IP address, and twice that in all.
     #[must_use]
     pub fn max_clients(self, clients: usize) -> Self {
-        Self { max_clients: clients.min(1 << 14), ..self }
+        Self { max_clients: clients.min(MAX_CLIENTS), ..self }
     }
 
     /// A client that owns this many entities may spawn no more. Default 256.
@@ -165,5 +185,27 @@ impl ServerConfig {
     #[must_use]
     pub fn idle_timeout(self, idle_timeout: Duration) -> Self {
         Self { idle_timeout, ..self }
+    }
+
+    /// Lets a client whose connection breaks keep its id and its entities for `grace`, and come back.
+    /// It is off by default. It holds for version 2 clients that [ask](crate::ClientConfig::resume).
+    ///
+    /// The clients' tickets are made from `seed`. Draw it from the system's secure randomness at each
+    /// start, and show it to nobody.
+    #[must_use]
+    pub fn resume(self, grace: Duration, seed: [u8; 32]) -> Self {
+        Self { resume: Some(Resume { grace, seed }), ..self }
+    }
+
+    /// The name of this server's room, where many share a port. A client that resumes gives it in
+    /// its [first message](crate::wire::Packet::Resume), so that it can be routed. Default empty.
+    ///
+    /// # Panics
+    ///
+    /// If it is over 255 bytes.
+    #[must_use]
+    pub fn room(self, name: &str) -> Self {
+        assert!(name.len() <= MAX_ROOM_LEN, "a room's name is at most {MAX_ROOM_LEN} bytes");
+        Self { room: name.into(), ..self }
     }
 }

@@ -7,13 +7,12 @@
 use alloc::string::String;
 use core::mem;
 
-use bytes::Bytes;
 use tickwire_core::connections::{Config, Expiry, Key, Refusal, Table};
 use tickwire_core::session::{Ending, SessionServer};
 use tickwire_core::{Instant, Link, Peer};
 
 use super::feed::Feed;
-use super::inbox::Item;
+use super::handshake::Greeting;
 use super::seats::{SeatId, Stage};
 use super::{Server, ServerConfig, ServerEvent};
 use crate::flow::datagram_len;
@@ -29,8 +28,7 @@ const SPARE_HANDSHAKES: usize = 256;
 pub(super) struct Line {
     /// From its hello until its session ends.
     pub(super) seat: Option<SeatId>,
-    /// Those of its hello, while its schema is awaited.
-    pub(super) credentials: Option<Bytes>,
+    pub(super) greeting: Greeting,
     /// What it is sent while it has no seat: a request for its schema, or its last messages.
     pub(super) outbox: Outbox,
 }
@@ -48,9 +46,10 @@ pub(super) fn table(config: &ServerConfig) -> Table<Line> {
 impl Server {
     pub(super) fn open(&mut self, peer: Peer, link: Link) {
         let (key, refusal) = self.seats.table.open(self.now, peer, link, Line::default());
+        // Where clients resume, one that comes to a full server may have a seat in it.
         if refusal == Some(Refusal::ShutDown) {
             self.end(key, DisconnectReason::ShutDown, true);
-        } else if refusal.is_some() || self.is_full() {
+        } else if refusal.is_some() || (self.is_full() && self.config.resume.is_none()) {
             self.end(key, DisconnectReason::ServerFull, true);
         }
     }
@@ -76,12 +75,13 @@ impl Server {
             };
             self.end(key, reason, true);
         }
+        self.release_expired();
         while let Some(reply) = self.requests.pop_timed_out(self.now) {
             self.inbox.push_event(ServerEvent::Reply(reply));
         }
     }
 
-    /// Ends a session, unless it has ended. Its entities stay until the game hears of it.
+    /// Ends a connection, unless it has ended. Its entities stay until the game hears of it.
     pub(super) fn end(&mut self, key: Key, reason: DisconnectReason, says_goodbye: bool) {
         if !self.seats.table.close(self.now, key) {
             return;
@@ -96,7 +96,7 @@ impl Server {
             outbox.push(&goodbye);
         }
         match seat {
-            Some(id) => self.inbox.push(&mut self.seats, id, 0, Item::Gone(reason)),
+            Some(id) => self.after_connection(id, reason),
             None if self.inbox.has_room().is_ok() => {
                 self.inbox.push_event(ServerEvent::Rejected { peer, reason });
             }

@@ -70,4 +70,22 @@ pub enum ServerEvent {
         /// Why.
         reason: DisconnectReason,
     },
+    /// A client's connection has broken, and it may [resume](super::ServerConfig::resume). It keeps
+    /// its id and its entities. `Resumed` or `Disconnected` follows.
+    Suspended {
+        /// The client, which is no longer among the [`clients`](super::Server::clients).
+        client: ClientId,
+        /// The connection that has ended.
+        peer: Peer,
+        /// Why that ended.
+        reason: DisconnectReason,
+    },
+    /// A suspended client is back, and is about to be sent what it may see. The calls and messages
+    /// that it missed are not sent again.
+    Resumed {
+        /// The client, under the id that it had.
+        client: ClientId,
+        /// Its new connection.
+        peer: Peer,
+    },
 }

@@ -9,10 +9,13 @@ use core::mem;
 
 use tickwire_core::Instant;
 
+use tickwire_core::connections::Key;
+
 use super::calls::is_for_server;
 use super::entity::{Cell, Entity};
 use super::order::UnrelayedWrite;
 use super::seats::{SeatId, Seats};
+use super::tickets::TokenHash;
 use super::views::Reveal;
 use super::{Server, ServerEvent};
 use crate::info::Mode;
@@ -41,6 +44,9 @@ pub(super) enum Item {
     Spawn(u64, Box<Entity>),
     Despawn(EntityId),
     Gone(DisconnectReason),
+    Suspended(DisconnectReason),
+    /// A connection that has shown a good ticket.
+    Resume(Key, TokenHash),
 }
 
 #[derive(Debug)]
@@ -71,7 +77,7 @@ pub(super) struct Inbox {
     items: VecDeque<(Option<SeatId>, usize, Item)>,
     local_items: usize,
     /// The further events of an item that has been carried out.
-    follow_ups: VecDeque<ServerEvent>,
+    pub(super) follow_ups: VecDeque<ServerEvent>,
 }
 
 impl Inbox {
@@ -123,7 +129,7 @@ impl Server {
         match item {
             Item::Gone(_) => false,
             _ if from.is_some_and(|id| self.seats[id].was_kicked) => true,
-            Item::Event(_) | Item::Spawn(..) => false,
+            Item::Event(_) | Item::Spawn(..) | Item::Suspended(_) | Item::Resume(..) => false,
             Item::OwnCall(Call { entity, .. }) | Item::Despawn(entity) => {
                 !self.entities.contains_key(entity)
             }
@@ -158,6 +164,14 @@ impl Server {
             (Some(id), Item::Write(write)) => self.on_write(id, write),
             (Some(id), Item::Spawn(request, entity)) => self.on_spawn(id, request, *entity),
             (Some(id), Item::Despawn(entity)) => self.on_despawn(id, entity),
+            (Some(id), Item::Suspended(reason)) => {
+                self.on_suspended(id, reason);
+                None
+            }
+            (_, Item::Resume(key, ticket)) => {
+                self.on_resume(key, ticket);
+                None
+            }
             (None, _) => None,
         }
     }
@@ -248,9 +262,7 @@ impl Server {
     fn on_gone(&mut self, id: SeatId, reason: DisconnectReason) -> Option<ServerEvent> {
         self.relay_writes(Some(id));
         let (client, peer) = (self.seats[id].client, self.seats[id].peer);
-        while let Some(reply) = self.requests.pop_abandoned(client) {
-            self.inbox.follow_ups.push_back(ServerEvent::Reply(reply));
-        }
+        self.abandon_requests(client);
         while let Some(entity) = self.seats[id].owned.pop_first() {
             if self.entities[&entity].kind.outlives_owner {
                 self.set_owner(entity, ClientId::SERVER).expect("the entity is alive");
@@ -264,6 +276,12 @@ impl Server {
         self.seats.vacate(id);
         self.inbox.follow_ups.push_back(ServerEvent::Disconnected { client, peer, reason });
         None
+    }
+
+    pub(super) fn abandon_requests(&mut self, to: ClientId) {
+        while let Some(reply) = self.requests.pop_abandoned(to) {
+            self.inbox.follow_ups.push_back(ServerEvent::Reply(reply));
+        }
     }
 
     fn remove_and_report(&mut self, entity: EntityId) {

@@ -21,11 +21,14 @@ mod past;
 mod play;
 mod properties;
 mod receive;
+mod resume;
+mod saved;
 mod seats;
 mod spawner;
 mod stats;
 mod steps;
 mod tick;
+mod tickets;
 mod transmit;
 mod viewers;
 mod views;
@@ -45,8 +48,11 @@ use self::feed::Frame;
 use self::handshake::Offer;
 use self::inbox::Inbox;
 use self::past::Past;
+use self::resume::Suspensions;
+pub use self::saved::RestoreError;
 use self::seats::{SeatId, Seats};
 use self::steps::Steps;
+use self::tickets::Tickets;
 use crate::flow::Ticks;
 use crate::id::Numbers;
 use crate::requests::Requests;
@@ -70,6 +76,8 @@ pub struct Server {
     lingering: VecDeque<(Instant, Key)>,
     inbox: Inbox,
     requests: Requests,
+    tickets: Tickets,
+    suspensions: Suspensions,
 
     entities: BTreeMap<EntityId, Entity>,
     /// Those with no parent that are visible by default, so that a join need not look at the rest.
@@ -108,6 +116,8 @@ impl Server {
             lingering: VecDeque::new(),
             inbox: Inbox::default(),
             requests: Requests::default(),
+            tickets: Tickets::default(),
+            suspensions: Suspensions::default(),
             entities: BTreeMap::new(),
             public_roots: BTreeSet::new(),
             entity_numbers: Numbers::new(EntityId::BITS),
@@ -130,7 +140,9 @@ impl Server {
         self.now = self.now.max(now);
         let id = self.seats.find(client)?;
         self.seats[id].was_kicked = true;
-        self.end(self.seats[id].key, DisconnectReason::Kicked(shorten(reason).into()), true);
+        let reason = DisconnectReason::Kicked(shorten(reason).into());
+        self.end(self.seats[id].key, reason.clone(), true);
+        self.release(id, Some(reason));
         Ok(())
     }
 
@@ -140,6 +152,7 @@ impl Server {
         for key in self.seats.table.shut_down() {
             self.end(key, DisconnectReason::ShutDown, true);
         }
+        self.release_all();
     }
 
     /// The accepted clients whose connections are up.
@@ -147,7 +160,7 @@ impl Server {
         self.seats.playing().map(|id| self.seats[id].client)
     }
 
-    /// A client's connection.
+    /// A client's connection. For one that is suspended, the last that it had.
     pub fn peer(&self, client: ClientId) -> Option<Peer> {
         self.seats.find(client).ok().map(|id| self.seats[id].peer)
     }
@@ -213,6 +226,7 @@ impl Machine for Server {
             is_ticking.then(|| self.tick_deadline()),
             self.seats.table.poll_timeout(self.now),
             self.requests.poll_timeout(),
+            self.suspensions.deadlines.earliest(),
         ])
     }
 }

@@ -43,6 +43,8 @@ impl Server {
                 let reason = match DisconnectReason::from_goodbye(code, text) {
                     DisconnectReason::Kicked(_)
                     | DisconnectReason::ShutDown
+                    | DisconnectReason::Restarting
+                    | DisconnectReason::NotResumable
                     | DisconnectReason::ServerFull => DisconnectReason::Left,
                     reason => reason,
                 };
@@ -96,6 +98,7 @@ impl Server {
                 self.seats.wake(id);
                 Ok(())
             }
+            Packet::TicketTaken if self.tickets.confirm(id) => Ok(()),
             Packet::Reply { request, value } => self.on_answer(id, request, Ok(value)),
             Packet::Failure { request, code, text } => {
                 self.on_answer(id, request, Err(RequestError::from_failure(code, text)))

@@ -10,7 +10,7 @@ use core::net::SocketAddr;
 use core::ops::{Index, IndexMut};
 
 use bytes::BytesMut;
-use tickwire_core::connections::{Key, Table};
+use tickwire_core::connections::{Connection, Key, Table};
 use tickwire_core::{Delivery, Peer, RateLimiter};
 
 use super::connections::Line;
@@ -42,6 +42,8 @@ pub(super) type SeatId = u16;
 pub(super) enum Stage {
     AwaitingVerdict,
     Playing,
+    /// It has no connection, and may [resume](super::resume).
+    Suspended,
     /// The connection has ended. The id stays valid until the game has heard so.
     Gone,
 }
@@ -98,6 +100,41 @@ pub(super) struct Seat {
 }
 
 impl Seat {
+    fn new(client: ClientId, key: Key, connection: &Connection<Line>, version: u8) -> Self {
+        let (peer, link) = (connection.peer(), connection.link());
+        Self {
+            client,
+            key,
+            peer,
+            address: link.address(),
+            stage: Stage::AwaitingVerdict,
+            version,
+            was_kicked: false,
+            datagram_len: datagram_len(link),
+            newest_stamp: 0,
+            clock: OwnerClock::default(),
+            pace: PaceReport::default(),
+            stats: Stats::default(),
+            call_limiter: RateLimiter::default(),
+            unread: 0,
+            ping: None,
+            reliable: Outbox::default(),
+            unreliable_calls: Outbox::default(),
+            has_overflowed: false,
+            feed: Feed::default(),
+            is_behind: false,
+            budget: Budget::default(),
+            turns: Turns::default(),
+            unreliable_turns: Turns::default(),
+            staging: Staging::default(),
+            unrelayed: Vec::new(),
+            known: BTreeMap::new(),
+            owned: BTreeSet::new(),
+            exceptions: BTreeSet::new(),
+            is_due: false,
+        }
+    }
+
     /// Whether its wire version has times.
     pub(super) fn is_timed(&self) -> bool {
         self.version > VERSION
@@ -109,7 +146,7 @@ pub(super) struct Seats {
     pub(super) table: Table<Line>,
     seats: Vec<Seat>,
     vacant: Vec<SeatId>,
-    numbers: Numbers,
+    pub(super) numbers: Numbers,
     by_client: BTreeMap<ClientId, SeatId>,
     playing_count: usize,
     /// Those that the next tick must look at.
@@ -153,40 +190,9 @@ impl Seats {
     }
 
     pub(super) fn add(&mut self, key: Key, version: u8) -> SeatId {
-        let (peer, link) = (self.table[key].peer(), self.table[key].link());
         let is_used = |number| self.by_client.contains_key(&ClientId::new(number as u16));
         let client = ClientId::new(self.numbers.take(is_used) as u16);
-        let seat = Seat {
-            client,
-            key,
-            peer,
-            address: link.address(),
-            stage: Stage::AwaitingVerdict,
-            version,
-            was_kicked: false,
-            datagram_len: datagram_len(link),
-            newest_stamp: 0,
-            clock: OwnerClock::default(),
-            pace: PaceReport::default(),
-            stats: Stats::default(),
-            call_limiter: RateLimiter::default(),
-            unread: 0,
-            ping: None,
-            reliable: Outbox::default(),
-            unreliable_calls: Outbox::default(),
-            has_overflowed: false,
-            feed: Feed::default(),
-            is_behind: false,
-            budget: Budget::default(),
-            turns: Turns::default(),
-            unreliable_turns: Turns::default(),
-            staging: Staging::default(),
-            unrelayed: Vec::new(),
-            known: BTreeMap::new(),
-            owned: BTreeSet::new(),
-            exceptions: BTreeSet::new(),
-            is_due: false,
-        };
+        let seat = Seat::new(client, key, &self.table[key], version);
         let id = self.vacant.pop().unwrap_or(self.seats.len() as SeatId);
         match self.seats.get_mut(usize::from(id)) {
             // The last occupant may still be in the list.
@@ -196,6 +202,20 @@ impl Seats {
         self.by_client.insert(client, id);
         self.table[key].state.seat = Some(id);
         id
+    }
+
+    /// Gives a suspended seat a new connection. It keeps only what the game has set.
+    pub(super) fn reconnect(&mut self, id: SeatId, key: Key) {
+        let fresh = Seat::new(self[id].client, key, &self.table[key], self[id].version);
+        let Seat { owned, exceptions, call_limiter, is_due, .. } =
+            mem::replace(&mut self[id], fresh);
+        let seat = &mut self[id];
+        seat.owned = owned;
+        seat.exceptions = exceptions;
+        // Or a client could renew its allowance by coming back.
+        seat.call_limiter = call_limiter;
+        seat.is_due = is_due;
+        self.table[key].state.seat = Some(id);
     }
 
     pub(super) fn vacate(&mut self, id: SeatId) {
@@ -226,6 +246,10 @@ impl Seats {
     /// As `find`, with `None` for the server.
     pub(super) fn find_owner(&self, owner: ClientId) -> Result<Option<SeatId>, SceneError> {
         (owner != ClientId::SERVER).then(|| self.find(owner)).transpose()
+    }
+
+    pub(super) fn all(&self) -> impl ExactSizeIterator<Item = SeatId> {
+        self.by_client.values().copied()
     }
 
     pub(super) fn playing(&self) -> impl Iterator<Item = SeatId> {

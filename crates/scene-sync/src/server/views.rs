@@ -7,6 +7,8 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::mem;
 
+use tickwire_core::connections::Key;
+
 use super::Server;
 use super::play::Cause;
 use super::seats::{SeatId, Stage, View};
@@ -23,6 +25,8 @@ pub(super) enum Reveal {
     Pair(EntityId, SeatId),
     /// The answer to a client's spawn, which follows the spawn itself or says that none will come.
     Answer(ClientId, u64, EntityId),
+    /// The end of the spawns for a connection that has resumed.
+    CaughtUp(Key),
 }
 
 impl Server {
@@ -104,8 +108,12 @@ impl Server {
         }
         self.seats.unstage_all();
         for reveal in reveals {
-            if let Reveal::Answer(client, request, entity) = reveal {
-                self.answer_spawn(client, request, entity);
+            match reveal {
+                Reveal::Answer(client, request, entity) => {
+                    self.answer_spawn(client, request, entity)
+                }
+                Reveal::CaughtUp(key) => self.say_caught_up(key),
+                _ => {}
             }
         }
     }
@@ -122,7 +130,7 @@ impl Server {
                     self.show(place, id, vec![seat]);
                 }
             }
-            Reveal::Entity(_) | Reveal::Answer(..) => {}
+            Reveal::Entity(_) | Reveal::Answer(..) | Reveal::CaughtUp(_) => {}
         }
     }
 

@@ -21,6 +21,11 @@ pub(crate) const VERSION_2: u8 = 2;
 /// In version 2, the `schema` in the hello of a client that has none.
 pub(crate) const NO_SCHEMA: u64 = 0;
 
+/// The secret with which a client resumes its session.
+pub type Token = [u8; 16];
+/// The most bytes in the name of a [room](crate::ServerConfig::room).
+pub(crate) const MAX_ROOM_LEN: usize = 255;
+
 /// The most bytes of text in a goodbye or a failed reply.
 const MAX_TEXT_LEN: usize = 1024;
 

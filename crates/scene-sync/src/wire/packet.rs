@@ -7,7 +7,7 @@ use bytes::BufMut;
 
 use super::primitives::{Take, put_varint};
 use super::time::take_time;
-use super::{MAX_TEXT_LEN, TIME_UNIT_MICROS, shorten};
+use super::{MAX_ROOM_LEN, MAX_TEXT_LEN, TIME_UNIT_MICROS, Token, shorten};
 use crate::schema::{MAX_SCHEMA_LEN, SchemaError};
 use crate::{ClientId, DecodeError, DisconnectReason, EntityId, RequestError};
 
@@ -33,6 +33,10 @@ const INPUTS: u8 = 0x15;
 const PACE: u8 = 0x16;
 const TELEPORTED: u8 = 0x17;
 const REPORT: u8 = 0x28;
+const TICKET: u8 = 0x20;
+const TICKET_TAKEN: u8 = 0x21;
+const RESUME: u8 = 0x22;
+const CAUGHT_UP: u8 = 0x23;
 const CALL: u8 = 0x40;
 const CALL_TO: u8 = 0x80;
 const CALLED: u8 = 0xc0;
@@ -102,6 +106,14 @@ pub enum Packet<'a> {
         mispredictions: u64,
         loss: u8,
     },
+    /// In version 2, the server offers the means to resume the session.
+    Ticket { grace: u64, token: Token, room: &'a str },
+    /// In version 2, the client has that ticket, and will come back if the connection breaks.
+    TicketTaken,
+    /// In version 2, the first message of a client that comes back.
+    Resume { version: u8, schema: u64, token: Token, room: &'a str },
+    /// In version 2, a client that came back has been sent every entity that it sees.
+    CaughtUp,
 }
 
 impl<'a> Packet<'a> {
@@ -184,6 +196,19 @@ impl<'a> Packet<'a> {
                 mispredictions: b.varint()?,
                 loss: b.byte()?,
             },
+            TICKET => Self::Ticket {
+                grace: b.varint()?,
+                token: b.array()?,
+                room: text(b.rest(), MAX_ROOM_LEN)?,
+            },
+            TICKET_TAKEN => Self::TicketTaken,
+            RESUME => Self::Resume {
+                version: b.byte()?,
+                schema: u64::from_le_bytes(b.array()?),
+                token: b.array()?,
+                room: text(b.rest(), MAX_ROOM_LEN)?,
+            },
+            CAUGHT_UP => Self::CaughtUp,
             CALL..CALL_TO => {
                 let entity = b.wide_entity()?;
                 Self::Call { entity, rpc: tag & RPC, to: None, arguments: b.rest() }
@@ -288,6 +313,19 @@ impl<'a> Packet<'a> {
                 text.as_bytes()
             }
             Self::SchemaWanted => return out.put_u8(SCHEMA_WANTED),
+            Self::Ticket { grace, token, room } => {
+                start(TICKET, &[grace]);
+                out.put_slice(&token);
+                room.as_bytes()
+            }
+            Self::TicketTaken => return out.put_u8(TICKET_TAKEN),
+            Self::Resume { version, schema, token, room } => {
+                out.put_slice(&[RESUME, version]);
+                out.put_u64_le(schema);
+                out.put_slice(&token);
+                room.as_bytes()
+            }
+            Self::CaughtUp => return out.put_u8(CAUGHT_UP),
             Self::Steps { interval, step, time, patience } => {
                 return start(STEPS, &[interval, step, time, patience]);
             }
@@ -325,6 +363,8 @@ impl<'a> Packet<'a> {
             DisconnectReason::Backlog => (8, ""),
             DisconnectReason::Flooding => (9, ""),
             DisconnectReason::Protocol(text) => (10, text.as_str()),
+            DisconnectReason::Restarting => (11, ""),
+            DisconnectReason::NotResumable => (12, ""),
             DisconnectReason::Transport(_) => return None,
         };
         Some(Self::Goodbye { code, text })
@@ -357,6 +397,8 @@ impl DisconnectReason {
             8 => Self::Backlog,
             9 => Self::Flooding,
             10 => Self::Protocol(text.into()),
+            11 => Self::Restarting,
+            12 => Self::NotResumable,
             _ => Self::Protocol(format!("goodbye with the unknown code {code}")),
         }
     }

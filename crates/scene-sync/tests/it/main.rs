@@ -3,6 +3,7 @@
 mod bytes;
 mod calls;
 mod contract;
+mod lobby;
 mod model;
 mod narrow;
 mod network;
@@ -10,6 +11,9 @@ mod order;
 mod paced;
 mod prediction;
 mod properties;
+mod resume;
+mod roaming;
+mod saved;
 mod schemas;
 mod sessions;
 mod shapes;

@@ -277,22 +277,8 @@ impl Table {
         self.flush();
     }
 
-    /// Takes a client's events, each as its variant's name and its entity's number.
+    /// Takes a client's events, as `tell` gives them.
     pub(crate) fn story(&mut self, index: usize) -> Vec<String> {
-        let tell = |event| {
-            let (what, entity) = match event {
-                ClientEvent::Spawned(it) => ("spawned", it.entity()),
-                ClientEvent::Despawned(it) => ("despawned", it.entity()),
-                ClientEvent::Changed(it) => ("changed", it.entity()),
-                ClientEvent::Corrected(it) => ("corrected", it.entity()),
-                ClientEvent::Granted(it) => ("granted", it.entity()),
-                ClientEvent::Revoked(it) => ("revoked", it.entity()),
-                ClientEvent::Call(it) => ("call", it.entity()),
-                ClientEvent::OwnerChanged { entity, .. } => ("owner", entity),
-                event => return format!("{event:?}"),
-            };
-            format!("{what} {}", entity.number())
-        };
         mem::take(&mut self.ends[index].events).into_iter().map(tell).collect()
     }
 
@@ -322,4 +308,20 @@ impl Table {
         });
         [server, client]
     }
+}
+
+/// An event as its variant's name and its entity's number.
+pub(crate) fn tell(event: ClientEvent) -> String {
+    let (what, entity) = match event {
+        ClientEvent::Spawned(it) => ("spawned", it.entity()),
+        ClientEvent::Despawned(it) => ("despawned", it.entity()),
+        ClientEvent::Changed(it) => ("changed", it.entity()),
+        ClientEvent::Corrected(it) => ("corrected", it.entity()),
+        ClientEvent::Granted(it) => ("granted", it.entity()),
+        ClientEvent::Revoked(it) => ("revoked", it.entity()),
+        ClientEvent::Call(it) => ("call", it.entity()),
+        ClientEvent::OwnerChanged { entity, .. } => ("owner", entity),
+        event => return format!("{event:?}"),
+    };
+    format!("{what} {}", entity.number())
 }

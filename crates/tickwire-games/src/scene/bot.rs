@@ -4,7 +4,7 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use scene_sync::{
-    Client, ClientConfig, ClientEvent, ClientState, DisconnectReason, EntityId, RequestId,
+    Client, ClientConfig, ClientEvent, ClientState, DisconnectReason, EntityId, Redials, RequestId,
     SceneError, Spawn,
 };
 use tickwire_core::{CloseCause, Input, Instant};
@@ -135,7 +135,10 @@ impl Bot {
                         || (self.can_move && change.get(Avatar::POSE).is_some()));
                 return self.mirror.change(change) && !is_echo;
             }
-            ClientEvent::Corrected(change) => return self.mirror.change(change) && self.can_move,
+            ClientEvent::Corrected(change) => {
+                let is_held = self.can_move || change.get(Avatar::WEAPON).is_some();
+                return self.mirror.change(change) && is_held;
+            }
             ClientEvent::Granted(change) | ClientEvent::Revoked(change) => {
                 let can_move = matches!(event, ClientEvent::Granted(_));
                 let could_move = std::mem::replace(&mut self.can_move, can_move);
@@ -150,6 +153,8 @@ impl Bot {
             }
             ClientEvent::Reply(reply) => return self.open_requests.remove(&reply.request()),
             ClientEvent::Connected(_) => PlayerEvent::Joined,
+            ClientEvent::Suspended { reason } => PlayerEvent::Suspended(reason.to_string()),
+            ClientEvent::Resumed => PlayerEvent::Resumed,
             ClientEvent::RoundTrip(trip) => PlayerEvent::RoundTrip(*trip),
             ClientEvent::Disconnected { reason: DisconnectReason::Left } => PlayerEvent::Left,
             ClientEvent::Disconnected { reason } => {
@@ -166,6 +171,12 @@ impl Bot {
 }
 
 impl_machine!(Bot, PlayerEvent);
+
+impl Redials for Bot {
+    fn poll_dial(&mut self) -> bool {
+        self.session.poll_dial()
+    }
+}
 
 impl Ticked for Bot {
     type SessionEvent = ClientEvent;

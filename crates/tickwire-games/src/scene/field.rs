@@ -60,13 +60,7 @@ pub(super) struct Counts {
 
 impl Field {
     pub(super) fn new(seed: u64, scene: &mut Server) -> Result<Self, SceneError> {
-        let mut field = Self {
-            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
-            ticks: 0,
-            fighters: BTreeMap::new(),
-            drones: Vec::new(),
-            counts: Counts::default(),
-        };
+        let mut field = Self::of(seed, scene);
         for number in 1..=BOTS {
             field.add_avatar(scene, ClientId::SERVER, format!("bot {number}"))?;
         }
@@ -75,6 +69,38 @@ impl Field {
             field.drones.push(scene.spawn(Drone { position })?);
         }
         Ok(field)
+    }
+
+    /// Takes over what is in a scene. Whoever was stunned is so for the whole time again.
+    pub(super) fn of(seed: u64, scene: &Server) -> Self {
+        let avatars = scene.entities::<Avatar>();
+        let fighter = |&(id, ref avatar): &(EntityId, Avatar)| {
+            let owner = scene.owner(id).unwrap_or(ClientId::SERVER);
+            let others = avatars.iter().map(|&(other, _)| other).filter(|&other| other != id);
+            let is_stunned = scene.authority(id, Avatar::POSE) == Some(Authority::Server);
+            let fighter = Fighter {
+                owner,
+                at: avatar.pose.ground(),
+                gait: Gait::default(),
+                shield: None,
+                stunned_until: is_stunned.then_some(STUN),
+                sees: others.filter(|&other| scene.is_visible(other, owner)).collect(),
+            };
+            (id, fighter)
+        };
+        let mut fighters: BTreeMap<_, _> = avatars.iter().map(fighter).collect();
+        for (shield, _) in scene.entities::<Shield>() {
+            if let Some(bearer) = scene.parent(shield).and_then(|it| fighters.get_mut(&it)) {
+                bearer.shield = Some(shield);
+            }
+        }
+        Self {
+            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
+            ticks: 0,
+            fighters,
+            drones: scene.entities::<Drone>().into_iter().map(|(id, _)| id).collect(),
+            counts: Counts::default(),
+        }
     }
 
     pub(super) fn add_avatar(

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use scene_sync::{ClientId, SceneError, ServerConfig, ServerEvent as SessionEvent};
+use scene_sync::{ClientId, RestoreError, SceneError, ServerConfig, ServerEvent as SessionEvent};
 use tickwire_core::session::SessionServer;
 use tickwire_core::{Input, Instant};
 
@@ -39,8 +39,25 @@ impl World {
     /// A game with no players that starts at `now`. `seed` moves the bots.
     pub fn new(now: Instant, seed: u64, config: ServerConfig) -> Self {
         let mut session = scene_sync::Server::new(schema(), config);
+        let field = Field::new(seed, &mut session).expect("an empty scene has room");
+        Self::around(now, session, field)
+    }
+
+    /// As [`new`](Self::new), going on from what [`save`](Server::save) gave.
+    pub fn restore(
+        now: Instant,
+        seed: u64,
+        config: ServerConfig,
+        saved: &[u8],
+    ) -> Result<Self, RestoreError> {
+        let session = scene_sync::Server::restore(now, schema(), config, saved)?;
+        let field = Field::of(seed, &session);
+        Ok(Self::around(now, session, field))
+    }
+
+    fn around(now: Instant, session: scene_sync::Server, field: Field) -> Self {
         Self {
-            field: Field::new(seed, &mut session).expect("an empty scene has room"),
+            field,
             session,
             ticker: Ticker::new(now, TICK),
             now,
@@ -75,6 +92,16 @@ impl World {
                 self.joined_at.remove(&client);
                 self.presence.leave(peer);
                 self.events.push_back(ServerEvent::Left { peer, reason: reason.to_string() });
+                return Ok(());
+            }
+            SessionEvent::Suspended { peer, reason, .. } => {
+                self.presence.leave(peer);
+                self.events.push_back(ServerEvent::Suspended { peer, reason: reason.to_string() });
+                return Ok(());
+            }
+            SessionEvent::Resumed { peer, .. } => {
+                self.totals.resumed += 1;
+                self.events.push_back(ServerEvent::Resumed(peer));
                 return Ok(());
             }
             SessionEvent::Rejected { peer, reason } => {
@@ -155,8 +182,18 @@ impl Server for World {
         self.session.shut_down(now);
     }
 
+    fn suspend(&mut self, now: Instant) {
+        self.now = self.now.max(now);
+        self.is_shut_down = true;
+        self.session.suspend_all(now);
+    }
+
+    fn save(&self) -> Option<Vec<u8>> {
+        Some(self.session.save())
+    }
+
     fn occupancy(&self) -> Occupancy {
-        Occupancy::endless(self.session.member_count(), 0)
+        Occupancy::endless(self.session.member_count(), self.session.suspended().len())
     }
 
     fn totals(&self) -> Totals {

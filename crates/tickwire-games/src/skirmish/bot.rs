@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use scene_sync::{Client, ClientConfig, ClientEvent, ClientState, DisconnectReason};
+use scene_sync::{Client, ClientConfig, ClientEvent, ClientState, DisconnectReason, Redials};
 use scene_sync::{EntityId, Kind, Property, SceneError, Step};
 use tickwire_core::{CloseCause, Input, Instant};
 
@@ -183,6 +183,12 @@ impl View {
 
 impl_machine!(Bot, PlayerEvent);
 
+impl Redials for Bot {
+    fn poll_dial(&mut self) -> bool {
+        self.session.poll_dial()
+    }
+}
+
 impl Ticked for Bot {
     type SessionEvent = ClientEvent;
 
@@ -197,6 +203,8 @@ impl Ticked for Bot {
             }
             ClientEvent::Changed(_) => return self.has_played = true,
             ClientEvent::Connected(_) => PlayerEvent::Joined,
+            ClientEvent::Suspended { reason } => PlayerEvent::Suspended(reason.to_string()),
+            ClientEvent::Resumed => PlayerEvent::Resumed,
             ClientEvent::RoundTrip(trip) => PlayerEvent::RoundTrip(trip),
             ClientEvent::Disconnected { reason: DisconnectReason::Left } => PlayerEvent::Left,
             ClientEvent::Disconnected { reason } => {

@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use scene_sync::{ClientId, EntityId, SceneError, ServerConfig, ServerEvent as SceneEvent};
+use scene_sync::{
+    ClientId, EntityId, RestoreError, SceneError, ServerConfig, ServerEvent as SceneEvent,
+};
 use tickwire_core::{Input, Instant, Machine, Transmit, Transport};
 
 use super::journal::ServerJournal;
@@ -34,6 +36,17 @@ impl World {
     /// A lobby with no players, which steps at this interval: usually [`STEP_INTERVAL`](super::STEP_INTERVAL).
     pub fn new(config: ServerConfig, step_interval: Duration) -> Self {
         Self::around(scene_sync::Server::new(schema(), config.step_interval(step_interval)))
+    }
+
+    /// As [`new`](Self::new), going on from what [`save`](Server::save) gave.
+    pub fn restore(
+        now: Instant,
+        config: ServerConfig,
+        step_interval: Duration,
+        saved: &[u8],
+    ) -> Result<Self, RestoreError> {
+        let config = config.step_interval(step_interval);
+        scene_sync::Server::restore(now, schema(), config, saved).map(Self::around)
     }
 
     /// The scene, as the server has it.
@@ -102,6 +115,13 @@ impl World {
             SceneEvent::Despawned(gone) => self.players.retain(|&player| player != gone.entity()),
             SceneEvent::Disconnected { peer, reason, .. } => {
                 self.events.push_back(ServerEvent::Left { peer, reason: reason.to_string() });
+            }
+            SceneEvent::Suspended { peer, reason, .. } => {
+                self.events.push_back(ServerEvent::Suspended { peer, reason: reason.to_string() });
+            }
+            SceneEvent::Resumed { peer, .. } => {
+                self.totals.resumed += 1;
+                self.events.push_back(ServerEvent::Resumed(peer));
             }
             SceneEvent::Rejected { peer, reason } => {
                 let reason = format!("refused: {reason}");
@@ -180,11 +200,20 @@ impl Server for World {
         self.scene.shut_down(now);
     }
 
+    fn suspend(&mut self, now: Instant) {
+        self.is_frozen = true;
+        self.scene.suspend_all(now);
+    }
+
+    fn save(&self) -> Option<Vec<u8>> {
+        Some(self.scene.save())
+    }
+
     fn occupancy(&self) -> Occupancy {
         let is_playing = |(_, it): &(_, Match)| it.phase == Phase::Playing;
-        let players = self.scene.clients().count();
-        let matches = usize::from(players > 0 && self.scene.entities().iter().any(is_playing));
-        Occupancy { players, suspended: 0, matches }
+        let (players, suspended) = (self.scene.clients().count(), self.scene.suspended().len());
+        let is_in_match = players + suspended > 0 && self.scene.entities().iter().any(is_playing);
+        Occupancy { players, suspended, matches: is_in_match.into() }
     }
 
     fn totals(&self) -> Totals {

@@ -47,6 +47,14 @@ pub(super) struct Member {
     pub(super) seed: u64,
 }
 
+/// What has become of one player's connections.
+#[derive(Default)]
+struct Breaks {
+    /// Why the last one ended, while the player has not come back.
+    current: Option<String>,
+    has_resumed: bool,
+}
+
 impl Member {
     /// A name that no other client has, in this run or another.
     pub(super) fn unique_name(self) -> String {
@@ -161,29 +169,43 @@ impl Crowd {
     ) -> Result<()> {
         let _turn = self.joining.acquire().await?;
         let driver = driver.insert(connect.await?);
-        let joined = timeout(JOIN_TIMEOUT, self.until(driver, PlayerEvent::Joined)).await;
+        let breaks = &mut Breaks::default();
+        let joined = timeout(JOIN_TIMEOUT, self.until(driver, PlayerEvent::Joined, breaks)).await;
         joined.map_err(|_| anyhow!("not in the game after {JOIN_TIMEOUT:?}"))??;
         self.report().connected += 1;
         Ok(())
     }
 
     async fn stay<P: Bot>(&self, driver: &mut Driver<P>) -> Result<()> {
-        if let Some(ended) = self.until_over(self.until(driver, PlayerEvent::Left)).await {
+        let breaks = &mut Breaks::default();
+        if let Some(ended) = self.until_over(self.until(driver, PlayerEvent::Left, breaks)).await {
             return ended;
+        } else if let Some(reason) = &breaks.current {
+            bail!("{reason}, and it had not resumed by the end");
         }
         let now = driver.now();
         driver.node_mut().leave(now);
         // It has played its time. However the goodbye goes, that is no failure.
-        _ = timeout(LEAVE_TIMEOUT, self.until(driver, PlayerEvent::Left)).await;
+        _ = timeout(LEAVE_TIMEOUT, self.until(driver, PlayerEvent::Left, breaks)).await;
         Ok(())
     }
 
     /// Runs a player until it reports `wanted`, or fails.
-    async fn until<P: Bot>(&self, driver: &mut Driver<P>, wanted: PlayerEvent) -> Result<()> {
+    async fn until<P: Bot>(
+        &self,
+        driver: &mut Driver<P>,
+        wanted: PlayerEvent,
+        breaks: &mut Breaks,
+    ) -> Result<()> {
         loop {
             match driver.next_event().await {
                 Some(event) if event == wanted => return Ok(()),
                 Some(PlayerEvent::RoundTrip(time)) => self.report().add_round_trip(time),
+                Some(PlayerEvent::Suspended(reason)) => breaks.current = Some(reason),
+                Some(PlayerEvent::Resumed) => {
+                    self.report().resumed += u32::from(!breaks.has_resumed);
+                    *breaks = Breaks { current: None, has_resumed: true };
+                }
                 Some(PlayerEvent::Failed(reason)) => bail!(reason),
                 Some(PlayerEvent::Violation(what)) => bail!("broken protocol: {what}"),
                 Some(_) => {}

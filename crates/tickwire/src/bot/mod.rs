@@ -8,13 +8,14 @@ mod quic;
 mod report;
 mod ronin;
 mod rooms;
+mod scene;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use tickwire_core::Instant;
-use tickwire_games::{arena, rtype, scene, skirmish};
+use tickwire_games::{arena, rtype};
 use tickwire_net::Driver;
 
 use self::crowd::{Crowd, Member};
@@ -122,25 +123,8 @@ impl Args {
                 crowd.play(join).await
             }
             Protocol::Ronin => ronin::play(self, crowd, server, out).await,
-            Protocol::Scene if self.game.is_skirmish() => {
-                let quic = quic::config(self, scene_sync::ALPN)?;
-                let join = async |member: Member| {
-                    let config = scene_sync::ClientConfig::v2();
-                    let credentials = credentials(member, name(member));
-                    let bot = skirmish::Bot::new(Instant::ZERO, member.seed, config, &credentials);
-                    Ok(Driver::connect_quic(server, quic.clone(), bot).await?)
-                };
-                crowd.play(join).await
-            }
             Protocol::Scene => {
-                let quic = quic::config(self, scene_sync::ALPN)?;
-                let join = async |member: Member| {
-                    let config = self.version.config();
-                    let credentials = credentials(member, name(member));
-                    let bot = scene::Bot::new(Instant::ZERO, member.seed, config, &credentials);
-                    Ok(Driver::connect_quic(server, quic.clone(), bot).await?)
-                };
-                crowd.play(join).await
+                scene::play(self, crowd, server, |member| credentials(member, name(member))).await
             }
         }
     }

@@ -23,6 +23,8 @@ pub(super) struct Report {
     /// How many saw the game being played.
     played: u32,
     failed: u32,
+    /// How many came back after a broken connection.
+    pub(super) resumed: u32,
     messages_received: u64,
     rtt_ms: Option<Percentiles>,
     /// How many clients failed for each reason.
@@ -49,6 +51,7 @@ impl Report {
             connected: 0,
             played: 0,
             failed: 0,
+            resumed: 0,
             messages_received: 0,
             rtt_ms: None,
             failures: BTreeMap::new(),
@@ -112,6 +115,9 @@ impl Report {
         writeln!(out, "clients            {}", self.clients)?;
         writeln!(out, "connected          {}", self.connected)?;
         writeln!(out, "played             {}", self.played)?;
+        if self.resumed > 0 {
+            writeln!(out, "resumed            {}", self.resumed)?;
+        }
         writeln!(out, "failed             {}", self.failed)?;
         for (reason, count) in &self.failures {
             writeln!(out, "  {count:<17}{}", terminal(reason))?;

@@ -8,7 +8,7 @@ use tickwire_tokens::{TokenError, Verifier};
 
 use crate::rooms::{DEFAULT_ROOM, SEPARATOR};
 
-const MAX_ROOM_NAME_LEN: usize = 64;
+pub(super) const MAX_ROOM_NAME_LEN: usize = 64;
 
 pub(super) struct Door {
     pub(super) wire: Wire,
@@ -35,6 +35,8 @@ pub(super) enum Policy {
 pub(super) enum Request {
     /// `hello` is the first message again, with only the player's name for its credentials.
     Join { room: String, hello: Vec<u8> },
+    /// A player comes back to this room, which is to judge its ticket.
+    Resume { room: String },
     /// The message is no join, but may come ahead of one.
     NotYet,
 }
@@ -53,10 +55,20 @@ pub(super) enum Refusal {
     Token(#[from] TokenError),
     #[error("the first message is not a request to join")]
     NoJoin,
+    #[error("{}", DisconnectReason::NotResumable)]
+    NotResumable,
 }
 
 impl Door {
-    pub(super) fn read(&mut self, message: &[u8]) -> Result<Request, Refusal> {
+    /// A door that is not open lets in only those who come back, and spends nobody's token.
+    pub(super) fn read(&mut self, message: &[u8], is_open: bool) -> Result<Request, Refusal> {
+        if let (Wire::Scene, Ok(scene_sync::wire::Packet::Resume { room, .. })) =
+            (self.wire, scene_sync::wire::Packet::decode(message))
+        {
+            return Ok(Request::Resume { room: room.into() });
+        } else if !is_open {
+            return Err(Refusal::ShutDown);
+        }
         let mut hello = Vec::new();
         let room = match self.wire {
             Wire::Arena => {
@@ -103,6 +115,7 @@ impl Door {
                 let reason = match refusal {
                     Refusal::ShutDown => DisconnectReason::ShutDown,
                     Refusal::NoMoreRooms => DisconnectReason::ServerFull,
+                    Refusal::NotResumable => DisconnectReason::NotResumable,
                     _ => DisconnectReason::Kicked(text),
                 };
                 let packet = scene_sync::wire::Packet::goodbye(&reason);

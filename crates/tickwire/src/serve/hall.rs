@@ -6,14 +6,14 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bytes::BytesMut;
 use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
 use tickwire_games::{Activity, Occupancy, Server, ServerEvent, Totals};
 use tickwire_rooms::{Rooms, RoomsConfig, RoomsEvent};
 use tickwire_tokens::Verifier;
 
-use super::door::{Door, Policy, Refusal, Request, Wire};
+use super::door::{Door, MAX_ROOM_NAME_LEN, Policy, Refusal, Request, Wire};
 use super::host::Hosted;
 use crate::escape::terminal;
 use crate::exit::Usage;
@@ -101,6 +101,18 @@ impl<W: Server> Hall<W> {
         })
     }
 
+    /// Opens a room of an earlier run, with the game that `restore` gives.
+    pub(super) fn reopen(&mut self, room: &str, restore: impl FnOnce() -> Result<W>) -> Result<()> {
+        ensure!(room.len() <= MAX_ROOM_NAME_LEN, Refusal::BadRoomName);
+        if self.has_one_room() {
+            ensure!(room == DEFAULT_ROOM, "it was saved with --rooms, which is not given now");
+            self.rooms.close(room);
+        }
+        ensure!(self.rooms.iter().len() < self.max_rooms, "it has more rooms than --rooms allows");
+        self.maybe_deserted.insert(room.into());
+        Ok(self.rooms.open(room.into(), restore()?)?)
+    }
+
     /// The room of players who name none, if it is open.
     pub(super) fn default_room(&self) -> Option<&W> {
         self.rooms.get(DEFAULT_ROOM)
@@ -124,11 +136,15 @@ impl<W: Server> Hall<W> {
 
     /// The peer has just spoken, so `rooms` cannot fail to know it.
     fn admit(&mut self, peer: Peer, message: &[u8]) -> Result<(), Refusal> {
-        if self.stage != Stage::Open {
-            return Err(Refusal::ShutDown);
-        }
-        match self.door.read(message)? {
+        match self.door.read(message, self.stage == Stage::Open)? {
             Request::NotYet => _ = self.rooms.wait_for_more(peer),
+            // Not `NotResumable`, since the next server may have the room.
+            Request::Resume { .. } if self.stage == Stage::Stopped => {
+                return Err(Refusal::ShutDown);
+            }
+            Request::Resume { room } => {
+                self.rooms.route(peer, &*room).or(Err(Refusal::NotResumable))?;
+            }
             Request::Join { room, hello } => {
                 self.open(&room)?;
                 tracing::info!("{peer} goes to room {}", terminal(&room));
@@ -215,6 +231,11 @@ impl<W: Server> Server for Hall<W> {
         self.games_mut().for_each(|game| game.shut_down(now));
     }
 
+    fn suspend(&mut self, now: Instant) {
+        self.stage = Stage::Stopped;
+        self.games_mut().for_each(|game| game.suspend(now));
+    }
+
     fn totals(&self) -> Totals {
         self.rooms.iter().fold(self.past_totals, |sum, (_, game)| sum + game.totals())
     }
@@ -233,6 +254,10 @@ impl<W: Server> Server for Hall<W> {
 impl<W: Server> Hosted for Hall<W> {
     fn open_rooms(&self) -> usize {
         self.rooms.iter().len()
+    }
+
+    fn saved_rooms(&self) -> Vec<(&str, Vec<u8>)> {
+        self.rooms.iter().filter_map(|(room, game)| Some((&**room, game.save()?))).collect()
     }
 
     fn drain(&mut self, now: Instant) {

@@ -10,9 +10,9 @@ use tickwire_games::{Server, ServerEvent};
 use tickwire_net::Driver;
 use tokio::time::{sleep_until, timeout};
 
-use super::Args;
 use super::certificate::{Certificate, Current};
 use super::metrics::{Monitor, Reading};
+use super::{Args, state};
 use crate::escape::terminal;
 use crate::output::Output;
 use crate::recording::Labels;
@@ -27,6 +27,11 @@ const DRAIN_CHECK: Duration = Duration::from_millis(50);
 pub(super) trait Hosted: Server {
     fn open_rooms(&self) -> usize {
         1
+    }
+
+    /// Each room's name, and what its game [saves](Server::save).
+    fn saved_rooms(&self) -> Vec<(&str, Vec<u8>)> {
+        Vec::new()
     }
 
     /// Called again and again during a drain, to turn away whoever is not in a match.
@@ -87,20 +92,28 @@ pub(super) async fn host<S: Hosted>(
     }
     drop(monitor);
     let now = driver.now();
-    driver.node_mut().shut_down(now);
+    match args.state.state {
+        Some(_) => driver.node_mut().suspend(now),
+        None => driver.node_mut().shut_down(now),
+    }
     _ = timeout(FAREWELL, play(&mut driver)).await;
+    // While it still holds the port, so that the next server cannot start and read the old file.
+    let saved = args.state.state.as_ref().map(|it| state::write(it, &driver.node().saved_rooms()));
 
     let (totals, activity) = (driver.node().totals(), driver.node().activity());
     let closed = driver.close().await;
+    let resumed = args.state.grace().map(|_| ("resumed", totals.resumed));
     let totals = [
         ("ticks", totals.ticks),
         ("late_ticks", totals.late_ticks),
         ("joined", totals.joined),
         ("messages_received", totals.messages_received),
     ];
-    for (name, count) in totals.into_iter().chain(activity.iter().map(|it| (it.name, it.count))) {
+    let activity = activity.iter().map(|it| (it.name, it.count));
+    for (name, count) in totals.into_iter().chain(resumed).chain(activity) {
         writeln!(out, "{:<20}{count:>10}", name.replace(' ', "_"))?;
     }
+    saved.transpose()?;
     closed.context("the recording is incomplete")
 }
 
@@ -142,6 +155,10 @@ pub(super) async fn log_events<S: Server>(driver: &mut Driver<Solo<S>>) {
             ServerEvent::Left { peer, reason } => {
                 tracing::info!("{peer} left: {}", terminal(&reason))
             }
+            ServerEvent::Suspended { peer, reason } => {
+                tracing::info!("{peer} is suspended: {}", terminal(&reason))
+            }
+            ServerEvent::Resumed(peer) => tracing::info!("{peer} resumed"),
             ServerEvent::Violation(what) => {
                 tracing::error!("a bug in tickwire: {}", terminal(&what))
             }

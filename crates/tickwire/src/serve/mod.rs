@@ -12,6 +12,8 @@ mod quic;
 mod ronin;
 mod rtype;
 mod scene;
+mod state;
+mod state_format;
 mod web;
 
 use std::io::Write;
@@ -80,6 +82,8 @@ pub(crate) struct Args {
     web: web::Args,
     #[command(flatten)]
     arena: arena::Args,
+    #[command(flatten)]
+    state: state::Args,
 }
 
 /// Applies the limits that were given to a session's config, whichever protocol's it is.
@@ -108,11 +112,13 @@ impl Args {
         self.quic.check(self.protocol)?;
         self.hall.check(self.protocol)?;
         self.web.check(self.protocol)?;
+        self.state.check(self.protocol)?;
         self.arena.check(self.protocol)?;
         let has_accounts = [("--accounts", self.accounts.is_some())];
         self.protocol.check_flags(&[Protocol::Bnet, Protocol::Ronin], &has_accounts)?;
         self.protocol.check_flags(&[Protocol::Scene], &[("--print-schema", self.print_schema)])?;
-        let inputs = [&self.accounts, &self.quic.cert, &self.quic.key].map(Option::as_deref);
+        let inputs = [&self.accounts, &self.quic.cert, &self.quic.key, &self.state.state]
+            .map(Option::as_deref);
         output::check_apart(("--record", self.record.as_deref()), &inputs)?;
         let served = runtime::run(async {
             match self.protocol {

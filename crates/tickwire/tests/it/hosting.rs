@@ -3,13 +3,13 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
-use std::process::Child;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 use tickwire_tokens::{Issuer, Pass};
 
-use crate::run::{Run, spawn, tickwire};
+use crate::run::{spawn, tickwire};
 use crate::server::{SECRET, Server, total};
 
 pub(crate) const METRICS: &str = "--metrics-listen 127.0.0.1:0";
@@ -46,8 +46,8 @@ pub(crate) struct Bots(Child);
 
 impl Bots {
     pub(crate) fn start(command: &str, server: &Server, flags: &str) -> Self {
-        let command = aimed(command, server, &format!("--seconds 600 {flags}"));
-        Self(spawn(Path::new("."), &command))
+        let mut command = with_secret(&aimed(command, server, &format!("--seconds 600 {flags}")));
+        Self(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap())
     }
 
     pub(crate) fn report(mut self) -> Value {
@@ -68,14 +68,10 @@ impl Drop for Bots {
     }
 }
 
-fn with_secret(command: &str) -> Run {
-    let output = std::process::Command::new(env!("CARGO_BIN_EXE_tickwire"))
-        .args(command.split_whitespace())
-        .env("TICKWIRE_JWT_SECRET", SECRET)
-        .output()
-        .unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-    Run { status: output.status.code().unwrap(), stdout, stderr }
+fn with_secret(args: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tickwire"));
+    command.args(args.split_whitespace()).env("TICKWIRE_JWT_SECRET", SECRET);
+    command
 }
 
 #[test]
@@ -138,8 +134,9 @@ fn bots_sign_their_own_tokens() {
     for protocol in ["scene", "arena"] {
         let server = Server::start(".".as_ref(), &format!("{protocol} --rooms 2 --join-tokens"));
         let bot = aimed(&format!("bot {protocol}"), &server, "--clients 4 --rooms 2 --seconds 0.1");
-        with_secret(&format!("{bot} --join-tokens")).clean();
-        with_secret(&bot).fails(1, "the join token is refused");
+        let output = with_secret(&format!("{bot} --join-tokens")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        tickwire(&bot, "").fails(1, "the join token is refused");
     }
     tickwire("serve rtype --rooms 2", "").fails(2, "--rooms is for arena and scene, not rtype");
     tickwire("bot bnet localhost --rooms 2", "").fails(2, "--rooms is for arena and scene");

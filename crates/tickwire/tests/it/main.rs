@@ -17,6 +17,7 @@ mod packets;
 mod pipes;
 mod proxy;
 mod quic;
+mod restarts;
 mod ronin;
 mod run;
 mod scene;

@@ -27,9 +27,10 @@ impl Server {
     /// As `start`, with a last word on the command.
     pub(crate) fn start_with(folder: &Path, args: &str, adjust: impl FnOnce(&mut Command)) -> Self {
         let log = tempfile::tempfile().unwrap();
+        let any_port = if args.contains("--listen") { "" } else { "--listen 127.0.0.1:0" };
         let mut command = Command::new(env!("CARGO_BIN_EXE_tickwire"));
         signals::prepare(&mut command)
-            .args(format!("serve {args} --listen 127.0.0.1:0").split_whitespace())
+            .args(format!("serve {args} {any_port}").split_whitespace())
             .envs([("RUST_LOG", "trace"), ("TICKWIRE_JWT_SECRET", SECRET)])
             .current_dir(folder)
             .stdout(Stdio::piped())
@@ -52,6 +53,11 @@ impl Server {
             let [first, .., last] = words[..] else { panic!("{:?}", self.wait()) };
             self.said.insert(first.into(), last.into());
         }
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(crate) fn id(&self) -> u32 {
+        self.child.id()
     }
 
     pub(crate) fn said(&self, first_word: &str) -> &str {

@@ -157,6 +157,12 @@ impl Client {
         }
     }
 
+    pub(in crate::client) fn withdraw_predictions(&mut self) {
+        while !self.predictions.list.is_empty() {
+            self.end_prediction(0);
+        }
+    }
+
     pub(super) fn end_prediction(&mut self, place: usize) {
         for ghost in self.predictions.list.remove(place).ghosts {
             if ghost.id.is_predicted() {

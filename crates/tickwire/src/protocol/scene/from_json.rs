@@ -91,6 +91,19 @@ pub(super) fn message(json: &Json<'_>) -> Result<Vec<u8>> {
             view: it.time("view")?,
             inputs: &it.each("inputs", paced_input)?,
         }),
+        "TICKET" => put(Packet::Ticket {
+            grace: it.integer("grace")?,
+            token: it.hex("token")?.try_into().ok().context("a token is 16 bytes")?,
+            room: &it.text("room")?,
+        }),
+        "TICKET_TAKEN" => put(Packet::TicketTaken),
+        "RESUME" => put(Packet::Resume {
+            version: it.integer("version")?,
+            schema: it.fingerprint("schema")?,
+            token: it.hex("token")?.try_into().ok().context("a token is 16 bytes")?,
+            room: &it.text("room")?,
+        }),
+        "CAUGHT_UP" => put(Packet::CaughtUp),
         "PACE" => put(Packet::Pace { step: it.integer("step")?, early: it.integer("early")? }),
         "TELEPORTED" => put(Packet::Teleported {
             entity: it.entity("entity")?,

@@ -111,7 +111,11 @@ impl Codec for Scene {
     }
 
     fn is_greeting(&self, bytes: &[u8]) -> bool {
-        let Ok(Packet::Hello { version, schema, .. }) = Packet::decode(bytes) else { return false };
+        let Ok(Packet::Hello { version, schema, .. } | Packet::Resume { version, schema, .. }) =
+            Packet::decode(bytes)
+        else {
+            return false;
+        };
         version != VERSION || self.fingerprint.is_none_or(|ours| ours == schema)
     }
 
@@ -148,7 +152,8 @@ impl Codec for Scene {
             Ok(_) => true,
             Err(error) => error == DecodeError::Truncated && whole.len() < length,
         };
-        let is_clients = matches!(head.first()?, 1 | 4 | 9..=12 | 0x15 | 0x28 | 0x40..0xc0);
+        let is_clients =
+            matches!(head.first()?, 1 | 4 | 9..=12 | 0x15 | 0x21 | 0x22 | 0x28 | 0x40..0xc0);
         is_packet.then_some(if is_clients { Side::Client } else { Side::Server })
     }
 }
@@ -196,6 +201,10 @@ types! {
     Called "CALLED"
     Schema "SCHEMA"
     SchemaWanted "SCHEMA_WANTED"
+    Ticket "TICKET"
+    TicketTaken "TICKET_TAKEN"
+    Resume "RESUME"
+    CaughtUp "CAUGHT_UP"
     Steps "STEPS"
     Inputs "INPUTS"
     Pace "PACE"

@@ -44,7 +44,7 @@ impl Player {
         let packet = Packet::decode(bytes)?;
         self.names.follow_schema(from, &packet);
         match packet {
-            Packet::Hello { .. } => self.said_hello = true,
+            Packet::Hello { .. } | Packet::Resume { .. } => self.said_hello = true,
             Packet::Welcome { client, .. } => _ = self.id.get_or_insert(client),
             Packet::Goodbye { code, text } => {
                 let reason = DisconnectReason::from_goodbye(code, text);

@@ -110,6 +110,15 @@ impl Names {
                 .with("step", step)
                 .with("view", view)
                 .with("inputs", self.paced_inputs(entity, property, inputs)?),
+            Packet::Ticket { grace, token, room } => form
+                .with("grace", grace)
+                .with("token", Value::Secret(Value::word(hex::encode(token)).into()))
+                .with("room", Value::Text(room.into())),
+            Packet::Resume { version, schema, token, room } => form
+                .with("version", version)
+                .with("schema", Value::word(format_args!("{schema:016x}")))
+                .with("token", Value::Secret(Value::word(hex::encode(token)).into()))
+                .with("room", Value::Text(room.into())),
             Packet::Pace { step, early } => form.with("step", step).with("early", early),
             Packet::Teleported { entity, property, time } => {
                 form.with("entity", entity).with("property", property).with("time", time)
