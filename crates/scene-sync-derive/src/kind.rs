@@ -12,8 +12,9 @@ use crate::field::Encoding;
 use crate::options;
 
 const KIND_OPTIONS: &str = "a kind takes `rpcs(..)`, `client_spawn` and `outlives_owner`";
-const FIELD_OPTIONS: &str = "a property takes `stream`, `spawn`, `owner`, `input`, `default`, \
-                             `range`, `precision`, `angle`, `quaternion`, `bits` and `codec`";
+const FIELD_OPTIONS: &str = "a property takes `stream`, `spawn`, `owner`, `input`, `private`, \
+                             `default`, `range`, `precision`, `angle`, `quaternion`, `bits` and \
+                             `codec`";
 /// What the wire has room for.
 const MAX_RPCS: usize = 64;
 const MAX_PROPERTIES: usize = 256;
@@ -95,6 +96,7 @@ struct Property<'a> {
     encoding: Encoding,
     mode: TokenStream,
     by_owner: bool,
+    is_private: bool,
     input: Option<Type>,
     default: Option<Expr>,
 }
@@ -102,7 +104,8 @@ struct Property<'a> {
 impl<'a> Property<'a> {
     fn parse(field: &'a Field) -> Result<Self> {
         let (mut stream, mut spawn, mut by_owner, mut input) = (false, false, false, None);
-        let mut default = None;
+        let (mut is_private, mut default) = (false, None);
+        let own_default = || parse_quote!(::core::default::Default::default());
         let encoding = Encoding::parse(field, FIELD_OPTIONS, |name, option| {
             match name {
                 "stream" => stream = true,
@@ -111,15 +114,17 @@ impl<'a> Property<'a> {
                 "default" if option.input.peek(Token![=]) => {
                     default = Some(option.value()?.parse()?);
                 }
-                "default" => default = Some(parse_quote!(::core::default::Default::default())),
+                "default" => default = Some(own_default()),
+                "private" => is_private = true,
                 "input" => input = Some(option.value()?.parse()?),
                 _ => return Ok(false),
             }
             Ok(true)
         })?;
         let name = field.ident.as_ref().expect("the fields are named").unraw();
-        if spawn && (stream || by_owner || input.is_some()) {
-            let message = "`spawn` data never changes, so it takes no `stream`, `owner` or `input`";
+        if spawn && (stream || by_owner || is_private || input.is_some()) {
+            let message = "`spawn` data never changes, so it takes no `stream`, `owner`, \
+                           `private` or `input`";
             return Err(Error::new(name.span(), message));
         }
         if by_owner && input.is_some() {
@@ -132,7 +137,8 @@ impl<'a> Property<'a> {
             (_, true) => quote!(Stream),
             _ => quote!(OnChange),
         };
-        Ok(Self { field, name, encoding, mode, by_owner, input, default })
+        let default = default.or_else(|| is_private.then(own_default));
+        Ok(Self { field, name, encoding, mode, by_owner, is_private, input, default })
     }
 
     fn constant_name(&self) -> Ident {
@@ -155,7 +161,7 @@ impl<'a> Property<'a> {
     fn info(&self) -> TokenStream {
         let (name, constant, mode) = (self.name.to_string(), self.constant_name(), &self.mode);
         let authority = if self.by_owner { quote!(Owner) } else { quote!(Server) };
-        let describe = self.encoding.describe();
+        let (describe, is_private) = (self.encoding.describe(), self.is_private);
         let input = match &self.input {
             Some(input) => quote!(Some(::scene_sync::__derive::TypeInfo::of::<#input>())),
             None => quote!(None),
@@ -174,6 +180,7 @@ impl<'a> Property<'a> {
                     skip: |reader| Self::#constant.read(reader).map(::core::mem::drop),
                 },
                 input: ::core::option::Option::#input,
+                is_private: #is_private,
                 default: ::core::option::Option::#default,
             }
         }

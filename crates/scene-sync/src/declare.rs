@@ -37,6 +37,7 @@ use crate::value::{Reader, Value, Writer};
 /// | `stream` | it goes unreliably at the send rate, and the newest wins |
 /// | `owner` | the entity's owner has authority at first |
 /// | `input = T` | the server streams it, and moves it by the owner's inputs of type `T` |
+/// | `private` | only the entity's owner is sent it. Other clients hold its `default`, or the type's own |
 /// | `spawn` | it arrives with the spawn and never changes |
 /// | `default = V`, or `default` for the type's own | its value when a peer's [older or newer schema](crate::ServerConfig::allow_evolution) lacks it |
 /// | `range`, `precision`, `angle`, `quaternion`, `bits`, `codec` | as for [`Value`] |

@@ -63,6 +63,7 @@ pub struct PropertyInfo {
     pub authority: Authority,
     pub value: TypeInfo,
     pub input: Option<TypeInfo>,
+    pub is_private: bool,
     pub default: Option<fn(&mut Writer)>,
 }
 

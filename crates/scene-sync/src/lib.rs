@@ -87,6 +87,7 @@ mod id;
 mod info;
 mod inputs;
 mod outbox;
+mod packed;
 mod redial;
 mod requests;
 mod schema;
@@ -110,7 +111,7 @@ pub use scene_sync_derive::Rpc;
 /// Its attributes are listed on [the trait](trait@Value).
 pub use scene_sync_derive::Value;
 pub use schema::Schema;
-pub use server::{RestoreError, Server, ServerConfig, ServerEvent};
+pub use server::{Focus, RestoreError, Server, ServerConfig, ServerEvent};
 pub use stats::{PropertyTraffic, Stats};
 pub use step::Step;
 pub use tickwire_core::{Delivery, Instant, Peer};

@@ -63,6 +63,13 @@ pub enum ClientEvent {
     /// The client is back, under the id that it had. The events since `Suspended` have brought the
     /// scene up to date. The server's clock may have jumped either way.
     Resumed,
+    /// The server has moved an entity under another, or under none.
+    ParentChanged {
+        /// The entity that moved, with its descendants.
+        entity: EntityId,
+        /// Its parent from now on.
+        parent: Option<EntityId>,
+    },
 }
 
 /// Where a [`Client`](super::Client) is in its life.

@@ -5,6 +5,7 @@ use core::time::Duration;
 use tickwire_core::Instant;
 
 use super::clock::Clock;
+use super::packed::Streams;
 use super::timeline::Timeline;
 use super::translation::Translation;
 use super::{Client, ClientEvent, ClientState, Session};
@@ -63,7 +64,7 @@ impl Client {
             }
             // These are unreliable, or can be, and so may overtake the welcome.
             (_, Packet::Stream { .. } | Packet::Called { .. } | Packet::Pong { .. }) => {}
-            (_, Packet::Teleported { .. }) if self.is_timed() => {}
+            (_, Packet::Teleported { .. } | Packet::Packed { .. }) if self.is_timed() => {}
             _ => return Err(DecodeError::Unexpected.into()),
         }
         Ok(())
@@ -84,7 +85,9 @@ impl Client {
 
     /// `None` stands for a schema like our own.
     fn agree_with(&mut self, theirs: Option<&Schema>) {
-        self.translation = Translation::new(&self.schema, theirs.unwrap_or(&self.schema));
+        let theirs = theirs.unwrap_or(&self.schema);
+        self.translation = Translation::new(&self.schema, theirs);
+        self.streams = Streams::new(theirs);
         self.agreement = Agreement::Reached;
     }
 

@@ -9,6 +9,7 @@ mod draw;
 mod event;
 mod handshake;
 mod pacer;
+mod packed;
 mod prediction;
 mod properties;
 mod receive;
@@ -36,6 +37,7 @@ use self::draw::{Departed, Due};
 pub use self::event::{ClientEvent, ClientState};
 use self::handshake::Agreement;
 use self::pacer::Pacer;
+use self::packed::Streams;
 use self::prediction::Predictions;
 use self::replica::Replica;
 use self::resume::{Resumption, Ticket};
@@ -107,6 +109,7 @@ pub struct Client {
     /// The updates of the current tick, back to back.
     updates: Vec<u8>,
     unsent: VecDeque<Unsent>,
+    streams: Streams,
     scratch: Vec<u8>,
 }
 
@@ -196,6 +199,7 @@ impl Client {
             stamp: 0,
             updates: Vec::new(),
             unsent: VecDeque::new(),
+            streams: Streams::default(),
             scratch: Vec::new(),
             config,
         }
@@ -287,6 +291,7 @@ impl Client {
             Some(self.deadline),
             self.requests.poll_timeout(),
             sending.and_then(|_| self.inputs_due()),
+            sending.and_then(|_| self.ack_due()),
             sending.map(|session| session.clock.next_ping),
             sending.filter(|_| !self.moving.is_empty()).map(|_| self.ticks.deadline()),
         ])

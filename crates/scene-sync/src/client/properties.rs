@@ -1,6 +1,7 @@
 //! Reading the scene, and writing this client's part of it.
 
 use alloc::vec::Vec;
+use core::mem;
 
 use tickwire_core::Instant;
 
@@ -165,8 +166,8 @@ impl Client {
             self.moving.insert((id, index));
         } else {
             has_room?;
-            cell.value = value;
-            self.send_reliably(id, index);
+            let previous = mem::replace(&mut cell.value, value);
+            self.send_change(id, index, &previous);
         }
         Ok(())
     }

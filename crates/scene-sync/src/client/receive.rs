@@ -3,8 +3,8 @@
 //! Its numbers are [translated](super::translation) first, and what the client's schema lacks is
 //! passed over. An entity of such a kind is still remembered, since records and children may name it.
 
-use core::mem;
 use core::time::Duration;
+use core::{iter, mem};
 
 use tickwire_core::Instant;
 
@@ -61,6 +61,10 @@ impl Client {
                     self.on_update(update, Origin { tick, made_at: at, is_reliable: false, bits })?;
                 }
             }
+            Packet::Packed { tick, bits } if self.is_timed() => self.on_packed(tick, bits)?,
+            Packet::Ack { tick, spawns, parts } if self.is_timed() => {
+                self.streams.channel.on_ack(self.stamp, tick, spawns, parts)?;
+            }
             Packet::Changes { tick, mut records } => {
                 self.start_reading_values();
                 while !records.is_empty() && self.unread <= MAX_UNREAD {
@@ -68,6 +72,9 @@ impl Client {
                     let record = Record::decode(&mut records)?;
                     let bits = 8 * (len - records.len());
                     self.on_record(record, Origin { tick, made_at: at, is_reliable: true, bits })?;
+                    if self.is_timed() {
+                        self.streams.unpacker.follow(tick, &record)?;
+                    }
                 }
             }
             Packet::Pong { number, time } => self.on_pong(number, Instant::from_micros(time)),
@@ -116,13 +123,19 @@ impl Client {
                 self.predictions.next_cause = Some((entity, (by, step, place)));
                 Ok(())
             }
+            Record::Rest(..) | Record::Patch(_) | Record::Parent(..) if !self.is_timed() => {
+                Err(DecodeError::Unexpected)
+            }
             Record::Cause { .. } => Err(DecodeError::Unexpected),
+            Record::Parent(entity, parent) => self.on_parent(entity, parent),
             Record::Spawn { entity, kind, owner, parent, values } => {
                 self.on_spawn(origin, entity, kind, owner, parent, values)
             }
             Record::Despawn(entity) if self.foreign.remove(&entity).is_some() => Ok(()),
             Record::Owner(entity, _)
+            | Record::Rest(entity, _)
             | Record::Update(Update { entity, .. })
+            | Record::Patch(Update { entity, .. })
             | Record::Reset { update: Update { entity, .. }, .. }
                 if self.foreign.contains_key(&entity) =>
             {
@@ -131,6 +144,8 @@ impl Client {
             Record::Despawn(entity) => self.on_despawn(entity, made_at),
             Record::Owner(entity, owner) => self.on_owner(entity, owner),
             Record::Update(update) => self.on_update(update, origin),
+            Record::Rest(entity, property) => self.on_rest(entity, property, origin),
+            Record::Patch(patch) => self.on_patch(patch, origin),
             Record::Reset { update, is_held } => self.on_reset(origin, update, is_held),
         }
     }
@@ -150,7 +165,7 @@ impl Client {
         } else if self.entities.contains_key(&entity) || self.foreign.contains_key(&entity) {
             return Err(DecodeError::Unexpected);
         }
-        let parent = parent.and_then(|id| self.foreign.get(&id).copied().unwrap_or(Some(id)));
+        let parent = self.nearest_known(parent);
         let Some(shared) = self.translation.their_kind(kind)?.cloned() else {
             self.foreign.insert(entity, parent);
             return Ok(());
@@ -196,6 +211,34 @@ impl Client {
         let weight = weight(snapshot.values.len());
         self.emit(ClientEvent::Despawned(snapshot), weight);
         Ok(())
+    }
+
+    fn on_parent(&mut self, entity: EntityId, parent: Option<EntityId>) -> Outcome {
+        let parent = self.nearest_known(parent);
+        if let Some(nearest) = self.foreign.get_mut(&entity) {
+            *nearest = parent;
+            return Ok(());
+        }
+        let old_parent = self.known(entity)?.parent;
+        if old_parent == parent {
+            return Ok(());
+        } else if iter::successors(parent, |&above| self.parent(above)).any(|it| it == entity) {
+            return Err(DecodeError::Unexpected);
+        }
+        if let Some(parent) = parent {
+            self.known(parent)?.children += 1;
+        }
+        if let Some(old_parent) = old_parent {
+            self.known(old_parent)?.children -= 1;
+        }
+        self.known(entity)?.parent = parent;
+        self.emit(ClientEvent::ParentChanged { entity, parent }, 1);
+        Ok(())
+    }
+
+    /// An entity, or if its kind is foreign, its nearest ancestor whose kind is not.
+    fn nearest_known(&self, entity: Option<EntityId>) -> Option<EntityId> {
+        entity.and_then(|id| self.foreign.get(&id).copied().unwrap_or(Some(id)))
     }
 
     fn on_owner(&mut self, entity: EntityId, owner: ClientId) -> Outcome {

@@ -8,13 +8,14 @@ use core::mem;
 use core::ops::{Range, RangeInclusive};
 
 use bytes::BytesMut;
-use tickwire_core::{Delivery, Instant};
+use tickwire_core::Delivery;
 
 use super::Client;
 use crate::EntityId;
 use crate::flow::Flow;
 use crate::info::Mode;
 use crate::outbox::Outbox;
+use crate::packed::{Queued, make_patch};
 use crate::time::{Moment, TELEPORT_NOTICE};
 use crate::turns::Lane;
 use crate::wire::{Packet, Update, put_prefix};
@@ -28,10 +29,28 @@ const PINGS_PER_REPORT: u8 = 4;
 #[derive(Debug)]
 pub(super) struct Unsent {
     pub(super) property: (EntityId, u8),
+    /// The server's number for the property.
+    number: u8,
+    content: Content,
+}
+
+#[derive(Debug)]
+enum Content {
     /// Its place in `Client::updates`.
-    bytes: Range<usize>,
-    /// On our own clock. Inputs have none.
-    made_at: Option<Instant>,
+    Plain(Range<usize>),
+    /// A value in wire version 2.
+    Packed(Queued),
+}
+
+impl Unsent {
+    /// Those that can share a datagram are neighbours, in the order that a packed one needs.
+    fn order(&self) -> (bool, EntityId, u8) {
+        (self.packed().is_some(), self.property.0, self.number)
+    }
+
+    fn packed(&self) -> Option<Queued> {
+        if let Content::Packed(queued) = self.content { Some(queued) } else { None }
+    }
 }
 
 impl Client {
@@ -39,8 +58,8 @@ impl Client {
         if !self.moving.is_empty() && self.ticks.fire(self.now) {
             self.tick();
         }
-        // On a link that is behind, a ping would never find the queues empty.
-        if self.is_behind && self.ping(buf) {
+        // On a link that is behind, these would never find the queues empty.
+        if self.is_behind && (self.ping(buf) || self.acknowledge(buf)) {
             return Some(Delivery::Unreliable);
         }
         let start = buf.len();
@@ -51,7 +70,7 @@ impl Client {
         });
         let Some(lane) = lane else {
             self.is_behind = false;
-            return self.ping(buf).then_some(Delivery::Unreliable);
+            return (self.ping(buf) || self.acknowledge(buf)).then_some(Delivery::Unreliable);
         };
         self.turns.count(lane, buf.len() - start);
         Some(if lane == Lane::First { Delivery::Reliable } else { Delivery::Unreliable })
@@ -103,11 +122,14 @@ impl Client {
             Lane::First => self.pack_inputs(buf) || self.pack_updates(buf),
             Lane::Second => self.pop_timed(buf, |client| &mut client.unreliable_calls),
         });
+        if lane == Some(Lane::First) {
+            self.streams.sent_at = Some(self.now);
+        }
         lane.inspect(|&lane| self.unreliable_turns.count(lane, buf.len() - start)).is_some()
     }
 
     fn tick(&mut self) {
-        let next_in_line = self.unsent.front().map(|unsent| unsent.property);
+        let next_in_line = self.unsent.front().map(Unsent::order);
         for Unsent { property: (entity, index), .. } in self.unsent.drain(..) {
             let cell = self.entities.get_mut(&entity).map(|it| &mut it.cells[usize::from(index)]);
             if let Some(cell) = cell.filter(|cell| cell.flow != Flow::AtRest) {
@@ -116,10 +138,12 @@ impl Client {
         }
         self.stamp += 1;
         self.updates.clear();
+        self.streams.start_tick(self.stamp);
         let mut moving = mem::take(&mut self.moving);
         moving.retain(|&(entity, property)| self.send_property(entity, property));
         self.moving = moving;
-        let served = self.unsent.partition_point(|unsent| Some(unsent.property) < next_in_line);
+        self.unsent.make_contiguous().sort_unstable_by_key(Unsent::order);
+        let served = self.unsent.partition_point(|unsent| Some(unsent.order()) < next_in_line);
         self.unsent.rotate_left(served);
         if !self.teleports.is_empty() {
             self.announce_teleports();
@@ -128,6 +152,7 @@ impl Client {
 
     /// Sends a property or its inputs if that is due, and says whether it needs another tick.
     fn send_property(&mut self, entity: EntityId, property: u8) -> bool {
+        let is_timed = self.is_timed();
         let Some(replica) = self.entities.get_mut(&entity) else { return false };
         let Some(number) = replica.shared.properties.theirs(property) else { return false };
         let cell = &mut replica.cells[usize::from(property)];
@@ -148,14 +173,15 @@ impl Client {
             }
             None => return cell.flow != Flow::AtRest,
         };
-        let start = self.updates.len();
-        Update { entity, property: number, note: cell.epoch, value }.encode(&mut self.updates);
-        let bytes = start..self.updates.len();
-        self.unsent.push_back(Unsent {
-            property: (entity, property),
-            bytes,
-            made_at: Some(made_at).filter(|_| !has_inputs),
-        });
+        let update = Update { entity, property: number, note: cell.epoch, value };
+        let content = if is_timed && !has_inputs {
+            Content::Packed(self.streams.add(&replica.shared.theirs, update, made_at))
+        } else {
+            let start = self.updates.len();
+            update.encode(&mut self.updates);
+            Content::Plain(start..self.updates.len())
+        };
+        self.unsent.push_back(Unsent { property: (entity, property), number, content });
         true
     }
 
@@ -177,6 +203,19 @@ impl Client {
         );
     }
 
+    /// Sends an on-change property that had the value `previous`, which the server has too.
+    pub(super) fn send_change(&mut self, entity: EntityId, index: u8, previous: &[u8]) {
+        let replica = &self.entities[&entity];
+        let cell = &replica.cells[usize::from(index)];
+        let number = replica.shared.properties.theirs(index).filter(|_| self.is_timed());
+        let patch = number.and_then(|number| Some((number, make_patch(previous, &cell.value)?)));
+        let Some((property, patch)) = patch else { return self.send_reliably(entity, index) };
+        self.scratch.clear();
+        Update { entity, property, note: cell.epoch, value: &patch }.encode(&mut self.scratch);
+        self.reliable.mark(None);
+        self.reliable.push(&Packet::OwnerPatches { stamp: self.stamp, updates: &self.scratch });
+    }
+
     /// Sends reliably the streamed values of these entities that the server may lack, so that what
     /// is sent next does not overtake them.
     pub(super) fn settle(&mut self, entities: RangeInclusive<EntityId>) {
@@ -193,17 +232,22 @@ impl Client {
 
     /// Writes a datagram of as many updates as fit, or of one, and says whether it did.
     fn pack_updates(&mut self, buf: &mut BytesMut) -> bool {
-        let Some(first) = self.unsent.pop_front() else { return false };
-        let end = buf.len().saturating_add(self.datagram_len);
-        if let Some(made_at) = first.made_at.filter(|_| self.is_timed()) {
-            put_prefix(buf, made_at);
+        let Some(first) = self.unsent.front() else { return false };
+        if first.packed().is_some() {
+            // Past the point at which the line was rotated, the order starts again.
+            let in_order = self.unsent.iter().take_while(|next| next.order() >= first.order());
+            let values = in_order.map_while(Unsent::packed);
+            let count = self.streams.pack(self.stamp, values, self.datagram_len, buf);
+            self.unsent.drain(..count);
+            return true;
         }
+        let end = buf.len().saturating_add(self.datagram_len);
         Packet::OwnerStream { stamp: self.stamp as u16, updates: &[] }.encode(buf);
-        buf.extend_from_slice(&self.updates[first.bytes]);
-        while let Some(next) = self.unsent.front()
-            && buf.len() + next.bytes.len() <= end
+        let mut is_first = true;
+        while let Some(Unsent { content: Content::Plain(bytes), .. }) = self.unsent.front()
+            && (mem::take(&mut is_first) || buf.len() + bytes.len() <= end)
         {
-            buf.extend_from_slice(&self.updates[next.bytes.clone()]);
+            buf.extend_from_slice(&self.updates[bytes.clone()]);
             self.unsent.pop_front();
         }
         true

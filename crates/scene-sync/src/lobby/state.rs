@@ -166,6 +166,7 @@ const fn info<T: Value>(name: &'static str) -> PropertyInfo {
         authority: Authority::Server,
         value: TypeInfo::of::<T>(),
         input: None,
+        is_private: false,
         default: None,
     }
 }

@@ -25,6 +25,8 @@ pub struct KindDef {
     pub(crate) client_spawn: bool,
     pub(crate) outlives_owner: bool,
     pub(crate) properties: Vec<PropertyDef>,
+    /// The places of the properties that are streamed. A place in this list is a *rank*.
+    pub(crate) streamed: Vec<u8>,
     pub(crate) rpcs: Vec<Arc<RpcDef>>,
 }
 
@@ -38,6 +40,7 @@ pub struct PropertyDef {
     pub(crate) format: Format,
     pub(crate) input: Option<Format>,
     pub(crate) default: Option<Blob>,
+    pub(crate) is_private: bool,
 }
 
 /// A remote call on an entity: what [`derive(Rpc)`](trait@crate::Rpc) declares.
@@ -71,6 +74,7 @@ impl KindDef {
             client_spawn: false,
             outlives_owner: false,
             properties: Vec::new(),
+            streamed: Vec::new(),
             rpcs: Vec::new(),
         }
     }
@@ -87,6 +91,9 @@ impl KindDef {
 
     /// Adds a property.
     pub fn with_property(mut self, property: PropertyDef) -> Self {
+        if property.mode == Mode::Stream {
+            self.streamed.push(self.properties.len() as u8);
+        }
         self.properties.push(property);
         self
     }
@@ -113,13 +120,12 @@ impl KindDef {
     }
 
     pub(super) fn of(name: Arc<str>, info: &KindInfo) -> Self {
-        let mut kind = Self {
-            name,
+        let kind = Self {
             client_spawn: info.client_spawn,
             outlives_owner: info.outlives_owner,
-            properties: info.properties.iter().map(PropertyDef::of).collect(),
-            rpcs: Vec::new(),
+            ..Self::new(&name)
         };
+        let mut kind = info.properties.iter().map(PropertyDef::of).fold(kind, Self::with_property);
         for rpc in info.rpcs {
             let name = unique_name(rpc.name, |name| kind.find_rpc(Key::Name(name)).is_ok());
             kind.rpcs.push(Arc::new(RpcDef::of(name, rpc)));
@@ -166,6 +172,11 @@ impl KindDef {
     #[inline]
     pub(crate) fn property(&self, index: u8) -> &PropertyDef {
         &self.properties[usize::from(index)]
+    }
+
+    /// A streamed property's place among those that are.
+    pub(crate) fn rank_of(&self, index: u8) -> usize {
+        self.streamed.partition_point(|&streamed| streamed < index)
     }
 
     /// The property that a peer names.
@@ -222,6 +233,7 @@ impl PropertyDef {
             format: shape.into(),
             input: None,
             default: None,
+            is_private: false,
         }
     }
 
@@ -248,6 +260,11 @@ impl PropertyDef {
         }
     }
 
+    /// Sends it only to the entity's owner. Other clients hold its default, which it must have.
+    pub fn private(self) -> Self {
+        Self { is_private: true, ..self }
+    }
+
     /// Its name, which no other property of its kind has.
     pub fn name(&self) -> &str {
         &self.name
@@ -270,6 +287,7 @@ impl PropertyDef {
             authority: info.authority,
             format: info.value.into(),
             input: info.input.map(Format::from),
+            is_private: info.is_private,
             default: info.default.and_then(|write| Some(value::encode_with(write).ok()?.bytes)),
         }
     }
@@ -281,6 +299,8 @@ impl PropertyDef {
             "a `spawn` property never changes, so its owner cannot have authority"
         } else if self.input.is_some() && (is_owners || self.mode != Mode::Stream) {
             "a property with an input is streamed by the server"
+        } else if self.is_private && (self.mode == Mode::Spawn || self.default.is_none()) {
+            "a private property needs a default, and changes with the owner, so it is not `spawn`"
         } else if self.default.as_ref().is_some_and(|it| self.format.check(it).is_err()) {
             "the default does not fit the shape"
         } else {

@@ -9,7 +9,8 @@ use alloc::vec::Vec;
 use core::str::FromStr;
 
 use super::text::{
-    AUTHORITIES, CALLERS, CLIENT_SPAWN, IS_RELIABLE, MODES, OUTLIVES_OWNER, SCALARS, TARGETS, Words,
+    AUTHORITIES, CALLERS, CLIENT_SPAWN, IS_RELIABLE, MODES, OUTLIVES_OWNER, PRIVATE, SCALARS,
+    TARGETS, Words,
 };
 use super::{KindDef, MAX_SCHEMA_LEN, PropertyDef, RpcDef, Schema, SchemaError, quoted};
 use crate::value::{Blob, MAX_DEPTH, Quantizer, Shape};
@@ -120,8 +121,10 @@ impl<'a> Term<'a> {
             Some([authority, shape, input]) => (authority, shape, Some(input.shape()?.into())),
             _ => return Err(SchemaError::new("a property is MODE(AUTHORITY,SHAPE[,INPUT])")),
         };
+        let private_mode = self.head.strip_prefix(PRIVATE);
         Ok(PropertyDef {
-            mode: choice(self.head, MODES)?,
+            mode: choice(private_mode.unwrap_or(self.head), MODES)?,
+            is_private: private_mode.is_some(),
             authority: choice(authority.word()?, AUTHORITIES)?,
             input,
             default: self.default.map(default).transpose()?,

@@ -17,6 +17,9 @@ use crate::value::Shape;
 /// The word for each value of a choice.
 pub(super) type Words<T> = &'static [(&'static str, T)];
 
+/// What the full text has before the mode of a property for the owner alone.
+pub(super) const PRIVATE: &str = "private-";
+
 pub(super) const CLIENT_SPAWN: Words<bool> = &[("server", false), ("anyone", true)];
 pub(super) const OUTLIVES_OWNER: Words<bool> = &[("goes", false), ("stays", true)];
 pub(super) const IS_RELIABLE: Words<bool> = &[("reliable", true), ("unreliable", false)];
@@ -99,7 +102,8 @@ impl Text {
         let mode = word(MODES, &property.mode);
         let authority = word(AUTHORITIES, &property.authority);
         let shapes = self.shapes(property.shape(), property.input());
-        let mut text = format!("{}:{mode}({authority},{shapes})", property.name);
+        let private = if property.is_private && self == Self::Full { PRIVATE } else { "" };
+        let mut text = format!("{}:{private}{mode}({authority},{shapes})", property.name);
         if let Some(default) = property.default.as_ref().filter(|_| self == Self::Full) {
             text.push_str("=0x");
             text.extend(default.iter().map(|byte| format!("{byte:02x}")));

@@ -11,7 +11,6 @@ use tickwire_core::connections::{Config, Expiry, Key, Refusal, Table};
 use tickwire_core::session::{Ending, SessionServer};
 use tickwire_core::{Instant, Link, Peer};
 
-use super::feed::Feed;
 use super::handshake::Greeting;
 use super::seats::{SeatId, Stage};
 use super::{Server, ServerConfig, ServerEvent};
@@ -120,7 +119,8 @@ impl Server {
         self.seats.set_stage(id, Stage::Gone);
         self.forget_views(id);
         let seat = &mut self.seats[id];
-        seat.feed = Feed::default();
+        seat.feed.stop();
+        seat.unpacker = None;
         seat.unreliable_calls = Outbox::default();
         Some(mem::take(&mut seat.reliable)).filter(|_| !seat.has_overflowed)
     }

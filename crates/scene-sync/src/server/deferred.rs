@@ -30,6 +30,8 @@ pub(super) struct Deferred {
     postponed: Vec<Stale>,
     /// Whether each property waits. Keys stay, so that a steady stream allocates nothing.
     is_waiting: BTreeMap<(EntityId, u8), bool>,
+    /// The client's own priorities, which stand in for the entities'.
+    pub(super) priorities: BTreeMap<EntityId, u16>,
 }
 
 impl Deferred {
@@ -38,8 +40,9 @@ impl Deferred {
     }
 
     /// Adds a property, unless it is waiting already.
-    pub(super) fn push(&mut self, stale: Stale) {
+    pub(super) fn push(&mut self, mut stale: Stale) {
         if self.mark(stale) {
+            stale.priority = self.priorities.get(&stale.entity).copied().unwrap_or(stale.priority);
             self.ranked.push(stale.rank(self.ranked_at));
         }
     }

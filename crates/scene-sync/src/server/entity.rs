@@ -2,17 +2,20 @@
 
 use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::mem;
 
 use tickwire_core::Instant;
 
+use super::grid::SpotId;
 use super::paced::Paced;
 use super::play::Cause;
 use super::seats::SeatId;
 use super::viewers::Viewers;
 use crate::flow::Flow;
 use crate::inputs::Inputs;
+use crate::packed::apply_patch;
 use crate::schema::{KindEntry, PropertyDef};
 use crate::time::{Moment, Track};
 use crate::value::{self, Blob};
@@ -32,6 +35,10 @@ pub(super) struct Entity {
     /// Whether the seats that are not in `exceptions` may see it.
     pub(super) is_public: bool,
     pub(super) exceptions: BTreeMap<SeatId, bool>,
+    /// Whether any client has had a priority of its own for it.
+    pub(super) has_own_priorities: bool,
+    /// Its place in the grid, if it is visible by distance.
+    pub(super) spot: Option<SpotId>,
     /// The seats that have been sent its spawn.
     pub(super) viewers: Viewers,
     /// About the bytes of its spawn, when it was made.
@@ -63,8 +70,12 @@ pub(super) struct Cell {
     pub(super) to_others: Flow,
     /// Towards the owner, which never gets its own writes but does get the last input applied.
     pub(super) to_owner: Flow,
+    /// The last tick in which either of those sent it unreliably.
+    pub(super) sent_in: u64,
     pub(super) inputs: Inputs,
     pub(super) paced: Option<Box<Paced>>,
+    /// The value in its last spawn, which those who got the same one share.
+    in_spawn: Option<Arc<[u8]>>,
 }
 
 impl Entity {
@@ -80,6 +91,8 @@ impl Entity {
             priority: 1,
             is_public: true,
             exceptions: BTreeMap::new(),
+            has_own_priorities: false,
+            spot: None,
             viewers: Viewers::default(),
             size: values.len() + 16,
             version: 0,
@@ -118,6 +131,32 @@ impl Entity {
         self.owner_seat == Some(seat) && self.info(index).input.is_some()
     }
 
+    /// Whether a client that sees the entity may know this property's value.
+    pub(super) fn tells(&self, index: u8, seat: SeatId) -> bool {
+        !self.info(index).is_private || self.owner_seat == Some(seat)
+    }
+
+    /// Whether a client that sees the entity is sent the changes of this property.
+    pub(super) fn updates(&self, index: u8, seat: SeatId) -> bool {
+        self.tells(index, seat) && self.holder(index) != Some(seat)
+    }
+
+    /// The value that a client is to hold.
+    pub(super) fn value_for(&self, index: u8, seat: SeatId) -> &Blob {
+        match &self.info(index).default {
+            Some(default) if !self.tells(index, seat) => default,
+            _ => &self.cell(index).value,
+        }
+    }
+
+    /// A streamed property's value in the spawn that a client is about to get.
+    pub(super) fn in_spawn(&mut self, index: u8, seat: SeatId) -> Arc<[u8]> {
+        let value = self.value_for(index, seat);
+        let shared = self.cell(index).in_spawn.clone().filter(|shared| **shared == **value);
+        let shared = shared.unwrap_or_else(|| Arc::from(&**value));
+        self.cell_mut(index).in_spawn.insert(shared).clone()
+    }
+
     pub(super) fn is_seen_by(&self, seat: SeatId) -> bool {
         self.viewers.has(seat)
     }
@@ -146,6 +185,12 @@ impl Entity {
         mem::replace(&mut cell.value, value)
     }
 
+    /// The value that a client's patch makes of the present one.
+    pub(super) fn patched(&self, index: u8, patch: &[u8]) -> Result<Blob, DecodeError> {
+        let value = apply_patch(&self.cell(index).value, patch)?;
+        self.info(index).format.check(&value).map(Blob::from_slice)
+    }
+
     pub(super) fn update(&self, id: EntityId, index: u8, is_for_owner: bool) -> Update<'_> {
         let cell = self.cell(index);
         let note = if is_for_owner { cell.inputs.applied } else { 0 };
@@ -153,7 +198,8 @@ impl Entity {
     }
 
     pub(super) fn reset(&self, id: EntityId, index: u8, to: SeatId) -> Record<'_> {
-        let update = Update { note: self.cell(index).epoch, ..self.update(id, index, false) };
+        let (note, value) = (self.cell(index).epoch, self.value_for(index, to));
+        let update = Update { entity: id, property: index, note, value };
         Record::Reset { update, is_held: self.holder(index) == Some(to) }
     }
 
@@ -182,8 +228,10 @@ impl Cell {
             stamp: 0,
             to_others: Flow::AtRest,
             to_owner: Flow::AtRest,
+            sent_in: 0,
             inputs: Inputs::default(),
             paced: None,
+            in_spawn: None,
         }
     }
 

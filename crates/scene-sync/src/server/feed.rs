@@ -2,6 +2,9 @@
 //!
 //! The [`Frame`] holds the bytes. A client's [`Feed`] holds only places in it, so a client that
 //! sees everything costs one copy for each datagram. What has not left by the next tick is deferred.
+//!
+//! For clients of wire version 2, a moving value is an item in the frame's [`Packer`] instead. Its
+//! bits depend on what the client has acknowledged, so they are put together as a datagram leaves.
 
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
@@ -12,25 +15,34 @@ use bytes::BytesMut;
 use tickwire_core::{Delivery, Instant};
 
 use super::deferred::{Deferred, Stale};
+use super::entity::Entity;
 use crate::outbox::MAX_BATCH_LEN;
+use crate::packed::{Channel, Packer, Queued};
 use crate::wire::{Packet, Record, Update};
+
+/// What a packed value is taken to cost until a client has been sent some.
+const FIRST_PACKED_LEN: usize = 12;
 
 /// The updates of one tick, back to back.
 #[derive(Debug, Default)]
 pub(super) struct Frame {
     pub(super) tick: u64,
-    /// The time of its newest value.
-    pub(super) made_at: Instant,
+    time: Instant,
     bytes: Vec<u8>,
     /// Where each update ends in `bytes`.
     ends: Vec<usize>,
     /// What a client lacks if it is not sent each update.
     subjects: Vec<Stale>,
+    pub(super) packer: Packer,
+    /// The same for each of the packer's items.
+    item_subjects: Vec<Stale>,
 }
 
 impl Frame {
-    pub(super) fn restart(&mut self, tick: u64) {
-        self.tick = tick;
+    pub(super) fn restart(&mut self, tick: u64, time: Instant) {
+        (self.tick, self.time) = (tick, time);
+        self.packer.restart(tick);
+        self.item_subjects.clear();
         self.bytes.clear();
         self.ends.clear();
         self.subjects.clear();
@@ -42,6 +54,29 @@ impl Frame {
             Delivery::Unreliable => update.encode(&mut self.bytes),
             _ => Record::Update(update).encode(&mut self.bytes),
         }
+        self.end(subject)
+    }
+
+    /// Encodes the word that a property rests at the value that was acknowledged, and gives its index.
+    pub(super) fn add_rest(&mut self, subject: Stale) -> usize {
+        Record::Rest(subject.entity, subject.property).encode(&mut self.bytes);
+        self.end(subject)
+    }
+
+    /// Adds a moving value for clients of wire version 2, and gives its item.
+    pub(super) fn add_packed(
+        &mut self,
+        entity: &Entity,
+        is_for_owner: bool,
+        made_at: Instant,
+        subject: Stale,
+    ) -> u32 {
+        self.item_subjects.push(subject);
+        let update = entity.update(subject.entity, subject.property, true);
+        self.packer.add(&entity.kind, update, is_for_owner, made_at)
+    }
+
+    fn end(&mut self, subject: Stale) -> usize {
         self.ends.push(self.bytes.len());
         self.subjects.push(subject);
         self.ends.len() - 1
@@ -63,12 +98,40 @@ pub(super) struct Feed {
     moving: Runs,
     /// The frame's updates that it gets reliably, since they have come to rest.
     resting: Runs,
+    /// In wire version 2, the frame's items that it gets, of which `packed_sent` have left.
+    packed: Vec<Queued>,
+    packed_sent: usize,
+    /// Whether a refill has put them out of the order of entities.
+    is_shuffled: bool,
+    /// The mean bytes of a value in its last packed datagram, rounded up.
+    packed_len: usize,
+    pub(super) channel: Channel,
     pub(super) deferred: Deferred,
 }
 
 impl Feed {
     pub(super) fn is_empty(&self) -> bool {
-        self.moving.is_empty() && self.resting.is_empty() && self.deferred.is_empty()
+        let is_done = self.moving.is_empty() && self.resting.is_empty() && self.packed.is_empty();
+        is_done && self.deferred.is_empty()
+    }
+
+    /// Drops all that was for a connection which has ended. The game's priorities stay.
+    pub(super) fn stop(&mut self) {
+        self.deferred.priorities = mem::take(self).deferred.priorities;
+    }
+
+    /// Adds an item that follows all the others in order, and says whether it is the first.
+    #[inline]
+    pub(super) fn add_packed(&mut self, queued: Queued) -> bool {
+        self.packed.push(queued);
+        self.packed.len() == 1
+    }
+
+    /// Adds an item out of order, and gives about its bytes.
+    pub(super) fn insert_packed(&mut self, queued: Queued) -> usize {
+        self.packed.push(queued);
+        self.is_shuffled = true;
+        self.usual_packed_len()
     }
 
     /// Adds a frame's update, and says whether it started a run.
@@ -80,9 +143,11 @@ impl Feed {
         }
     }
 
-    /// The bytes of its unsent share of the frame.
+    /// The bytes of its unsent share of the frame. For packed values that is an estimate.
     pub(super) fn len(&self, frame: &Frame) -> usize {
-        self.moving.iter().chain(self.resting.iter()).map(|run| frame.bytes(run).len()).sum()
+        let runs = self.moving.iter().chain(self.resting.iter());
+        let packed = (self.packed.len() - self.packed_sent) * self.usual_packed_len();
+        packed + runs.map(|run| frame.bytes(run).len()).sum::<usize>()
     }
 
     /// Defers its unsent share of the frame.
@@ -92,14 +157,16 @@ impl Feed {
                 frame.subjects[run].iter().for_each(|&stale| self.deferred.push(stale));
             }
         }
+        for queued in self.packed.drain(..).skip(mem::take(&mut self.packed_sent)) {
+            self.deferred.push(frame.item_subjects[queued.item as usize]);
+        }
     }
 
     /// Writes one message of its share of the frame, if any is left.
     pub(super) fn pack(
         &mut self,
-        frame: &Frame,
+        frame: &mut Frame,
         datagram_len: usize,
-        is_timed: bool,
         buf: &mut BytesMut,
     ) -> Option<Delivery> {
         let tick = frame.tick;
@@ -107,16 +174,35 @@ impl Feed {
             self.resting.pack(frame, &Packet::Changes { tick, records: &[] }, MAX_BATCH_LEN, buf);
             Some(Delivery::Reliable)
         } else if !self.moving.is_empty() {
-            let start = buf.len();
-            if is_timed {
-                crate::wire::put_prefix(buf, frame.made_at);
-            }
-            let limit = datagram_len.saturating_sub(buf.len() - start);
-            self.moving.pack(frame, &Packet::Stream { tick, updates: &[] }, limit, buf);
+            self.moving.pack(frame, &Packet::Stream { tick, updates: &[] }, datagram_len, buf);
+            Some(Delivery::Unreliable)
+        } else if !self.packed.is_empty() {
+            self.pack_items(frame, datagram_len, buf);
             Some(Delivery::Unreliable)
         } else {
             None
         }
+    }
+
+    fn pack_items(&mut self, frame: &mut Frame, datagram_len: usize, buf: &mut BytesMut) {
+        let unsent = &mut self.packed[self.packed_sent..];
+        if mem::take(&mut self.is_shuffled) {
+            unsent.sort_unstable_by_key(|queued| frame.item_subjects[queued.item as usize]);
+        }
+        let start = buf.len();
+        Packet::Packed { tick: frame.tick, bits: &[] }.encode(buf);
+        let room = datagram_len.saturating_sub(buf.len() - start);
+        let count = frame.packer.pack(&mut self.channel, unsent, frame.time, room, buf);
+        self.packed_len = (buf.len() - start).div_ceil(count);
+        self.packed_sent += count;
+        if self.packed_sent == self.packed.len() {
+            self.packed.clear();
+            self.packed_sent = 0;
+        }
+    }
+
+    fn usual_packed_len(&self) -> usize {
+        if self.packed_len == 0 { FIRST_PACKED_LEN } else { self.packed_len }
     }
 }
 

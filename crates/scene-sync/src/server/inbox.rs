@@ -60,6 +60,8 @@ pub(super) struct Write {
     pub(super) made_at: Instant,
     /// `None` if the client could not have written the property when this arrived.
     pub(super) value: Option<Blob>,
+    /// Whether `value` is a patch to the client's last write, and so has not been checked.
+    pub(super) is_patch: bool,
 }
 
 impl Write {
@@ -141,7 +143,7 @@ impl Server {
                 let value = write.value.as_ref().filter(|_| entity.holder(write.index) == from);
                 value.is_some_and(|value| {
                     let cell = entity.cell(write.index);
-                    write.is_outdated(cell) || *value == cell.value
+                    write.is_outdated(cell) || (*value == cell.value && !write.is_patch)
                 })
             }),
         }
@@ -202,10 +204,18 @@ impl Server {
         let Some(value) = write.value.take().filter(|_| found.holder(index) == Some(id)) else {
             return self.refuse(id, Some(entity), SceneError::NotAuthority);
         };
-        let cell = found.cell_mut(index);
-        if write.is_outdated(cell) {
+        if write.is_outdated(found.cell(index)) {
             return None;
         }
+        let (value, patch) = match write.is_patch.then(|| found.patched(index, &value)) {
+            None => (value, None),
+            Some(Ok(patched)) => (patched, Some(value)),
+            Some(Err(error)) => {
+                self.end(self.seats[id].key, error.into(), true);
+                return None;
+            }
+        };
+        let cell = found.cell_mut(index);
         cell.stamp = write.stamp;
         if value == cell.value {
             return None;
@@ -215,7 +225,8 @@ impl Server {
         } else {
             found.version += 1;
             let version = found.version;
-            let write = UnrelayedWrite { entity, property: index, version, value: value.clone() };
+            let write =
+                UnrelayedWrite { entity, property: index, version, value: value.clone(), patch };
             self.seats[id].unrelayed.push(write);
             self.seats.make_due(id);
             found.cell_mut(index).set_made(Moment::At(made_at));
@@ -223,7 +234,11 @@ impl Server {
         };
         self.past.note_write(entity, index, found.cell(index));
         let change = Change { entity, kind: found.kind.clone(), index, value, previous };
-        Some(ServerEvent::Changed { client: found.owner, change })
+        let client = found.owner;
+        if change.property().mode != Mode::Stream {
+            self.relocate(entity);
+        }
+        Some(ServerEvent::Changed { client, change })
     }
 
     fn on_spawn(&mut self, id: SeatId, request: u64, entity: Entity) -> Option<ServerEvent> {

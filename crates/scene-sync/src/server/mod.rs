@@ -13,10 +13,13 @@ mod deferred;
 mod entity;
 mod event;
 mod feed;
+mod grid;
 mod handshake;
 mod inbox;
+mod interest;
 mod order;
 mod paced;
+mod parents;
 mod past;
 mod play;
 mod properties;
@@ -32,6 +35,7 @@ mod tickets;
 mod transmit;
 mod viewers;
 mod views;
+mod writes;
 
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
@@ -47,6 +51,8 @@ pub use self::event::ServerEvent;
 use self::feed::Frame;
 use self::handshake::Offer;
 use self::inbox::Inbox;
+pub use self::interest::Focus;
+use self::interest::Interest;
 use self::past::Past;
 use self::resume::Suspensions;
 pub use self::saved::RestoreError;
@@ -82,6 +88,7 @@ pub struct Server {
     entities: BTreeMap<EntityId, Entity>,
     /// Those with no parent that are visible by default, so that a join need not look at the rest.
     public_roots: BTreeSet<EntityId>,
+    interest: Interest,
     entity_numbers: Numbers,
     /// The sum of the entities' sizes.
     scene_size: usize,
@@ -99,6 +106,8 @@ pub struct Server {
     frame: Frame,
     /// Empty between ticks, and kept for its capacity.
     due: Vec<SeatId>,
+    /// Likewise, between relays.
+    relayed_to: Vec<SeatId>,
 }
 
 impl Server {
@@ -120,6 +129,7 @@ impl Server {
             suspensions: Suspensions::default(),
             entities: BTreeMap::new(),
             public_roots: BTreeSet::new(),
+            interest: Interest::default(),
             entity_numbers: Numbers::new(EntityId::BITS),
             scene_size: 0,
             steps: config.step_interval.map(Steps::new),
@@ -130,6 +140,7 @@ impl Server {
             moving: Vec::new(),
             frame: Frame::default(),
             due: Vec::new(),
+            relayed_to: Vec::new(),
             config,
         }
     }

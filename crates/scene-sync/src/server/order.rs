@@ -34,6 +34,8 @@ pub(super) struct UnrelayedWrite {
     /// The entity's version with this write.
     pub(super) version: u64,
     pub(super) value: Blob,
+    /// If the author sent the write as one.
+    pub(super) patch: Option<Blob>,
 }
 
 /// What one client is to be sent once the reveals before it have been published.
@@ -81,16 +83,20 @@ impl Server {
     pub(super) fn relay_writes(&mut self, author: Option<SeatId>) {
         let Some(author) = author else { return };
         let mut writes = mem::take(&mut self.seats[author].unrelayed);
-        for UnrelayedWrite { entity, property, version, value } in writes.drain(..) {
-            let record = Record::Update(Update { entity, property, note: 0, value: &value });
-            for &viewer in self.entities[&entity].viewers.iter().filter(|&&it| it != author) {
+        let mut viewers = mem::take(&mut self.relayed_to);
+        for UnrelayedWrite { entity, property, version, value, patch } in writes.drain(..) {
+            let found = &self.entities[&entity];
+            viewers.extend(found.viewers.iter().filter(|&&viewer| {
                 // One that has come since had the value in its spawn.
-                if self.seats[viewer].known[&entity].version < version {
-                    self.seats.send_record([viewer], self.frame.tick, &record);
-                    self.seats.count_update(&self.entities[&entity], property, &value, 1);
-                }
-            }
+                viewer != author
+                    && found.tells(property, viewer)
+                    && self.seats[viewer].known[&entity].version < version
+            }));
+            let (tick, kind) = (self.frame.tick, found.kind.number);
+            let update = Update { entity, property, note: 0, value: &value };
+            self.seats.send_change(viewers.drain(..), tick, kind, update, patch.as_deref());
         }
+        self.relayed_to = viewers;
         self.seats[author].unrelayed = writes;
     }
 
@@ -115,7 +121,7 @@ impl Seats {
             let is_steering = entity.is_steered_by(index, viewer);
             let is_at_rest = entity.cell(index).flow(is_steering) == Flow::AtRest;
             if entity.info(index).mode == Mode::Stream
-                && entity.holder(index) != Some(viewer)
+                && entity.updates(index, viewer)
                 && !(is_at_rest && has_every_rest)
             {
                 let update = entity.update(id, index, is_steering);

@@ -8,9 +8,9 @@ use super::seats::SeatId;
 use crate::access::{InputKey, PropertyKey};
 use crate::flow::Flow;
 use crate::info::Mode;
+use crate::packed::make_patch;
 use crate::value::Encoded;
-use crate::wire::Record;
-use crate::{Authority, EntityId, Kind, Property, SceneError, Value};
+use crate::{Authority, ClientId, EntityId, Kind, Property, SceneError, Value};
 
 impl Server {
     /// A property's value, if the entity exists and is a `K`. A quantized one is rounded, just as
@@ -80,6 +80,23 @@ impl Server {
         Ok(())
     }
 
+    /// As [`set_priority`](Self::set_priority), for one client. `None` goes back to the entity's.
+    pub fn set_priority_for(
+        &mut self,
+        entity: EntityId,
+        client: ClientId,
+        priority: impl Into<Option<u16>>,
+    ) -> Result<(), SceneError> {
+        let seat = self.seats.find(client)?;
+        self.entity_mut(entity)?.has_own_priorities = true;
+        let priorities = &mut self.seats[seat].feed.deferred.priorities;
+        match priority.into() {
+            Some(priority) => priorities.insert(entity, priority.max(1)),
+            None => priorities.remove(&entity),
+        };
+        Ok(())
+    }
+
     pub(super) fn get_property<P: PropertyKey>(&self, id: EntityId, key: P) -> Option<P::Value> {
         let entity = self.entities.get(&id)?;
         let index = key.find(&entity.kind).ok()?;
@@ -113,7 +130,7 @@ impl Server {
         let holder = entity.holder(index);
         // Viewers have not had a void write, so they need the value even if it is that one.
         if holder.is_some_and(|holder| self.void_writes(holder, id, index)) {
-            self.write_reliably(id, index, value);
+            self.write_reliably(id, index, value, false);
         } else {
             self.write(id, index, value);
         }
@@ -200,27 +217,35 @@ impl Server {
             entity.store(id, index, value.bytes, self.seats.moments.current(), &mut self.moving);
             self.past.note_write(id, index, entity.cell(index));
         } else {
-            self.write_reliably(id, index, value);
+            self.write_reliably(id, index, value, true);
         }
     }
 
-    /// Stores an on-change value and sends it, in its place among the reliable calls.
-    fn write_reliably(&mut self, id: EntityId, index: u8, value: Encoded) {
+    /// Stores an on-change value and sends it, in its place among the reliable calls. `is_known` says
+    /// whether the viewers have the value that it replaces.
+    fn write_reliably(&mut self, id: EntityId, index: u8, value: Encoded, mut is_known: bool) {
         let cell = self.entities.get_mut(&id).expect("the caller found it").cell_mut(index);
-        cell.value = value.bytes;
+        let previous = mem::replace(&mut cell.value, value.bytes);
         cell.set_made(self.seats.moments.current());
         self.past.note_write(id, index, cell);
+        self.relocate(id);
         if value.names_entity {
+            // A spawn that goes now has the new value already.
+            is_known &= self.seats.reveals.is_empty();
             self.publish();
         }
         let entity = &self.entities[&id];
-        let holder = entity.holder(index);
-        let others = entity.viewers.iter().copied().filter(|&seat| Some(seat) != holder);
-        let record = Record::Update(entity.update(id, index, false));
-        let count =
-            entity.viewers.len() - usize::from(holder.is_some_and(|it| entity.is_seen_by(it)));
-        self.seats.send_record(others, self.frame.tick, &record);
-        self.seats.count_update(entity, index, &entity.cell(index).value, count);
+        let update = entity.update(id, index, false);
+        let is_patched = is_known && entity.viewers.packed_len() > 0;
+        let patch = is_patched.then(|| make_patch(&previous, update.value)).flatten();
+        let others = entity.viewers.iter().copied().filter(|&seat| entity.updates(index, seat));
+        self.seats.send_change(
+            others,
+            self.frame.tick,
+            entity.kind.number,
+            update,
+            patch.as_deref(),
+        );
     }
 
     /// Starts a property's next epoch, and tells those of `owners` that see it.

@@ -6,23 +6,20 @@ use tickwire_core::Instant;
 use tickwire_core::connections::Key;
 
 use super::entity::Entity;
-use super::inbox::{Item, Write};
+use super::inbox::Item;
 use super::paced::Batch;
 use super::seats::{SeatId, Stage};
+use super::writes::Carrier;
 use super::{Server, ServerEvent};
 use crate::flow::weight;
-use crate::info::Mode;
-use crate::time::rounded;
 use crate::value::Blob;
-use crate::wire::{Packet, Update, take_prefix};
+use crate::wire::{Packet, take_prefix};
 use crate::{
     Call, ClientId, DecodeError, DisconnectReason, EntityId, MAX_VALUE_LEN, RequestError, RequestId,
 };
 
 /// The weight of one client's items that the game may leave unpolled.
-const MAX_UNREAD: usize = 8_192;
-/// This many bytes of on-change writes count as a message.
-const RELAYED_BYTES_PER_MESSAGE: usize = 32;
+pub(super) const MAX_UNREAD: usize = 8_192;
 
 /// An `Err` ends the connection.
 pub(super) type Outcome = Result<(), DisconnectReason>;
@@ -73,12 +70,22 @@ impl Server {
             Packet::OwnerStream { stamp, updates } => {
                 let newest = self.seats[id].newest_stamp;
                 let ahead = stamp.wrapping_sub(newest as u16).cast_signed();
-                if let Some(made_at) = at {
-                    self.seats[id].clock.observe(self.now, made_at);
-                }
-                self.on_writes(id, newest.saturating_add_signed(ahead.into()), false, at, updates)
+                let stamp = newest.saturating_add_signed(ahead.into());
+                self.on_writes(id, stamp, Carrier::Stream, None, updates)
             }
-            Packet::OwnerChanges { stamp, updates } => self.on_writes(id, stamp, true, at, updates),
+            Packet::OwnerChanges { stamp, updates } => {
+                self.on_writes(id, stamp, Carrier::Changes, at, updates)
+            }
+            Packet::OwnerPatches { stamp, updates } if is_timed => {
+                self.on_writes(id, stamp, Carrier::Patches, at, updates)
+            }
+            Packet::OwnerPacked { stamp, time, bits } if is_timed => {
+                self.on_packed(id, stamp, Instant::from_micros(time), bits)
+            }
+            Packet::Ack { tick, spawns, parts } if is_timed => {
+                self.count_messages(id, 1)?;
+                Ok(self.seats[id].feed.channel.on_ack(self.frame.tick, tick, spawns, parts)?)
+            }
             Packet::Inputs { entity, property, epoch, step, view, inputs } if is_timed => {
                 self.count_messages(id, weight(len))?;
                 let view = Instant::from_micros(view);
@@ -117,69 +124,10 @@ impl Server {
         }
     }
 
-    fn count_messages(&mut self, id: SeatId, count: usize) -> Outcome {
+    pub(super) fn count_messages(&mut self, id: SeatId, count: usize) -> Outcome {
         let (key, count) = (self.seats[id].key, count.try_into().unwrap_or(u32::MAX));
         let is_allowed = self.seats.table.allow(self.now, key, count);
         if is_allowed { Ok(()) } else { Err(DisconnectReason::Flooding) }
-    }
-
-    fn on_writes(
-        &mut self,
-        id: SeatId,
-        stamp: u64,
-        is_reliable: bool,
-        at: Option<Instant>,
-        mut bytes: &[u8],
-    ) -> Outcome {
-        self.count_messages(id, 1)?;
-        self.seats[id].newest_stamp = self.seats[id].newest_stamp.max(stamp);
-        let convert = |time| self.seats[id].clock.convert(self.now, time, self.stride());
-        let made_at = at.map_or(rounded(self.now), convert);
-        let mut relayed_len = 0;
-        while !bytes.is_empty() {
-            let len_before = bytes.len();
-            let Update { entity, property: index, note: epoch, value } =
-                Update::decode(&mut bytes)?;
-            let Some(found) = self.entities.get_mut(&entity) else { continue };
-            // Even a complaint would tell the client what a hidden entity is.
-            let item = if !found.is_seen_by(id) {
-                Item::Write(Write {
-                    entity,
-                    index,
-                    epoch,
-                    stamp,
-                    is_reliable,
-                    made_at,
-                    value: None,
-                })
-            } else {
-                let info = found.kind.property_at(index)?;
-                if let Some(input) = info.input.as_ref().filter(|_| found.owner_seat == Some(id)) {
-                    let cell = &mut found.cells[usize::from(index)];
-                    if cell.epoch == epoch {
-                        cell.inputs.receive(input, value)?;
-                    }
-                    continue;
-                }
-                let is_writable =
-                    info.input.is_none() && (is_reliable || info.mode == Mode::Stream);
-                if is_writable && info.mode == Mode::OnChange {
-                    relayed_len += len_before - bytes.len();
-                }
-                let value = is_writable.then(|| info.format.check(value)).transpose()?;
-                let value = value.map(Blob::from_slice);
-                Item::Write(Write { entity, index, epoch, stamp, is_reliable, made_at, value })
-            };
-            self.count_messages(id, relayed_len / RELAYED_BYTES_PER_MESSAGE)?;
-            relayed_len %= RELAYED_BYTES_PER_MESSAGE;
-            // A streamed write can be dropped, since its last value comes again reliably.
-            if is_reliable || self.seats[id].unread < MAX_UNREAD / 2 {
-                self.queue(id, value.len(), item)?;
-            } else {
-                self.seats[id].stats.dropped_updates += 1;
-            }
-        }
-        Ok(())
     }
 
     fn on_answer(
@@ -255,7 +203,7 @@ impl Server {
     }
 
     #[inline]
-    fn queue(&mut self, id: SeatId, len: usize, item: Item) -> Outcome {
+    pub(super) fn queue(&mut self, id: SeatId, len: usize, item: Item) -> Outcome {
         if self.seats[id].unread >= MAX_UNREAD {
             return Err(DisconnectReason::Flooding);
         }

@@ -3,6 +3,7 @@
 //! A seat is *awake* when it may have something to send now, and *due* when the next tick must look
 //! at it. Both are lists, so that a quiet client costs nothing.
 
+use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;
 use core::mem;
@@ -14,8 +15,8 @@ use tickwire_core::connections::{Connection, Key, Table};
 use tickwire_core::{Delivery, Peer, RateLimiter};
 
 use super::connections::Line;
-use super::entity::Entity;
 use super::feed::Feed;
+use super::interest::Sight;
 use super::order::{Form, Staging, UnrelayedWrite};
 use super::paced::PaceReport;
 use super::past::OwnerClock;
@@ -24,10 +25,11 @@ use super::views::Reveal;
 use crate::flow::datagram_len;
 use crate::id::Numbers;
 use crate::outbox::Outbox;
+use crate::packed::{Queued, SlotId, Unpacker};
 use crate::stats::Traffic;
 use crate::time::{Moment, Moments};
 use crate::turns::Turns;
-use crate::wire::{Packet, Record, VERSION, put_prefix};
+use crate::wire::{Packet, Record, Update, VERSION, put_prefix};
 use crate::{ClientId, EntityId, SceneError, Stats};
 
 /// The unreliable calls that may wait for one client, in bytes. More are dropped.
@@ -56,6 +58,8 @@ pub(super) struct View {
     pub(super) ready_at: u64,
     /// The entity's version up to which it has been sent every value reliably.
     pub(super) version: u64,
+    /// In wire version 2, the first of its slots in the client's channel, and how many they are.
+    pub(super) slots: Option<(SlotId, u16)>,
 }
 
 #[derive(Debug)]
@@ -82,6 +86,9 @@ pub(super) struct Seat {
     pub(super) unreliable_calls: Outbox,
     pub(super) has_overflowed: bool,
     pub(super) feed: Feed,
+    /// For its own streamed values, from the first that comes packed.
+    pub(super) unpacker: Option<Box<Unpacker>>,
+    pub(super) sight: Sight,
     /// Whether it is owed more in this tick than it can be sent.
     pub(super) is_behind: bool,
     pub(super) budget: Budget,
@@ -122,6 +129,8 @@ impl Seat {
             unreliable_calls: Outbox::default(),
             has_overflowed: false,
             feed: Feed::default(),
+            unpacker: None,
+            sight: Sight::default(),
             is_behind: false,
             budget: Budget::default(),
             turns: Turns::default(),
@@ -207,11 +216,13 @@ impl Seats {
     /// Gives a suspended seat a new connection. It keeps only what the game has set.
     pub(super) fn reconnect(&mut self, id: SeatId, key: Key) {
         let fresh = Seat::new(self[id].client, key, &self.table[key], self[id].version);
-        let Seat { owned, exceptions, call_limiter, is_due, .. } =
+        let Seat { owned, exceptions, sight, feed, call_limiter, is_due, .. } =
             mem::replace(&mut self[id], fresh);
         let seat = &mut self[id];
         seat.owned = owned;
         seat.exceptions = exceptions;
+        seat.sight.focus = sight.focus;
+        seat.feed.deferred.priorities = feed.deferred.priorities;
         // Or a client could renew its allowance by coming back.
         seat.call_limiter = call_limiter;
         seat.is_due = is_due;
@@ -337,16 +348,50 @@ impl Seats {
         has_room
     }
 
-    /// Counts an on-change value that goes to some viewers.
-    pub(super) fn count_update(
+    /// Tells a client, with this tick, which of its packed datagrams have come since the last.
+    pub(super) fn acknowledge(&mut self, id: SeatId) {
+        let is_blocked = self.is_blocked(id);
+        let Seat { unpacker, unreliable_calls, .. } = &mut self.seats[usize::from(id)];
+        if let Some(unpacker) = unpacker.as_mut().filter(|it| it.has_news())
+            && !is_blocked
+            && unreliable_calls.len() < MAX_UNRELIABLE_LEN_WHILE_BLOCKED
+        {
+            self.scratch.clear();
+            unpacker.acknowledge(&mut self.scratch);
+            unreliable_calls.mark(None);
+            unreliable_calls.push_encoded(&self.scratch);
+        }
+    }
+
+    /// Sends an on-change value to some viewers. Those that can take it get `patch` instead, which
+    /// makes it of the value that they have.
+    pub(super) fn send_change(
         &mut self,
-        entity: &Entity,
-        index: u8,
-        value: &[u8],
-        viewers: usize,
+        to: impl Iterator<Item = SeatId>,
+        tick: u64,
+        kind: u32,
+        update: Update<'_>,
+        patch: Option<&[u8]>,
     ) {
         const HEADER_LEN: usize = 3;
-        self.traffic.add(entity.kind.number, index, 8 * (HEADER_LEN + value.len()) * viewers);
+        let (mut patched, mut whole_count) = (Vec::new(), 0);
+        match patch {
+            Some(_) => {
+                let whole: Vec<_>;
+                (patched, whole) = to.partition(|&id| self[id].is_timed());
+                whole_count = whole.len();
+                self.send_record(whole, tick, &Record::Update(update));
+            }
+            None => {
+                self.send_record(to.inspect(|_| whole_count += 1), tick, &Record::Update(update))
+            }
+        }
+        let mut len = (HEADER_LEN + update.value.len()) * whole_count;
+        if let Some(value) = patch {
+            len += (HEADER_LEN + value.len()) * patched.len();
+            self.send_record(patched, tick, &Record::Patch(Update { value, ..update }));
+        }
+        self.traffic.add(kind, update.property, 8 * len);
     }
 
     /// Adds one of the frame's updates to the feed of each of `to`.
@@ -356,6 +401,19 @@ impl Seats {
         for id in to {
             let seat = &mut seats[usize::from(id)];
             if seat.feed.add(at, delivery) && !mem::replace(&mut seat.is_due, true) {
+                self.due.push(id);
+            }
+        }
+    }
+
+    /// Adds one of the frame's packed items to the feed of each of `to`, with its slot there.
+    #[inline(always)]
+    pub(super) fn feed_packed(&mut self, to: impl Iterator<Item = (SeatId, SlotId)>, item: u32) {
+        let seats = self.seats.as_mut_slice();
+        for (id, slot) in to {
+            let seat = &mut seats[usize::from(id)];
+            if seat.feed.add_packed(Queued { item, slot }) && !mem::replace(&mut seat.is_due, true)
+            {
                 self.due.push(id);
             }
         }
@@ -386,6 +444,10 @@ impl Seats {
             self.seats[usize::from(id)].is_due = false;
             due.push(id);
         }
+    }
+
+    pub(super) fn forget_priorities(&mut self, entity: EntityId) {
+        self.seats.iter_mut().for_each(|seat| _ = seat.feed.deferred.priorities.remove(&entity));
     }
 
     pub(super) fn due_mut(&mut self, mut visit: impl FnMut(&mut Seat)) {

@@ -4,8 +4,9 @@ use alloc::vec::Vec;
 
 use super::Server;
 use super::entity::Entity;
+use super::seats::SeatId;
 use super::views::Reveal;
-use crate::wire::Record;
+use crate::wire::{Record, Update};
 use crate::{ClientId, EntityId, Kind, MAX_ENTITIES, SceneError, Snapshot, Spawn};
 
 impl Server {
@@ -48,7 +49,12 @@ impl Server {
         for index in entity.indexes() {
             if self.entities[&id].listens_to_owner(index) {
                 self.start_epoch(id, index, [old_seat, new_seat]);
+            } else if self.entities[&id].info(index).is_private {
+                self.restate_private(id, index, [old_seat, new_seat]);
             }
+        }
+        if let Some(seat) = new_seat.filter(|_| self.entities[&id].spot.is_some()) {
+            self.seats.reveals.push(Reveal::Pair(id, seat));
         }
         Ok(())
     }
@@ -76,6 +82,17 @@ impl Server {
 
     pub(super) fn entity_mut(&mut self, id: EntityId) -> Result<&mut Entity, SceneError> {
         self.entities.get_mut(&id).ok_or(SceneError::UnknownEntity)
+    }
+
+    /// Gives a private property's value to the new owner, and its default to the old one.
+    fn restate_private(&mut self, id: EntityId, index: u8, owners: [Option<SeatId>; 2]) {
+        let entity = &self.entities[&id];
+        for seat in owners.into_iter().flatten().filter(|&seat| entity.is_seen_by(seat)) {
+            let value = entity.value_for(index, seat);
+            let update = Update { entity: id, property: index, note: 0, value };
+            self.seats.send_record([seat], self.frame.tick, &Record::Update(update));
+            self.seats[seat].feed.defer(&self.frame);
+        }
     }
 
     pub(super) fn insert(
@@ -108,6 +125,7 @@ impl Server {
         let limit = self.config.max_backlog.saturating_add(join_len);
         self.seats.backlog_limit = self.seats.backlog_limit.max(limit);
         self.entities.insert(id, Entity { owner, owner_seat, ..entity });
+        self.relocate(id);
         self.seats.reveals.push(Reveal::Entity(id));
         Ok(id)
     }
@@ -117,7 +135,11 @@ impl Server {
         let family = self.family(root, |_| true);
         let remove_one = |id| {
             self.relay_writes(self.entities[&id].owner_seat);
-            let entity = self.entities.remove(&id).expect("the family is alive");
+            let mut entity = self.entities.remove(&id).expect("the family is alive");
+            self.interest.remove_spot(&mut entity, &mut self.seats);
+            if entity.has_own_priorities {
+                self.seats.forget_priorities(id);
+            }
             self.public_roots.remove(&id);
             if let Some(parent) = entity.parent.and_then(|parent| self.entities.get_mut(&parent)) {
                 parent.children.remove(&id);
@@ -130,6 +152,7 @@ impl Server {
                 self.seats.settle(viewer, id, &entity, self.frame.tick);
             }
             self.withdraw(id, &entity.viewers);
+            self.frame.packer.forget(id);
             self.scene_size -= entity.size;
             self.entity_numbers.free(id.number());
             entity.snapshot(id)

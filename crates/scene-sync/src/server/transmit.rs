@@ -137,7 +137,6 @@ impl Server {
         if !self.seats[id].feed.deferred.is_empty() {
             self.refill(id, datagram_len.clamp(1, credit.try_into().unwrap_or(usize::MAX)));
         }
-        let is_timed = self.seats[id].is_timed();
-        self.seats[id].feed.pack(&self.frame, datagram_len, is_timed, buf)
+        self.seats[id].feed.pack(&mut self.frame, datagram_len, buf)
     }
 }

@@ -10,8 +10,9 @@ use core::mem;
 use tickwire_core::connections::Key;
 
 use super::Server;
+use super::entity::Entity;
 use super::play::Cause;
-use super::seats::{SeatId, Stage, View};
+use super::seats::{SeatId, Seats, Stage, View};
 use crate::flow::REST_AFTER;
 use crate::value;
 use crate::wire::{Packet, Record};
@@ -41,10 +42,10 @@ impl Server {
         is_visible: bool,
     ) -> Result<(), SceneError> {
         let seat = self.seats.find(client)?;
-        let found = self.entity_mut(entity)?;
-        let before = found.exceptions.insert(seat, is_visible);
-        let was_visible = before.unwrap_or(found.is_public);
-        if before.is_none() {
+        let found = self.entities.get_mut(&entity).ok_or(SceneError::UnknownEntity)?;
+        let was_visible = found.is_seen_by(seat)
+            || (found.spot.is_none() && self.interest.may_see(found, seat, &self.seats));
+        if found.exceptions.insert(seat, is_visible).is_none() {
             self.seats[seat].exceptions.insert(entity);
         }
         match (was_visible, is_visible) {
@@ -86,7 +87,7 @@ impl Server {
         let mut next = Some(entity);
         while let Some(id) = next {
             match self.entities.get(&id) {
-                Some(it) if *it.exceptions.get(&seat).unwrap_or(&it.is_public) => next = it.parent,
+                Some(it) if self.interest.may_see(it, seat, &self.seats) => next = it.parent,
                 _ => return false,
             }
         }
@@ -156,7 +157,7 @@ impl Server {
         while let Some((id, mut seats)) = stack.pop() {
             let entity = self.entities.get_mut(&id).expect("a parent lists only live children");
             seats.retain(|&seat| {
-                *entity.exceptions.get(&seat).unwrap_or(&entity.is_public)
+                self.interest.may_see(entity, seat, &self.seats)
                     && !entity.is_seen_by(seat)
                     // It was hidden since, so a later reveal will show it, behind that despawn.
                     && self.seats[seat].staging.hidden_after.get(&id).is_none_or(|&it| it <= place)
@@ -165,10 +166,6 @@ impl Server {
                 continue;
             }
             seats.iter().for_each(|&seat| self.seats.unstage(seat, place));
-            let (owner, parent, values) =
-                (entity.owner, entity.parent, &entity.snapshot(id).values);
-            let spawn =
-                Record::Spawn { entity: id, kind: entity.kind.number, owner, parent, values };
             // Values that are on the move have a time of their own, from which the next ones go on.
             let made_at = entity.cells.iter().map(|cell| self.seats.moments.time(cell.made)).max();
             let made_at = made_at.filter(|&time| self.now - time <= REST_AFTER);
@@ -184,28 +181,26 @@ impl Server {
                     &Record::Cause { entity: id, by, step, place },
                 );
             }
-            self.seats.send_record(seats.iter().copied(), tick, &spawn);
+            self.seats.send_spawn(&seats, tick, id, entity);
             self.seats.moments.pin(outer);
             if let Some(owner) = entity.owner_seat.filter(|owner| seats.contains(owner)) {
                 for index in entity.indexes().filter(|&index| entity.cell(index).epoch != 0) {
                     self.seats.send_record([owner], tick, &entity.reset(id, index, owner));
                 }
             }
-            for &viewer in &seats {
-                let seat = &mut self.seats[viewer];
-                let view = View { ready_at: seat.reliable.end(), version: entity.version };
-                seat.known.insert(id, view);
-                entity.viewers.add(viewer);
-            }
+            seats.iter().for_each(|&viewer| self.seats.add_view(viewer, id, entity));
             stack.extend(entity.children.iter().rev().map(|&child| (child, seats.clone())));
         }
     }
 
     /// Unlike a despawn, this sends no last values: they may be what the game wants to hide.
-    fn hide(&mut self, root: EntityId, seat: SeatId) {
+    pub(super) fn hide(&mut self, root: EntityId, seat: SeatId) {
         for id in self.family(root, |id| self.seats[seat].known.contains_key(&id)) {
             let entity = self.entities.get_mut(&id).expect("the family is alive");
             entity.viewers.remove(seat);
+            if let Some(spot) = entity.spot {
+                self.seats[seat].sight.spots.remove(&spot);
+            }
             if entity.owner_seat == Some(seat) {
                 for index in entity.indexes() {
                     if entity.listens_to_owner(index) {
@@ -225,8 +220,10 @@ impl Server {
         self.seats.send_record(viewers.iter().copied(), self.frame.tick, &Record::Despawn(id));
         for &viewer in viewers {
             let seat = &mut self.seats[viewer];
-            seat.known.remove(&id);
             seat.feed.defer(&self.frame);
+            if let Some((first, len)) = seat.known.remove(&id).and_then(|view| view.slots) {
+                seat.feed.channel.despawn(first, len.into());
+            }
             seat.feed.deferred.forget(id);
         }
     }
@@ -248,8 +245,38 @@ impl Server {
     }
 
     pub(super) fn forget_views(&mut self, seat: SeatId) {
+        self.seats[seat].sight.spots.clear();
         for id in mem::take(&mut self.seats[seat].known).into_keys() {
             self.entities.entry(id).and_modify(|it| it.viewers.remove(seat));
         }
+    }
+}
+
+impl Seats {
+    /// Sends an entity's spawn, in which all but its owner get the defaults of its private properties.
+    fn send_spawn(&mut self, to: &[SeatId], tick: u64, id: EntityId, entity: &Entity) {
+        let has_secrets = entity.kind.properties().any(|property| property.is_private);
+        let is_told_apart = |seat: SeatId| has_secrets && entity.owner_seat == Some(seat);
+        for group in to.chunk_by(|&one, &next| !is_told_apart(one) && !is_told_apart(next)) {
+            let values = &value::join(entity.indexes().map(|it| entity.value_for(it, group[0])));
+            let (kind, owner, parent) = (entity.kind.number, entity.owner, entity.parent);
+            let spawn = Record::Spawn { entity: id, kind, owner, parent, values };
+            self.send_record(group.iter().copied(), tick, &spawn);
+        }
+    }
+
+    /// Notes that a client has just been sent an entity's spawn.
+    fn add_view(&mut self, viewer: SeatId, id: EntityId, entity: &mut Entity) {
+        let seat = &mut self[viewer];
+        let len = entity.kind.streamed.len();
+        let first = seat.is_timed().then(|| {
+            let values = (0..len).map(|rank| entity.in_spawn(entity.kind.streamed[rank], viewer));
+            seat.feed.channel.spawn(values)
+        });
+        let slots = first.map(|first| (first, len as u16));
+        let view = View { ready_at: seat.reliable.end(), version: entity.version, slots };
+        seat.known.insert(id, view);
+        seat.sight.spots.extend(entity.spot);
+        entity.viewers.add(viewer, first);
     }
 }

@@ -211,7 +211,7 @@ impl Data {
 }
 
 /// The bits that number one of this many variants.
-fn tag_width(variants: usize) -> u32 {
+pub(crate) fn tag_width(variants: usize) -> u32 {
     usize::BITS - variants.saturating_sub(1).leading_zeros()
 }
 

@@ -14,6 +14,7 @@ use alloc::string::String;
 
 pub use self::bits::{Reader, Writer};
 pub use self::data::Data;
+pub(crate) use self::data::tag_width;
 pub use self::quantize::{Floats, Quantizer};
 pub use self::rotation::{Angle, FourFloats, Quaternion};
 pub use self::shape::Shape;

@@ -139,7 +139,7 @@ impl Quantizer {
         }
     }
 
-    const fn width(self) -> u32 {
+    pub(crate) const fn width(self) -> u32 {
         u32::BITS - self.span.leading_zeros()
     }
 }

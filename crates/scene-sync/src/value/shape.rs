@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 
 use super::rotation::{BAD_BITS, BITS};
 use super::{Data, Encoded, MAX_VALUE_LEN, Quantizer, Reader, TypeInfo};
+use crate::packed::Layout;
 use crate::schema::{SchemaError, check_name, parse_own_shape};
 use crate::{DecodeError, SceneError};
 
@@ -120,6 +121,7 @@ impl Shape {
 #[derive(Clone, Debug)]
 pub(crate) struct Format {
     pub(crate) shape: Shape,
+    pub(crate) layout: Layout,
     /// The Rust type that it came from, whose own reader mostly allocates nothing.
     typed: Option<TypeInfo>,
 }
@@ -155,13 +157,13 @@ impl Format {
 
 impl From<Shape> for Format {
     fn from(shape: Shape) -> Self {
-        Self { shape, typed: None }
+        Self { layout: Layout::of(&shape), shape, typed: None }
     }
 }
 
 impl From<TypeInfo> for Format {
     fn from(typed: TypeInfo) -> Self {
-        Self { shape: parse_own_shape(typed.describe), typed: Some(typed) }
+        Self { typed: Some(typed), ..parse_own_shape(typed.describe).into() }
     }
 }
 

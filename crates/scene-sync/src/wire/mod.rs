@@ -1,6 +1,7 @@
 //! The messages themselves, for tools that read or write them. A game needs nothing from here.
 //!
-//! `docs/scene-wire.md` describes the format. Values are left as bytes, so no schema is needed.
+//! `docs/scene-wire.md` describes the format. Values are left as bytes, so only the
+//! [`Unpacker`] needs a schema.
 
 mod paced;
 mod packet;
@@ -13,6 +14,7 @@ pub use self::packet::Packet;
 pub(crate) use self::primitives::{Take, put_varint};
 pub use self::record::{Record, Update};
 pub use self::time::{TIME_UNIT_MICROS, put_prefix, take_prefix};
+pub use crate::packed::{Unpacked, Unpacker, apply_patch};
 pub use crate::value::Reader;
 
 /// The version that a client's hello names, unless it has [`v2`](crate::ClientConfig::v2) settings.

@@ -32,6 +32,10 @@ const STEPS: u8 = 0x14;
 const INPUTS: u8 = 0x15;
 const PACE: u8 = 0x16;
 const TELEPORTED: u8 = 0x17;
+const PACKED: u8 = 0x18;
+const OWNER_PACKED: u8 = 0x19;
+const ACK: u8 = 0x1a;
+const OWNER_PATCHES: u8 = 0x1b;
 const REPORT: u8 = 0x28;
 const TICKET: u8 = 0x20;
 const TICKET_TAKEN: u8 = 0x21;
@@ -97,6 +101,14 @@ pub enum Packet<'a> {
     Pace { step: u64, early: i64 },
     /// In version 2, a streamed property went to a new value at once.
     Teleported { entity: EntityId, property: u8, time: u64 },
+    /// In version 2, the server's streamed properties, for an [`Unpacker`](super::Unpacker).
+    Packed { tick: u64, bits: &'a [u8] },
+    /// In version 2, a client's streamed properties, for an [`Unpacker`](super::Unpacker).
+    OwnerPacked { stamp: u64, time: u64, bits: &'a [u8] },
+    /// In version 2, the packed datagrams and the spawns that either side has read.
+    Ack { tick: u16, spawns: u64, parts: &'a [u8] },
+    /// In version 2, a client's reliable writes, each as a [patch](super::apply_patch).
+    OwnerPatches { stamp: u64, updates: &'a [u8] },
     /// In version 2, a client's own [`Stats`](crate::Stats). `loss` is in percent.
     Report {
         round_trip: u64,
@@ -141,11 +153,7 @@ impl<'a> Packet<'a> {
             }
             OWNER_CHANGES => Self::OwnerChanges { stamp: b.varint()?, updates: b.rest() },
             SPAWN => {
-                let (request, kind) = (b.varint()?, b.varint()?);
-                let parent = match b.varint()? {
-                    0 => None,
-                    number => Some(EntityId::new(number).ok_or(DecodeError::BadNumber)?),
-                };
+                let (request, kind, parent) = (b.varint()?, b.varint()?, b.parent()?);
                 Self::Spawn { request, kind, parent, values: b.rest() }
             }
             DESPAWN => Self::Despawn { entity: b.entity()? },
@@ -188,6 +196,15 @@ impl<'a> Packet<'a> {
             TELEPORTED => {
                 Self::Teleported { entity: b.entity()?, property: b.varint()?, time: take_time(b)? }
             }
+            PACKED => Self::Packed { tick: b.varint()?, bits: b.rest() },
+            OWNER_PACKED => {
+                Self::OwnerPacked { stamp: b.varint()?, time: take_time(b)?, bits: b.rest() }
+            }
+            ACK => {
+                let tick = u16::from_le_bytes(b.array()?);
+                Self::Ack { tick, spawns: b.varint()?, parts: b.rest() }
+            }
+            OWNER_PATCHES => Self::OwnerPatches { stamp: b.varint()?, updates: b.rest() },
             REPORT => Self::Report {
                 round_trip: take_time(b)?,
                 jitter: take_time(b)?,
@@ -338,6 +355,24 @@ impl<'a> Packet<'a> {
             }
             Self::Teleported { entity, property, time } => {
                 return start(TELEPORTED, &[id(entity), property.into(), units(time)]);
+            }
+            Self::Packed { tick, bits } => {
+                start(PACKED, &[tick]);
+                bits
+            }
+            Self::OwnerPacked { stamp, time, bits } => {
+                start(OWNER_PACKED, &[stamp, units(time)]);
+                bits
+            }
+            Self::Ack { tick, spawns, parts } => {
+                out.put_u8(ACK);
+                out.put_u16_le(tick);
+                put_varint(out, spawns);
+                parts
+            }
+            Self::OwnerPatches { stamp, updates } => {
+                start(OWNER_PATCHES, &[stamp]);
+                updates
             }
             Self::Report { round_trip, jitter, view_delay, input_delay, mispredictions, loss } => {
                 let [a, b, c, d] = [round_trip, jitter, view_delay, input_delay].map(units);

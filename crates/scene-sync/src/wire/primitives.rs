@@ -40,6 +40,14 @@ pub(crate) trait Take<'a> {
         EntityId::new(self.varint()?).ok_or(DecodeError::BadNumber)
     }
 
+    /// An entity, or 0 for none.
+    fn parent(&mut self) -> Result<Option<EntityId>, DecodeError> {
+        match self.varint()? {
+            0 => Ok(None),
+            number => EntityId::new(number).map(Some).ok_or(DecodeError::BadNumber),
+        }
+    }
+
     /// An id in three bytes, so that a call costs the same whatever its entity.
     fn wide_entity(&mut self) -> Result<EntityId, DecodeError> {
         let [low, middle, high] = self.array()?;

@@ -16,6 +16,9 @@ const OWNER: u8 = 3;
 const REVOKE: u8 = 4;
 const GRANT: u8 = 5;
 const CAUSE: u8 = 6;
+const REST: u8 = 8;
+const PATCH: u8 = 9;
+const PARENT: u8 = 10;
 const SPAWN: u8 = 0x80;
 const HAS_OWNER: u8 = 0x40;
 const HAS_PARENT: u8 = 0x20;
@@ -106,6 +109,12 @@ pub enum Record<'a> {
         /// How many entities the step had spawned before.
         place: u8,
     },
+    /// In version 2, this streamed property came to rest at a value that has been acknowledged.
+    Rest(EntityId, u8),
+    /// In version 2, an on-change property changed. The value is a [patch](super::apply_patch).
+    Patch(Update<'a>),
+    /// In version 2, an entity has a new parent, or none.
+    Parent(EntityId, Option<EntityId>),
 }
 
 impl<'a> Record<'a> {
@@ -118,6 +127,9 @@ impl<'a> Record<'a> {
             op @ (REVOKE | GRANT) => {
                 Self::Reset { update: Update::decode(bytes)?, is_held: op == GRANT }
             }
+            REST => Self::Rest(bytes.entity()?, bytes.byte()?),
+            PATCH => Self::Patch(Update::decode(bytes)?),
+            PARENT => Self::Parent(bytes.entity()?, bytes.parent()?),
             CAUSE => Self::Cause {
                 entity: bytes.entity()?,
                 by: bytes.entity()?,
@@ -172,6 +184,20 @@ impl<'a> Record<'a> {
                 put_varint(out, by.number());
                 put_varint(out, step);
                 out.put_u8(place);
+            }
+            Self::Rest(entity, property) => {
+                out.put_u8(REST);
+                put_varint(out, entity.number());
+                out.put_u8(property);
+            }
+            Self::Patch(update) => {
+                out.put_u8(PATCH);
+                update.encode(out);
+            }
+            Self::Parent(entity, parent) => {
+                out.put_u8(PARENT);
+                put_varint(out, entity.number());
+                put_varint(out, parent.map_or(0, EntityId::number));
             }
             Self::Update(update) => {
                 out.put_u8(UPDATE);

@@ -1,0 +1,225 @@
+//! What one receiver has been sent, and what it has acknowledged.
+//!
+//! Each property that the receiver may be sent has a [`Slot`], with a bit for each recent tick.
+//! Each recent datagram has the list of the slots that it carried, so that an acknowledgement can
+//! find them. No value is kept here, other than a reference to the one in the spawn.
+
+use alloc::collections::BTreeMap;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+
+use super::WINDOW;
+use super::acks::{MAX_PARTS, read_parts};
+use super::ages::{Ages, OLDEST};
+use crate::DecodeError;
+
+pub(crate) type SlotId = u32;
+
+#[derive(Debug, Default)]
+pub(crate) struct Channel {
+    pub(super) slots: Vec<Slot>,
+    /// For each slot, its entity's spawn. A client sends none.
+    spawns: Vec<Option<Spawned>>,
+    /// The first slots of the free runs, by the runs' length.
+    free: BTreeMap<usize, Vec<SlotId>>,
+    /// By tick, round a ring of the window's length.
+    pub(super) log: Vec<Logged>,
+    spawns_sent: u64,
+    spawns_acked: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Slot {
+    /// The tick that bit 0 stands for. Each higher bit is a tick earlier.
+    tick: u64,
+    pub(super) sent: u32,
+    pub(super) acked: u32,
+    earlier: Earlier,
+}
+
+/// The newest sample that was sent before the window.
+#[derive(Clone, Copy, Debug, Default)]
+enum Earlier {
+    #[default]
+    None,
+    Acked(u64),
+    Unsure,
+}
+
+#[derive(Clone, Debug)]
+struct Spawned {
+    /// How many spawns had been sent with this one.
+    count: u64,
+    value: Arc<[u8]>,
+}
+
+/// The datagrams of one tick.
+#[derive(Debug, Default)]
+pub(super) struct Logged {
+    tick: u64,
+    pub(super) slots: Vec<SlotId>,
+    /// Where each datagram ends in `slots`.
+    pub(super) ends: Vec<usize>,
+    acked: u64,
+}
+
+/// What a receiver will guess from.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Basis<'a> {
+    /// The ages of the samples. A 0 stands for none.
+    Samples(u32, [u8; 2]),
+    Spawn(&'a Arc<[u8]>),
+}
+
+impl Channel {
+    /// Notes that a spawn is being sent with these streamed values, and gives the first of their slots.
+    pub(crate) fn spawn(&mut self, values: impl ExactSizeIterator<Item = Arc<[u8]>>) -> SlotId {
+        self.spawns_sent += 1;
+        let first = self.free.get_mut(&values.len()).and_then(Vec::pop);
+        let first = first.map_or(self.slots.len(), |first| first as usize);
+        for (id, value) in (first..).zip(values) {
+            self.open(id as SlotId);
+            self.spawns[id] = Some(Spawned { count: self.spawns_sent, value });
+        }
+        first as SlotId
+    }
+
+    pub(crate) fn despawn(&mut self, first: SlotId, len: usize) {
+        if len > 0 {
+            self.spawns[first as usize..][..len].fill(None);
+            self.free.entry(len).or_default().push(first);
+        }
+    }
+
+    /// Starts a slot afresh, with no spawn.
+    pub(crate) fn open(&mut self, id: SlotId) {
+        let len = self.slots.len().max(id as usize + 1);
+        self.slots.resize(len, Slot::default());
+        self.spawns.resize(len, None);
+        self.slots[id as usize] = Slot::default();
+    }
+
+    /// Whether the receiver has acknowledged the last that it was sent, in `since` or later.
+    pub(crate) fn has_acked(&self, id: SlotId, since: u64) -> bool {
+        let slot = &self.slots[id as usize];
+        slot.acked & 1 == 1 && slot.tick >= since
+    }
+
+    /// Takes an acknowledgement in the tick `now`. What was not sent in the window is passed over.
+    pub(crate) fn on_ack(
+        &mut self,
+        now: u64,
+        tick: u16,
+        spawns: u64,
+        parts: &[u8],
+    ) -> Result<(), DecodeError> {
+        self.spawns_acked = spawns.clamp(self.spawns_acked, self.spawns_sent);
+        let newest_age = u64::from((now as u16).wrapping_sub(tick));
+        read_parts(parts, |age, parts| {
+            if let Some(tick) = now.checked_sub(newest_age + age).filter(|it| now - it < WINDOW) {
+                self.mark_acked(tick, parts);
+            }
+        })
+    }
+
+    fn mark_acked(&mut self, tick: u64, parts: u64) {
+        let logged = self.log.get_mut((tick % WINDOW) as usize);
+        let Some(logged) = logged.filter(|logged| logged.tick == tick) else { return };
+        let mut start = 0;
+        for (part, &end) in (0..MAX_PARTS).zip(&logged.ends) {
+            if (parts & !logged.acked) >> part & 1 == 1 {
+                logged.acked |= 1 << part;
+                for &id in &logged.slots[start..end] {
+                    let slot = &mut self.slots[id as usize];
+                    // Before the spawn has come, the receiver keeps a sample only for a while.
+                    let spawn = || self.spawns[id as usize].as_ref();
+                    if slot.acked != 0 || spawn().is_none_or(|it| it.count <= self.spawns_acked) {
+                        let age = slot.tick.wrapping_sub(tick);
+                        slot.acked |= slot.sent & if age < WINDOW { 1 << age } else { 0 };
+                    }
+                }
+            }
+            start = end;
+        }
+    }
+
+    /// The place in `log` for this tick's datagrams.
+    pub(super) fn start_datagram(&mut self, tick: u64) -> usize {
+        self.log.resize_with(WINDOW as usize, Logged::default);
+        let place = (tick % WINDOW) as usize;
+        let logged = &mut self.log[place];
+        if logged.tick != tick {
+            logged.slots.clear();
+            logged.ends.clear();
+            (logged.tick, logged.acked) = (tick, 0);
+        }
+        place
+    }
+
+    /// The ages of the newest ticks of which most datagrams have been acknowledged.
+    pub(super) fn usual_ages(&self, now: u64) -> Ages {
+        let is_acked = |age: &u64| {
+            let logged = &self.log[(now.wrapping_sub(*age) % WINDOW) as usize];
+            let sent = logged.ends.len().min(MAX_PARTS as usize);
+            logged.tick + age == now && 2 * logged.acked.count_ones() as usize > sent
+        };
+        Ages::newest_in((1..WINDOW).filter(is_acked).take(3).map(|age| 1 << age).sum())
+    }
+
+    /// Whether the receiver is sure to know the kind of a slot's entity.
+    pub(super) fn knows_kind(&self, id: SlotId) -> bool {
+        self.slots[id as usize].acked != 0 || self.acked_spawn(id).is_some()
+    }
+
+    /// What the receiver would pick by these ages, if it is sure to have all of it. The slot has
+    /// been [brought up to](Slot::advance) the present tick.
+    pub(super) fn basis(&self, id: SlotId, ages: Ages) -> Option<Basis<'_>> {
+        let slot = &self.slots[id as usize];
+        let (mut picked, mut count, mut least) = ([0; 3], 0, 0);
+        for age in ages.0 {
+            let from = age.max(least);
+            let age = from + slot.sent.unbounded_shr(from).trailing_zeros();
+            if age >= OLDEST {
+                break;
+            } else if slot.acked >> age & 1 == 0 {
+                return None;
+            }
+            picked[count] = age as u8;
+            (count, least) = (count + 1, age + 1);
+        }
+        if count > 0 {
+            return Some(Basis::Samples(picked[0].into(), [picked[1], picked[2]]));
+        }
+        // Only a spawn makes the receiver keep a sample for longer than the window.
+        let spawn = self.acked_spawn(id)?;
+        match slot.earlier {
+            Earlier::None => Some(Basis::Spawn(&spawn.value)),
+            Earlier::Acked(tick) => {
+                Some(Basis::Samples((slot.tick - tick).try_into().ok()?, [0; 2]))
+            }
+            Earlier::Unsure => None,
+        }
+    }
+
+    fn acked_spawn(&self, id: SlotId) -> Option<&Spawned> {
+        self.spawns[id as usize].as_ref().filter(|spawn| spawn.count <= self.spawns_acked)
+    }
+}
+
+impl Slot {
+    /// Makes bit 0 stand for `now`.
+    #[inline(always)]
+    pub(super) fn advance(&mut self, now: u64) {
+        let passed = (now - self.tick).min(WINDOW) as u32;
+        let leaving = self.sent.unbounded_shr(OLDEST - passed);
+        if leaving != 0 {
+            let age = OLDEST - passed + leaving.trailing_zeros();
+            let is_acked = self.acked >> age & 1 == 1;
+            self.earlier =
+                if is_acked { Earlier::Acked(self.tick - u64::from(age)) } else { Earlier::Unsure };
+        }
+        self.tick = now;
+        self.sent = self.sent.unbounded_shl(passed);
+        self.acked = self.acked.unbounded_shl(passed);
+    }
+}
