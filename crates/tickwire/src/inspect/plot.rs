@@ -25,12 +25,14 @@ impl View for Plot<'_> {
     fn show(&mut self, entry: &Entry<'_>) -> Result<()> {
         if !matches!(entry.content, Content::End(_)) {
             let seconds = entry.time.unwrap_or_default().seconds();
-            self.chart.add(
-                usize::from(entry.from == Side::Client),
-                seconds,
-                entry.kind(),
-                entry.size,
-            );
+            let (panel, mut rest) = (usize::from(entry.from == Side::Client), entry.size);
+            if let Content::Message(message) = entry.content {
+                for (name, size) in &message.shares {
+                    self.chart.add(panel, seconds, name, *size);
+                    rest = rest.saturating_sub(*size);
+                }
+            }
+            self.chart.add(panel, seconds, entry.kind(), rest);
         }
         Ok(())
     }

@@ -208,9 +208,15 @@ pub(crate) struct Message {
     pub(crate) kind: Name,
     /// Its JSON form.
     pub(crate) value: Value,
+    /// Those of its bytes that a protocol can put down to something finer than its type.
+    pub(crate) shares: Vec<(Name, usize)>,
 }
 
 impl Message {
+    fn new(kind: Name, value: Value) -> Self {
+        Self { kind, value, shares: Vec::new() }
+    }
+
     /// What to show after the kind. A lone field named for the kind is opened.
     pub(crate) fn fields(&self) -> &[(Name, Value)] {
         match &self.value {

@@ -48,6 +48,14 @@ fn vectors() -> Vec<(String, Value)> {
         ("82 03 00 aa", json!({"type": "CALL", "entity": 3, "rpc": 2, "to": 0, "arguments": "aa"})),
         ("c2 ffff1f 0500", json!({"type": "CALLED", "entity": 2_097_151, "rpc": 2, "caller": 5, "arguments": ""})),
         ("11 7363656e65", json!({"type": "SCHEMA", "text": "scene"})),
+        ("18 1f 0b", json!({"type": "PACKED", "tick": 31, "bits": "0b"})),
+        ("19 01 04 0b", json!({"type": "OWNER_PACKED", "stamp": 1, "time": 1000, "bits": "0b"})),
+        ("1a 1f00 02 02", json!({"type": "ACK", "tick": 31, "spawns": 2, "parts": "02"})),
+        ("1b 01 01 01 aa", json!({"type": "OWNER_PATCHES", "stamp": 1, "updates": [{"entity": 1, "property": 0, "value": "aa"}]})),
+        ("08 1e 08 01 02  09 01a102ff  0a 01 00  0a 01 02", json!({"type": "CHANGES", "tick": 30, "records": [
+            {"type": "REST", "entity": 1, "property": 2}, update("PATCH"),
+            {"type": "PARENT", "entity": 1}, {"type": "PARENT", "entity": 1, "parent": 2},
+        ]})),
         ("12", json!({"type": "SCHEMA_WANTED"})),
     ]
     .map(|(hex, json)| (hex.replace(' ', ""), json))
@@ -277,6 +285,53 @@ fn the_small_game_converges_in_version_2() {
     let args = "sim scene --wire 2 --seconds 6 --loss 0.1 --jitter 15 --pcap game.pcapng";
     assert_eq!(tickwire_in(folder.path(), args, "").status, 0);
     assert_eq!(inspect(&folder, "--json").messages()[0]["version"], 2);
+
+    let text = inspect(&folder, "--plot bytes.svg");
+    let plot = std::fs::read_to_string(folder.path().join("bytes.svg")).unwrap();
+    assert!(plot.contains("Avatar.pose") && plot.contains("Drone.position"), "{text:?}");
+    let summary = &inspect(&folder, "--summary --json").clean().json()[0];
+    let bytes = |side: &str, name: &str| summary[side][name].as_u64().unwrap();
+    assert!(bytes("server_bytes_by_use", "Avatar.pose") > bytes("server_bytes_by_use", "PACKED"));
+    assert!(bytes("client_bytes_by_use", "Avatar.pose") > 0);
+}
+
+#[test]
+fn what_a_version_2_server_sent_is_read_without_what_came_back() {
+    #[derive(Kind)]
+    struct Cart {
+        #[scene(stream)]
+        distance: i32,
+        load: Vec<u32>,
+    }
+    let schema = Schema::default().kind::<Cart>();
+    let mut sim = Sim::new(1, Conditions::default().latency(Duration::from_millis(40)).loss(0.2));
+    let server = sim.listen(address(), Server::new(schema.clone(), ServerConfig::v2()));
+    sim.capture(server);
+    sim.dial(address(), Client::new(sim.now(), schema, ClientConfig::v2(), "").unwrap());
+    let hello = sim.next_event(server, Instant::from_secs(5));
+    let Some(ServerEvent::Hello { client, .. }) = hello else { panic!("{hello:?}") };
+    sim[server].accept(client).unwrap();
+    let id = sim[server].spawn(Cart { distance: 0, load: (0..50).collect() }).unwrap();
+    for step in 1..=60 {
+        sim.run_for(Duration::from_millis(40));
+        sim[server].set(id, Cart::DISTANCE, step * step).unwrap();
+    }
+    sim[server].set(id, Cart::LOAD, (1..50).collect()).unwrap();
+    sim.run_for(Duration::from_millis(40));
+
+    let ((folder, mut recorder), to) = (recorder(""), "192.0.2.2:1".parse().unwrap());
+    recorder.opened(Duration::ZERO, to, address()).unwrap();
+    for record in sim.take_records(server).into_iter().filter(|it| it.source == address()) {
+        if let RecordKind::Data(bytes) = record.kind {
+            recorder.data(Duration::ZERO, Transport::Messages, address(), to, &bytes).unwrap();
+        }
+    }
+    recorder.flush().unwrap();
+    let messages = inspect(&folder, "--json").clean().messages();
+    let distances = messages.iter().filter_map(|it| it["updates"][0]["data"].as_i64());
+    assert!(distances.eq((1..=60).map(|step| step * step)));
+    let patch = messages.iter().map(|it| &it["records"][0]).find(|it| it["type"] == "PATCH");
+    assert_eq!(patch.unwrap()["data"], json!(Vec::from_iter(1..50)));
 }
 
 #[test]

@@ -23,7 +23,7 @@ impl Codec for Arena {
             &[first, ..] if error.offset() > 0 => anyhow!("{}: {error}", PacketType(first)),
             _ => error.into(),
         })?;
-        Ok(Message { kind: form::name(packet.packet_type()).into(), value: form::write(packet) })
+        Ok(Message::new(form::name(packet.packet_type()).into(), form::write(packet)))
     }
 
     fn encode(&self, json: &Json<'_>) -> Result<Vec<u8>> {

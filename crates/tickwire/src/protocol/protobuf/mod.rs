@@ -47,7 +47,7 @@ impl Envelope {
 
     pub(super) fn decode(&self, bytes: &[u8]) -> Result<Message> {
         let kind = self.kind(self.check(bytes)?).into();
-        Ok(Message { kind, value: to_value::envelope(&self.0, &Bytes::copy_from_slice(bytes)) })
+        Ok(Message::new(kind, to_value::envelope(&self.0, &Bytes::copy_from_slice(bytes))))
     }
 
     pub(super) fn encode(&self, json: &Json<'_>) -> Result<Vec<u8>> {

@@ -16,7 +16,7 @@ pub(super) struct Rtype(pub(super) Dialect);
 impl Codec for Rtype {
     fn decode(&self, bytes: &[u8]) -> Result<Message> {
         let packet = self.attempt(|dialect| Packet::decode(dialect, bytes))?;
-        Ok(Message { kind: packet.message.op().name().into(), value: form::write(packet, self.0) })
+        Ok(Message::new(packet.message.op().name().into(), form::write(packet, self.0)))
     }
 
     fn encode(&self, json: &Json<'_>) -> Result<Vec<u8>> {

@@ -22,6 +22,11 @@ impl Allowance {
         Self((256 + 32 * len).min(1 << 16))
     }
 
+    /// Allows for a value of `len` bytes that the message has only as a patch.
+    pub(super) fn extend(&mut self, len: usize) {
+        self.0 = self.0.max(Self::for_message(len).0);
+    }
+
     /// `None` unless `bytes` are exactly one such value.
     pub(super) fn whole(&mut self, shape: &Shape, mut bytes: &[u8]) -> Option<Value> {
         self.take(shape, &mut bytes).filter(|_| bytes.is_empty())

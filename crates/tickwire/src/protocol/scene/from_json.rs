@@ -9,7 +9,8 @@ use scene_sync::{ClientId, EntityId, Instant};
 use super::{MAX_MESSAGE_LEN, TYPES};
 use crate::json::{self, Json};
 
-const RECORDS: [&str; 7] = ["SPAWN", "DESPAWN", "OWNER", "UPDATE", "GRANT", "REVOKE", "CAUSE"];
+const RECORDS: [&str; 10] =
+    ["SPAWN", "DESPAWN", "OWNER", "UPDATE", "GRANT", "REVOKE", "CAUSE", "REST", "PATCH", "PARENT"];
 const MAX_RPC: u8 = 63;
 
 pub(super) fn message(json: &Json<'_>) -> Result<Vec<u8>> {
@@ -104,6 +105,20 @@ pub(super) fn message(json: &Json<'_>) -> Result<Vec<u8>> {
             room: &it.text("room")?,
         }),
         "CAUGHT_UP" => put(Packet::CaughtUp),
+        "PACKED" => put(Packet::Packed { tick: it.integer("tick")?, bits: &it.bits()? }),
+        "OWNER_PACKED" => put(Packet::OwnerPacked {
+            stamp: it.integer("stamp")?,
+            time: it.time("time")?,
+            bits: &it.bits()?,
+        }),
+        "ACK" => put(Packet::Ack {
+            tick: it.integer("tick")?,
+            spawns: it.integer("spawns")?,
+            parts: &it.hex("parts")?,
+        }),
+        "OWNER_PATCHES" => {
+            put(Packet::OwnerPatches { stamp: it.integer("stamp")?, updates: &it.updates()? })
+        }
         "PACE" => put(Packet::Pace { step: it.integer("step")?, early: it.integer("early")? }),
         "TELEPORTED" => put(Packet::Teleported {
             entity: it.entity("entity")?,
@@ -159,6 +174,12 @@ fn record(it: &mut Object<'_>, out: &mut Vec<u8>) -> Result<()> {
         }
         .encode(out),
         "OWNER" => Record::Owner(it.entity("entity")?, it.client("owner")?).encode(out),
+        "REST" => Record::Rest(it.entity("entity")?, it.integer("property")?).encode(out),
+        "PATCH" => it.update(|patch| Record::Patch(patch).encode(out))?,
+        "PARENT" => {
+            Record::Parent(it.entity("entity")?, it.optional("parent", Object::entity)?)
+                .encode(out);
+        }
         "UPDATE" => it.update(|update| Record::Update(update).encode(out))?,
         name => {
             it.update(|update| Record::Reset { update, is_held: name == "GRANT" }.encode(out))?
@@ -260,6 +281,12 @@ impl<'a> Object<'a> {
     fn value(&mut self, key: &'static str) -> Result<Vec<u8>> {
         self.left.retain(|key, _| key != "name" && key != "data");
         self.hex(key)
+    }
+
+    /// The hex of a packed datagram. The updates that `inspect` has found in it are passed over.
+    fn bits(&mut self) -> Result<Vec<u8>> {
+        self.left.remove("updates");
+        self.hex("bits")
     }
 
     fn update(&mut self, encode: impl FnOnce(Update<'_>)) -> Result<()> {

@@ -5,6 +5,7 @@ mod from_json;
 mod names;
 mod replay;
 mod to_value;
+mod values;
 
 use std::rc::Rc;
 
@@ -152,8 +153,7 @@ impl Codec for Scene {
             Ok(_) => true,
             Err(error) => error == DecodeError::Truncated && whole.len() < length,
         };
-        let is_clients =
-            matches!(head.first()?, 1 | 4 | 9..=12 | 0x15 | 0x21 | 0x22 | 0x28 | 0x40..0xc0);
+        let is_clients = matches!(head.first()?, 1 | 4 | 9..=12 | 0x15 | 0x19..=0x1b | 0x21 | 0x22 | 0x28 | 0x40..0xc0);
         is_packet.then_some(if is_clients { Side::Client } else { Side::Server })
     }
 }
@@ -210,4 +210,8 @@ types! {
     Pace "PACE"
     Teleported "TELEPORTED"
     Report "REPORT"
+    Packed "PACKED"
+    OwnerPacked "OWNER_PACKED"
+    Ack "ACK"
+    OwnerPatches "OWNER_PATCHES"
 }

@@ -6,9 +6,10 @@ use std::rc::Rc;
 
 use scene_sync::dynamic::{KindDef, RpcDef, Shape};
 use scene_sync::wire::{Packet, Record, Update};
-use scene_sync::{EntityId, MAX_ENTITIES, Schema};
+use scene_sync::{DecodeError, EntityId, MAX_ENTITIES, Schema};
 
 use super::data::{Allowance, masked};
+use super::values::Values;
 use crate::capture::Side;
 use crate::value::Value;
 
@@ -29,9 +30,18 @@ pub(super) struct Names {
     schema_len: usize,
     /// The kind of each entity in view.
     pub(super) entities: BTreeMap<EntityId, u32>,
+    pub(super) values: Values,
     gone: VecDeque<(EntityId, u32)>,
     /// Newest first: who asked, under which number, and what.
     requests: VecDeque<(Side, u64, Question)>,
+}
+
+/// What earlier messages say of one item in a message.
+pub(super) struct Context {
+    /// The kind that its entity had at the time.
+    pub(super) kind: Option<u32>,
+    /// If it is a patch, the value that it makes.
+    pub(super) patched: Option<Vec<u8>>,
 }
 
 enum Question {
@@ -41,29 +51,62 @@ enum Question {
 
 impl Names {
     pub(super) fn new(schema: Option<Rc<Schema>>) -> Self {
-        Self { schema, ..Self::default() }
+        Self { values: Values::new(schema.clone()), schema, ..Self::default() }
     }
 
     /// The same schema, with no entities or requests.
     pub(super) fn without_history(&self) -> Self {
-        Self::new(self.schema.clone())
+        Self { schema: self.schema.clone(), ..Self::default() }
     }
 
     /// Roughly the bytes that it holds.
     pub(super) fn weight(&self) -> usize {
         let tables = 16 * (self.entities.len() + self.gone.len()) + 24 * self.requests.len();
-        tables + SCHEMA_WEIGHT * self.schema_len
+        tables + self.values.weight() + SCHEMA_WEIGHT * self.schema_len
     }
 
-    /// The wire is numbered by the server's schema, whatever the client's is.
-    pub(super) fn follow_schema(&mut self, from: Side, packet: &Packet<'_>) {
+    /// Starts on a message. The wire is numbered by the server's schema, whatever the client's is.
+    pub(super) fn follow_packet(&mut self, from: Side, packet: &Packet<'_>) {
         if let (Side::Server, Packet::Schema { text }) = (from, packet) {
             self.schema = text.parse().ok().map(Rc::new);
             self.schema_len = text.len();
+            self.values = Values::new(self.schema.clone());
         }
+        self.values.start_message(packet);
     }
 
-    pub(super) fn follow_record(&mut self, record: &Record<'_>) {
+    /// Takes a record from the front of `bytes`.
+    pub(super) fn take_record<'a>(
+        &mut self,
+        tick: u64,
+        bytes: &mut &'a [u8],
+    ) -> Result<(Record<'a>, Context), DecodeError> {
+        let (len, record) = (bytes.len(), Record::decode(bytes)?);
+        self.follow_entities(&record);
+        let kind = match record {
+            Record::Update(update) | Record::Patch(update) | Record::Reset { update, .. } => {
+                self.kind_of(update.entity)
+            }
+            Record::Rest(entity, _) => self.kind_of(entity),
+            _ => None,
+        };
+        let patched = self.values.follow_record(tick, kind, &record, len - bytes.len());
+        Ok((record, Context { kind, patched }))
+    }
+
+    /// Takes one of `packet`'s updates from the front of `bytes`.
+    pub(super) fn take_update(
+        &mut self,
+        packet: &Packet<'_>,
+        bytes: &mut &[u8],
+    ) -> Result<Context, DecodeError> {
+        let (len, update) = (bytes.len(), Update::decode(bytes)?);
+        let kind = self.kind_of(update.entity);
+        let patched = self.values.follow_update(packet, kind, &update, len - bytes.len());
+        Ok(Context { kind, patched })
+    }
+
+    fn follow_entities(&mut self, record: &Record<'_>) {
         match *record {
             Record::Spawn { entity, kind, .. } if self.entities.len() < MAX_ENTITIES => {
                 self.entities.insert(entity, kind);

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use scene_sync::wire::{Packet, Record, Update, take_prefix};
+use scene_sync::wire::{Packet, Record, take_prefix};
 use scene_sync::{ClientId, DecodeError, DisconnectReason};
 use tickwire_core::{CloseCause, Instant};
 
@@ -12,9 +12,11 @@ use super::type_name;
 use crate::capture::Side;
 use crate::protocol::facts::{RoundTrips, ranking};
 use crate::protocol::{Outcome, Replay};
+use crate::value::Name;
 
 /// Older pings count as lost.
 const MAX_PINGS: usize = 16;
+const NAME_WEIGHT: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Player {
@@ -28,6 +30,8 @@ pub(super) struct Player {
     despawned: u64,
     /// By the side that sent them.
     updates: [u64; 2],
+    /// Likewise, by what they went to.
+    bytes: [BTreeMap<Name, u64>; 2],
     resets: u64,
     last_tick: Option<u64>,
     refusal: Option<String>,
@@ -40,9 +44,10 @@ impl Player {
     }
 
     fn play(&mut self, now: Instant, from: Side, mut bytes: &[u8]) -> Result<(), DecodeError> {
+        let len = bytes.len();
         take_prefix(&mut bytes)?;
         let packet = Packet::decode(bytes)?;
-        self.names.follow_schema(from, &packet);
+        self.names.follow_packet(from, &packet);
         match packet {
             Packet::Hello { .. } | Packet::Resume { .. } => self.said_hello = true,
             Packet::Welcome { client, .. } => _ = self.id.get_or_insert(client),
@@ -66,40 +71,66 @@ impl Player {
                     self.round_trips.add(now - sent);
                 }
             }
+            Packet::Packed { tick, .. } => {
+                self.updates[Side::Server as usize] +=
+                    self.names.values.unpack(&packet).0.len() as u64;
+                self.last_tick = self.last_tick.max(Some(tick));
+            }
+            Packet::OwnerPacked { .. } => {
+                self.updates[Side::Client as usize] +=
+                    self.names.values.unpack(&packet).0.len() as u64;
+            }
             Packet::Stream { tick, updates } => {
-                self.count_updates(Side::Server, updates)?;
+                self.count_updates(Side::Server, &packet, updates)?;
                 self.last_tick = self.last_tick.max(Some(tick));
             }
             Packet::Changes { tick, mut records } => {
                 while !records.is_empty() {
-                    self.count_record(&Record::decode(&mut records)?);
+                    let (record, _) = self.names.take_record(tick, &mut records)?;
+                    self.count_record(&record);
                 }
                 self.last_tick = self.last_tick.max(Some(tick));
             }
-            Packet::OwnerStream { updates, .. } | Packet::OwnerChanges { updates, .. } => {
-                self.count_updates(Side::Client, updates)?;
+            Packet::OwnerStream { updates, .. }
+            | Packet::OwnerChanges { updates, .. }
+            | Packet::OwnerPatches { updates, .. } => {
+                self.count_updates(Side::Client, &packet, updates)?;
             }
             Packet::Inputs { .. } => self.updates[Side::Client as usize] += 1,
             _ => {}
         }
         *self.types.entry(type_name(&packet)).or_default() += 1;
+        self.count_bytes(from, type_name(&packet), len);
         Ok(())
     }
 
-    fn count_updates(&mut self, from: Side, mut bytes: &[u8]) -> Result<(), DecodeError> {
+    /// What no property or spawn accounts for goes under the message's type.
+    fn count_bytes(&mut self, from: Side, kind: &'static str, len: usize) {
+        let shares = self.names.values.take_shares();
+        let rest = len.saturating_sub(shares.iter().map(|(_, len)| len).sum());
+        for (name, len) in shares.into_iter().chain([(kind.into(), rest)]) {
+            *self.bytes[from as usize].entry(name).or_default() += len as u64;
+        }
+    }
+
+    fn count_updates(
+        &mut self,
+        from: Side,
+        packet: &Packet<'_>,
+        mut bytes: &[u8],
+    ) -> Result<(), DecodeError> {
         while !bytes.is_empty() {
-            Update::decode(&mut bytes)?;
+            self.names.take_update(packet, &mut bytes)?;
             self.updates[from as usize] += 1;
         }
         Ok(())
     }
 
     fn count_record(&mut self, record: &Record<'_>) {
-        self.names.follow_record(record);
         match record {
             Record::Spawn { .. } => self.spawned += 1,
             Record::Despawn(_) => self.despawned += 1,
-            Record::Update(_) => self.updates[Side::Server as usize] += 1,
+            Record::Update(_) | Record::Patch(_) => self.updates[Side::Server as usize] += 1,
             Record::Reset { .. } => self.resets += 1,
             _ => {}
         }
@@ -118,7 +149,9 @@ impl Replay for Player {
     }
 
     fn weight(&self) -> usize {
-        1_000 + self.names.weight()
+        1_000
+            + NAME_WEIGHT * self.bytes.iter().map(BTreeMap::len).sum::<usize>()
+            + self.names.weight()
     }
 
     fn finish(self: Box<Self>) -> Outcome {
@@ -147,6 +180,9 @@ impl Replay for Player {
         ];
         facts.extend(self.round_trips.facts());
         facts.push(("types".into(), ranking(self.types)));
+        let [client_bytes, server_bytes] = self.bytes;
+        facts.push(("server_bytes_by_use".into(), ranking(server_bytes)));
+        facts.push(("client_bytes_by_use".into(), ranking(client_bytes)));
         Outcome { login, ended: self.ending, facts }
     }
 }

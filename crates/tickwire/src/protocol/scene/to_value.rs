@@ -1,12 +1,13 @@
 //! A message's JSON form: `type`, then its fields in wire order, with values as hex. Where the
 //! schema explains a value, `name` and `data` follow, and text shows only those.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use scene_sync::wire::{PacedInput, Packet, Record, Update, take_prefix};
 use scene_sync::{ClientId, DecodeError, DisconnectReason, EntityId};
 
 use super::data::Allowance;
-use super::names::{Named, Names};
+use super::names::{Context, Named, Names};
+use super::values::Streamed;
 use super::{MAX_MESSAGE_LEN, type_name};
 use crate::capture::Side;
 use crate::protocol::Message;
@@ -21,12 +22,13 @@ impl Names {
         ensure!(bytes.len() <= MAX_MESSAGE_LEN, "a message is at most {MAX_MESSAGE_LEN} bytes");
         let at = take_prefix(&mut bytes)?.map(|time| time.as_micros());
         let packet = Packet::decode(bytes)?;
-        self.follow_schema(from, &packet);
+        self.follow_packet(from, &packet);
         self.follow_request(from, &packet);
         let kind = type_name(&packet);
         let form = Form::default().with("type", json_only(Value::word(kind))).optional("at", at);
         let form = self.packet(form, from, packet, &mut Allowance::for_message(bytes.len()));
-        Ok(Message { kind: kind.into(), value: form.context(kind)?.into() })
+        let value = form.context(kind)?.into();
+        Ok(Message { kind: kind.into(), value, shares: self.values.take_shares() })
     }
 
     fn packet(
@@ -56,17 +58,18 @@ impl Names {
                 let named = self.message(number, value, left);
                 form.index("number", number, &named).value("value", value, named)
             }
-            Packet::Stream { tick, updates } => {
-                form.with("tick", tick).with("updates", self.updates(Side::Server, updates)?)
-            }
+            Packet::Stream { tick, updates } => form
+                .with("tick", tick)
+                .with("updates", self.updates(Side::Server, &packet, updates)?),
             Packet::Changes { tick, records } => {
-                form.with("tick", tick).with("records", self.records(records)?)
+                form.with("tick", tick).with("records", self.records(tick, records)?)
             }
-            Packet::OwnerStream { stamp, updates } => {
-                form.with("stamp", stamp).with("updates", self.updates(Side::Client, updates)?)
-            }
-            Packet::OwnerChanges { stamp, updates } => {
-                form.with("stamp", stamp).with("updates", self.updates(Side::Client, updates)?)
+            Packet::OwnerStream { stamp, updates } => form
+                .with("stamp", stamp)
+                .with("updates", self.updates(Side::Client, &packet, updates)?),
+            Packet::OwnerChanges { stamp, updates } | Packet::OwnerPatches { stamp, updates } => {
+                form.with("stamp", stamp)
+                    .with("updates", self.updates(Side::Client, &packet, updates)?)
             }
             Packet::Spawn { request, kind, parent, values } => {
                 let named = self.spawn(kind, values, left);
@@ -97,6 +100,14 @@ impl Names {
                 let form = form.with("entity", entity).index("rpc", rpc, &named);
                 form.with("caller", caller).value("arguments", arguments, named)
             }
+            Packet::Packed { tick, bits } => self.packed(form.with("tick", tick), &packet, bits),
+            Packet::OwnerPacked { stamp, time, bits } => {
+                self.packed(form.with("stamp", stamp).with("time", time), &packet, bits)
+            }
+            Packet::Ack { tick, spawns, parts } => form
+                .with("tick", tick)
+                .with("spawns", spawns)
+                .with("parts", Value::Text(hex::encode(parts))),
             Packet::Schema { text } => form.with("text", Value::Text(text.into())),
             Packet::Steps { interval, step, time, patience } => form
                 .with("interval", interval)
@@ -141,7 +152,34 @@ impl Names {
         })
     }
 
-    fn record(&self, kind: Option<u32>, record: Record<'_>, left: &mut Allowance) -> Form {
+    /// The bits as hex, and the values in them. Text shows the hex only if some of those are missing.
+    fn packed(&mut self, form: Form, packet: &Packet<'_>, bits: &[u8]) -> Form {
+        let (values, is_whole) = self.values.unpack(packet);
+        let form = match is_whole {
+            true => form.with("bits", json_only(Value::Text(hex::encode(bits)))),
+            false => form.value("bits", bits, None),
+        };
+        if values.is_empty() {
+            return form;
+        }
+        let (names, len) =
+            (self.without_history(), values.iter().map(|it| 1 + it.value.len()).sum());
+        let updates = Lazy::new(move |give| {
+            let mut left = Allowance::for_message(len);
+            values.iter().try_for_each(
+                |&Streamed { kind, entity, property, note, made_at, ref value }| {
+                    let update = Update { entity, property, note, value };
+                    let named = names.update(Side::Server, kind, &update, &mut left);
+                    let form = Form::default().update(update, named);
+                    give(form.with("at", json_only(made_at.as_micros().into())).into())
+                },
+            )
+        });
+        form.with("updates", Value::LazyList(updates))
+    }
+
+    fn record(&self, context: &Context, record: Record<'_>, left: &mut Allowance) -> Form {
+        let kind = context.kind;
         let form = |name| Form::default().with("type", Value::word(name));
         match record {
             Record::Spawn { entity, kind, owner, parent, values } => {
@@ -154,11 +192,20 @@ impl Names {
                 form("OWNER").with("entity", entity).with("owner", owner)
             }
             Record::Update(update) => {
-                self.update_form(form("UPDATE"), Side::Server, kind, update, left)
+                form("UPDATE").update(update, self.name(Side::Server, kind, update, left))
+            }
+            Record::Patch(patch) => {
+                form("PATCH").update(patch, self.name_patch(context, patch, left))
+            }
+            Record::Rest(entity, property) => {
+                form("REST").with("entity", entity).with("property", property)
+            }
+            Record::Parent(entity, parent) => {
+                form("PARENT").with("entity", entity).optional("parent", parent)
             }
             Record::Reset { update, is_held } => {
                 let form = form(if is_held { "GRANT" } else { "REVOKE" });
-                self.update_form(form, Side::Server, kind, update, left)
+                form.update(update, self.name(Side::Server, kind, update, left))
             }
             Record::Cause { entity, by, step, place } => form("CAUSE")
                 .with("entity", entity)
@@ -175,7 +222,7 @@ impl Names {
             PacedInput::decode(&mut rest).with_context(|| format!("inputs[{}]", kinds.len()))?;
             kinds.push(self.kind_of(entity));
         }
-        Ok(self.list(bytes, kinds, move |names, kind, rest, left| {
+        Ok(self.list(bytes, kinds, move |names, &kind, rest, left| {
             let PacedInput { earlier, value } = PacedInput::decode(rest)?;
             let form = Form::default().with("earlier", earlier);
             let Some(value) = value else { return Ok(form) };
@@ -187,66 +234,65 @@ impl Names {
         }))
     }
 
-    fn records(&mut self, bytes: &[u8]) -> Result<Value> {
-        let (mut kinds, mut rest) = (Vec::new(), bytes);
+    fn records(&mut self, tick: u64, bytes: &[u8]) -> Result<Value> {
+        let (mut contexts, mut rest) = (Vec::new(), bytes);
         while !rest.is_empty() {
-            let record =
-                Record::decode(&mut rest).with_context(|| format!("records[{}]", kinds.len()))?;
-            self.follow_record(&record);
-            kinds.push(match record {
-                Record::Update(update) | Record::Reset { update, .. } => {
-                    self.kind_of(update.entity)
-                }
-                _ => None,
-            });
+            let taken = self.take_record(tick, &mut rest);
+            contexts.push(taken.with_context(|| format!("records[{}]", contexts.len()))?.1);
         }
-        Ok(self.list(bytes, kinds, |names, kind, rest, left| {
-            Ok(names.record(kind, Record::decode(rest)?, left))
+        Ok(self.list(bytes, contexts, |names, context, rest, left| {
+            Ok(names.record(context, Record::decode(rest)?, left))
         }))
     }
 
-    fn updates(&self, from: Side, bytes: &[u8]) -> Result<Value> {
-        let (mut kinds, mut rest) = (Vec::new(), bytes);
+    fn updates(&mut self, from: Side, packet: &Packet<'_>, bytes: &[u8]) -> Result<Value> {
+        let (mut contexts, mut rest) = (Vec::new(), bytes);
         while !rest.is_empty() {
-            let update =
-                Update::decode(&mut rest).with_context(|| format!("updates[{}]", kinds.len()))?;
-            kinds.push(self.kind_of(update.entity));
+            let taken = self.take_update(packet, &mut rest);
+            contexts.push(taken.with_context(|| format!("updates[{}]", contexts.len()))?);
         }
-        Ok(self.list(bytes, kinds, move |names, kind, rest, left| {
-            Ok(names.update_form(Form::default(), from, kind, Update::decode(rest)?, left))
+        let are_patches = matches!(packet, Packet::OwnerPatches { .. });
+        Ok(self.list(bytes, contexts, move |names, context, rest, left| {
+            let update = Update::decode(rest)?;
+            let named = match are_patches {
+                true => names.name_patch(context, update, left),
+                false => names.name(from, context.kind, update, left),
+            };
+            Ok(Form::default().update(update, named))
         }))
     }
 
     /// A message can hold 65,536 items, so each is made only while it is shown. They have been
-    /// checked, and `kinds` has the kind that each one's entity had at the time.
-    fn list(
+    /// checked, and `contexts` has what was known of each at the time.
+    fn list<C: 'static>(
         &self,
         bytes: &[u8],
-        kinds: Vec<Option<u32>>,
-        take: impl Fn(&Self, Option<u32>, &mut &[u8], &mut Allowance) -> Result<Form, DecodeError>
-        + 'static,
+        contexts: Vec<C>,
+        take: impl Fn(&Self, &C, &mut &[u8], &mut Allowance) -> Result<Form, DecodeError> + 'static,
     ) -> Value {
         let (names, bytes) = (self.without_history(), bytes.to_vec());
         Value::LazyList(Lazy::new(move |give| {
             let (mut rest, mut left) = (&*bytes, Allowance::for_message(bytes.len()));
-            let mut forms = kinds.iter().flat_map(|&kind| take(&names, kind, &mut rest, &mut left));
+            let mut forms = contexts.iter().flat_map(|it| take(&names, it, &mut rest, &mut left));
             forms.try_for_each(|form| give(form.into()))
         }))
     }
 
-    fn update_form(
+    fn name(
         &self,
-        form: Form,
         from: Side,
         kind: Option<u32>,
         update: Update<'_>,
         left: &mut Allowance,
-    ) -> Form {
-        let named = kind.and_then(|kind| self.update(from, kind, &update, left));
-        form.with("entity", update.entity)
-            .index("property", update.property, &named)
-            .optional("note", Some(update.note).filter(|&note| note != 0))
-            .value("value", update.value, named)
+    ) -> Named {
+        self.update(from, kind?, &update, left)
+    }
+
+    /// A patch is explained by the whole value that it makes.
+    fn name_patch(&self, context: &Context, patch: Update<'_>, left: &mut Allowance) -> Named {
+        let value = context.patched.as_deref()?;
+        left.extend(value.len());
+        self.name(Side::Server, context.kind, Update { value, ..patch }, left)
     }
 }
 
@@ -266,6 +312,13 @@ impl Form {
     /// A place in the schema, which text leaves out if it has the name.
     fn index(self, key: &'static str, number: impl Into<Value>, named: &Named) -> Self {
         self.with(key, if named.is_some() { json_only(number.into()) } else { number.into() })
+    }
+
+    fn update(self, update: Update<'_>, named: Named) -> Self {
+        self.with("entity", update.entity)
+            .index("property", update.property, &named)
+            .optional("note", Some(update.note).filter(|&note| note != 0))
+            .value("value", update.value, named)
     }
 
     fn value(self, key: &'static str, bytes: &[u8], named: Named) -> Self {
