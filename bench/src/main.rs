@@ -5,19 +5,21 @@ mod batch;
 mod delta;
 mod frame;
 mod harness;
+mod motion;
 mod report;
-#[cfg(feature = "replicon")]
 mod scene;
 mod snapshots;
 mod sockets;
 mod tick;
 
 use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::harness::Case;
+use crate::motion::Trace;
 
 /// Times tickwire side by side with its peers. A ratio above 1 means that tickwire is faster.
 #[derive(Parser)]
@@ -28,6 +30,9 @@ struct Args {
     json: bool,
     /// Run only the cases whose name starts with this
     prefix: Option<String>,
+    /// Add the `motion/trace/` cases for this file. data/README.md has its format
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     /// Play the clients of a `sockets/` case, as that case asks of a second process
     #[arg(long, hide = true)]
     clients: Option<String>,
@@ -40,11 +45,17 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let prefix = args.prefix.unwrap_or_default();
+    let trace = match args.trace.as_deref().map(read_trace).transpose() {
+        Ok(trace) => trace,
+        Err(error) => {
+            eprintln!("{error}");
+            return ExitCode::FAILURE;
+        }
+    };
     let all = [frame::cases(), batch::cases(), delta::cases(), tick::cases(), sockets::cases()]
         .into_iter()
+        .chain([scene::cases(), motion::cases(trace)])
         .flatten();
-    #[cfg(feature = "replicon")]
-    let all = all.chain(scene::cases());
     let (chosen, others): (Vec<_>, Vec<_>) = all.partition(|case| case.name().starts_with(&prefix));
     if chosen.is_empty() {
         let names: Vec<_> = others.iter().map(Case::name).collect();
@@ -61,4 +72,9 @@ fn main() -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+fn read_trace(path: &Path) -> Result<Trace, String> {
+    let trace = std::fs::read(path).map_err(Box::from).and_then(|bytes| Trace::parse(&bytes));
+    trace.map_err(|error| format!("cannot read {}: {error}", path.display()))
 }

@@ -10,7 +10,7 @@ use bevy_replicon::test_app::{ServerTestAppExt, TestClientEntity};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_DATAGRAM, Position};
+use super::{Contender, MAX_DATAGRAM, Position};
 
 #[derive(Component, Default, Serialize, Deserialize)]
 struct Place(Position);
@@ -30,7 +30,7 @@ pub struct Theirs {
 
 impl Theirs {
     pub fn new(players: usize) -> Self {
-        let (mut server, mut client) = (app(), app());
+        let [mut server, mut client] = [(); 2].map(|()| app(App::replicate::<Place>));
         // Spawned first, they get the shortest ids.
         let world = server.world_mut();
         let players: Vec<_> =
@@ -47,34 +47,6 @@ impl Theirs {
         let numbers = (0..=u16::MAX).chain(0..=u16::MAX).flat_map(u16::to_le_bytes);
         let numbers = Vec::from_iter(numbers).leak();
         Self { server, client, clients, players, numbers, acks: &[], next_number: 0 }
-    }
-
-    /// Gives the bytes sent.
-    pub fn tick(&mut self, positions: &[Position]) -> usize {
-        self.play(positions);
-        self.send()
-    }
-
-    pub fn checked_tick(&mut self, positions: &[Position]) -> usize {
-        self.play(positions);
-        let mut inbox = self.client.world_mut().resource_mut::<ClientMessages>();
-        for (to, channel, message) in self.server.world().resource::<ServerMessages>().iter_sent() {
-            assert_eq!(channel, usize::from(ServerChannel::Mutations));
-            if to == self.clients[0] {
-                inbox.insert_received(channel, message.clone());
-            }
-        }
-        let bytes_sent = self.send();
-        self.client.update();
-        let world = self.client.world_mut();
-        let acks: Vec<_> =
-            world.resource_mut::<ClientMessages>().drain_sent().map(|(_, acks)| acks).collect();
-        assert_eq!(acks, [self.acks]);
-        for (player, position) in self.players.iter().zip(positions) {
-            let replica = world.resource::<ServerEntityMap>().to_client()[player];
-            assert_eq!(&world.get::<Place>(replica).unwrap().0, position);
-        }
-        bytes_sent
     }
 
     /// Runs only the two schedules that replicon works in, and none of the rest of a frame.
@@ -102,11 +74,41 @@ impl Theirs {
     }
 }
 
-fn app() -> App {
+impl Contender for Theirs {
+    fn tick(&mut self, positions: &[Position]) -> usize {
+        self.play(positions);
+        self.send()
+    }
+
+    fn checked_tick(&mut self, positions: &[Position]) -> usize {
+        self.play(positions);
+        let mut inbox = self.client.world_mut().resource_mut::<ClientMessages>();
+        for (to, channel, message) in self.server.world().resource::<ServerMessages>().iter_sent() {
+            assert_eq!(channel, usize::from(ServerChannel::Mutations));
+            if to == self.clients[0] {
+                inbox.insert_received(channel, message.clone());
+            }
+        }
+        let bytes_sent = self.send();
+        self.client.update();
+        let world = self.client.world_mut();
+        let acks: Vec<_> =
+            world.resource_mut::<ClientMessages>().drain_sent().map(|(_, acks)| acks).collect();
+        assert_eq!(acks, [self.acks]);
+        for (player, position) in self.players.iter().zip(positions) {
+            let replica = world.resource::<ServerEntityMap>().to_client()[player];
+            assert_eq!(&world.get::<Place>(replica).unwrap().0, position);
+        }
+        bytes_sent
+    }
+
+}
+
+pub fn app(register: fn(&mut App) -> &mut App) -> App {
     let replicon = RepliconPlugins
         .set(ServerPlugin::new(PostUpdate))
         .set(RepliconSharedPlugin { auth_method: AuthMethod::None });
     let mut app = App::new();
-    app.add_plugins((TimePlugin, StatesPlugin, replicon)).replicate::<Place>().finish();
+    register(app.add_plugins((TimePlugin, StatesPlugin, replicon))).finish();
     app
 }
