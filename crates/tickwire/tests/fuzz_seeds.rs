@@ -37,6 +37,7 @@ mod targets {
     mod scene_client;
     mod scene_schema;
     mod scene_server;
+    mod scene_time;
     mod scene_value;
     mod scene_versions;
     mod scene_wire;

@@ -14,9 +14,11 @@
 //! from the right value, and drawing adds the error back and lets it fade.
 
 mod group;
+mod members;
 mod overlay;
 mod play;
 mod replay;
+mod send;
 
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::vec::Vec;

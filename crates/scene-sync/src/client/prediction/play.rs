@@ -1,31 +1,22 @@
-//! Taking a step, and sending its input.
+//! Taking a step.
 
 use alloc::vec::Vec;
 use core::mem;
 use core::time::Duration;
 
-use bytes::BytesMut;
 use tickwire_core::Instant;
 
-use super::group::Predictions;
-use super::overlay::Touch;
-use super::replay::{Runner, StepFn};
-use super::{Key, Logged, MAX_LOG_LEN, MEMBERSHIP, Member, Prediction};
-use crate::access::InputKey;
-use crate::client::{Client, ClientEvent};
+use super::replay::StepFn;
+use super::{Key, Logged, Prediction};
+use crate::access::{InputKey, PropertyKey};
+use crate::client::{Client, ClientState};
 use crate::inputs::MAX_INPUT_LEN;
 use crate::time::rounded;
 use crate::value::{Blob, Data};
-use crate::wire::{PacedInput, Packet};
-use crate::{Change, EntityId, Kind, Property, SceneError, Step, Value};
+use crate::{EntityId, Kind, Property, SceneError, Step, Value};
 
-/// A reliable message that is lost comes within about two more round trips, and this.
-const GRACE_MARGIN: Duration = Duration::from_millis(100);
 /// A game that skips more steps than this starts its prediction afresh.
 const MAX_SKIPPED: u64 = 64;
-/// An input is sent at least this often, however slowly the game steps.
-const MIN_COPIES: usize = 4;
-const MAX_COPIES: usize = 256;
 
 impl Client {
     /// How long the game's step is, once the server has said so. It does just after its welcome, if
@@ -42,7 +33,7 @@ impl Client {
     pub fn poll_step(&mut self, now: Instant) -> bool {
         self.advance(now);
         let pacer = self.session.as_mut().and_then(|session| session.pacer.as_mut());
-        let is_connected = self.state == crate::ClientState::Connected;
+        let is_connected = self.state == ClientState::Connected;
         let due = pacer.filter(|_| is_connected).and_then(|pacer| pacer.poll(self.now));
         self.moments.pin(due);
         due.is_some()
@@ -50,7 +41,7 @@ impl Client {
 
     /// About when [`poll_step`](Self::poll_step) will next start a step, for a bot that has no frames.
     pub fn next_step_at(&self) -> Option<Instant> {
-        let session = self.session.as_ref().filter(|_| self.state == crate::ClientState::Connected);
+        let session = self.session.as_ref().filter(|_| self.state == ClientState::Connected);
         session?.pacer.as_ref()?.next_step_at(self.now)
     }
 
@@ -101,11 +92,7 @@ impl Client {
         self.predicted_property(entity, property)
     }
 
-    fn predicted_property<P: crate::access::PropertyKey>(
-        &self,
-        id: EntityId,
-        key: P,
-    ) -> Option<P::Value> {
+    fn predicted_property<P: PropertyKey>(&self, id: EntityId, key: P) -> Option<P::Value> {
         let ghost = || self.predictions.ghosts().find(|ghost| *ghost.0 == id).map(|ghost| ghost.1);
         let replica = self.entities.get(&id).or_else(ghost)?;
         let index = key.find(replica.kind()).ok()?;
@@ -198,168 +185,5 @@ impl Client {
         let epoch = self.entities[&key.0].cells[usize::from(key.1)].epoch;
         self.predictions.list.push(Prediction::new(key, epoch));
         Ok(self.predictions.list.len() - 1)
-    }
-
-    /// Replays a prediction on the server's news, and notes where it had been wrong.
-    fn reconcile(
-        &mut self,
-        all: &mut Predictions,
-        place: usize,
-        at: Instant,
-        step: &mut StepFn<'_>,
-        events: &mut Vec<ClientEvent>,
-    ) {
-        let Predictions { list, errors, ghost_count, touches, .. } = all;
-        let prediction = &mut list[place];
-        let steered = &self.entities[&prediction.key.0].cells[usize::from(prediction.key.1)];
-        let (last_played, before) = (steered.played, prediction.as_of);
-        let interval = self.step_interval().unwrap_or_default();
-        if let Some(played_at) = prediction.confirm(self.now, last_played, interval) {
-            self.stats.input_delay =
-                last_played.1 - self.server_time(played_at).unwrap_or_default();
-        }
-        let round_trip = self.session.as_ref().map_or(Duration::ZERO, |it| it.clock.round_trip);
-        prediction.expire(self, round_trip.saturating_mul(2) + GRACE_MARGIN);
-        let old = prediction.replay(&mut Runner { client: self, step, ghost_count, touches });
-
-        let mut members = mem::take(&mut prediction.members);
-        let scene = prediction.scene(self);
-        members.retain(|&key, member| {
-            let (Some(replica), Some(value)) = (scene.replica(key.0), scene.value(key)) else {
-                return false;
-            };
-            if *value == member.current {
-                return true;
-            }
-            let track = &replica.cells[usize::from(key.1)].track;
-            if before
-                .zip(scene.as_of)
-                .is_some_and(|(from, to)| track.jump_between(from, to).is_some())
-            {
-                errors.forget(key);
-            } else {
-                errors.add(key, at, &member.current, value);
-            }
-            let previous = mem::replace(&mut member.current, value.clone());
-            // A member that no step is changing only follows the server.
-            if key == prediction.key || old.values.contains_key(&key) {
-                let (kind, value) = (replica.kind().clone(), value.clone());
-                let change = Change { entity: key.0, kind, index: key.1, value, previous };
-                events.push(ClientEvent::Mispredicted(change));
-            }
-            true
-        });
-        prediction.members = members;
-        self.stats.mispredictions += u64::from(!events.is_empty());
-        events.extend(prediction.drop_ghosts().into_iter().map(ClientEvent::Withdrawn));
-    }
-
-    /// Runs a step for the first time, and moves the group on by it.
-    fn run_new_step(
-        &self,
-        all: &mut Predictions,
-        place: usize,
-        logged: Logged,
-        step: &mut StepFn<'_>,
-    ) -> Result<(), SceneError> {
-        let Predictions { list, errors, ghost_count, touches, .. } = all;
-        let (prediction, at, view) = (&mut list[place], logged.played_at, logged.view);
-        if prediction.log.len() == MAX_LOG_LEN {
-            prediction.log.pop_front();
-        }
-        prediction.log.push_back(logged);
-        let steered = prediction.scene(self).value(prediction.key).cloned();
-        let runner = &mut Runner { client: self, step, ghost_count, touches };
-        let outcome = prediction.run(runner, prediction.log.len() - 1, false);
-        // The steered property stays in the group, even while its player stands still.
-        touches.extend(steered.map(|before| Touch {
-            key: prediction.key,
-            before,
-            is_teleport: false,
-        }));
-
-        // What the timeline shows of a property, as it joins the group or leaves it.
-        let on_timeline = |(id, index): Key| {
-            let replica = self.entities.get(&id).filter(|it| it.born <= view)?;
-            let (from, to, part) = self.segment(replica, index, view);
-            let cell = &replica.cells[usize::from(index)];
-            if cell.track.jump_between(view, cell.made_at).is_some() {
-                return None;
-            }
-            Some(if part < 0.5 { from } else { to })
-        };
-        let mut members = mem::take(&mut prediction.members);
-        for Touch { key, before, .. } in touches.iter() {
-            let join = || {
-                on_timeline(*key).inspect(|drawn| errors.add(*key, at, drawn, before));
-                Member { previous: Blob::new(), current: before.clone(), set_at: at }
-            };
-            members.entry(*key).or_insert_with(join).set_at = at;
-        }
-        let scene = prediction.scene(self);
-        members.retain(|&key, member| {
-            let Some(value) = scene.value(key) else { return false };
-            if at - member.set_at > MEMBERSHIP {
-                on_timeline(key).inspect(|drawn| errors.add(key, at, &member.current, drawn));
-                return false;
-            }
-            member.previous = mem::replace(&mut member.current, value.clone());
-            if touches.iter().any(|touch| touch.is_teleport && touch.key == key) {
-                member.previous = value.clone();
-                errors.forget(key);
-            }
-            true
-        });
-        prediction.members = members;
-        outcome
-    }
-
-    /// When inputs are next to be sent, if there are any.
-    pub(in crate::client) fn inputs_due(&self) -> Option<Instant> {
-        let (all, pause) = (&self.predictions, Duration::from_micros(self.ticks.interval_micros));
-        // Steps run fast at times, and must not then wait for a whole send.
-        let due = if all.sent_at == self.now { self.now } else { all.sent_at + pause * 3 / 4 };
-        all.list.iter().any(|prediction| prediction.has_unsent_input).then_some(due)
-    }
-
-    /// Writes a message of one prediction's inputs if that is due, and says whether it did.
-    ///
-    /// It has all that the server may still be waiting for, newest first, as far as they fit.
-    pub(in crate::client) fn pack_inputs(&mut self, buf: &mut BytesMut) -> bool {
-        if self.inputs_due().is_none_or(|due| due > self.now) {
-            return false;
-        }
-        let pacer = self.session.as_ref().and_then(|session| session.pacer.as_ref());
-        let copies = pacer.map_or(0, |it| it.patience.div_duration_f32(it.interval) as usize);
-        let Some(prediction) = self.predictions.list.iter_mut().find(|it| it.has_unsent_input)
-        else {
-            return false;
-        };
-        prediction.has_unsent_input = false;
-        let (entity, index) = prediction.key;
-        let property = self.entities.get(&entity).and_then(|it| it.shared.properties.theirs(index));
-        let (Some(property), Some(newest)) = (property, prediction.log.back()) else {
-            return false;
-        };
-        self.predictions.sent_at = self.now;
-
-        let end = buf.len().saturating_add(self.datagram_len);
-        let (epoch, step, view) = (prediction.epoch, newest.number, newest.view.as_micros());
-        Packet::Inputs { entity, property, epoch, step, view, inputs: &[] }.encode(buf);
-        let (mut later_view, mut later_input) = (newest.view, None);
-        for logged in prediction.log.iter().rev().take(copies.clamp(MIN_COPIES, MAX_COPIES)) {
-            let Some(input) = logged.input.as_deref() else { break };
-            let earlier = (later_view - logged.view).as_micros() as u64;
-            let start = buf.len();
-            PacedInput { earlier, value: Some(input).filter(|_| later_input != Some(input)) }
-                .encode(buf);
-            if later_input.is_some() && (buf.len() > end || logged.confirmed.is_some()) {
-                buf.truncate(start);
-                break;
-            }
-            later_view = later_view.min(logged.view);
-            later_input = Some(input);
-        }
-        true
     }
 }

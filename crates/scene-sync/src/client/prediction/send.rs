@@ -1,0 +1,64 @@
+//! Sending a prediction's inputs.
+
+use core::time::Duration;
+
+use bytes::BytesMut;
+use tickwire_core::Instant;
+
+use crate::client::Client;
+use crate::wire::{PacedInput, Packet};
+
+/// An input is sent at least this often, however slowly the game steps.
+const MIN_COPIES: usize = 4;
+const MAX_COPIES: usize = 256;
+
+impl Client {
+    /// When inputs are next to be sent, if there are any.
+    pub(in crate::client) fn inputs_due(&self) -> Option<Instant> {
+        let (all, pause) = (&self.predictions, Duration::from_micros(self.ticks.interval_micros));
+        // Steps run fast at times, and must not then wait for a whole send.
+        let due = if all.sent_at == self.now { self.now } else { all.sent_at + pause * 3 / 4 };
+        all.list.iter().any(|prediction| prediction.has_unsent_input).then_some(due)
+    }
+
+    /// Writes a message of one prediction's inputs if that is due, and says whether it did.
+    ///
+    /// It has all that the server may still be waiting for, newest first, as far as they fit.
+    pub(in crate::client) fn pack_inputs(&mut self, buf: &mut BytesMut) -> bool {
+        if self.inputs_due().is_none_or(|due| due > self.now) {
+            return false;
+        }
+        let pacer = self.session.as_ref().and_then(|session| session.pacer.as_ref());
+        let copies = pacer.map_or(0, |it| it.patience.div_duration_f32(it.interval) as usize);
+        let Some(prediction) = self.predictions.list.iter_mut().find(|it| it.has_unsent_input)
+        else {
+            return false;
+        };
+        prediction.has_unsent_input = false;
+        let (entity, index) = prediction.key;
+        let property = self.entities.get(&entity).and_then(|it| it.shared.properties.theirs(index));
+        let (Some(property), Some(newest)) = (property, prediction.log.back()) else {
+            return false;
+        };
+        self.predictions.sent_at = self.now;
+
+        let end = buf.len().saturating_add(self.datagram_len);
+        let (epoch, step, view) = (prediction.epoch, newest.number, newest.view.as_micros());
+        Packet::Inputs { entity, property, epoch, step, view, inputs: &[] }.encode(buf);
+        let (mut later_view, mut later_input) = (newest.view, None);
+        for logged in prediction.log.iter().rev().take(copies.clamp(MIN_COPIES, MAX_COPIES)) {
+            let Some(input) = logged.input.as_deref() else { break };
+            let earlier = (later_view - logged.view).as_micros() as u64;
+            let start = buf.len();
+            PacedInput { earlier, value: Some(input).filter(|_| later_input != Some(input)) }
+                .encode(buf);
+            if later_input.is_some() && (buf.len() > end || logged.confirmed.is_some()) {
+                buf.truncate(start);
+                break;
+            }
+            later_view = later_view.min(logged.view);
+            later_input = Some(input);
+        }
+        true
+    }
+}
