@@ -173,7 +173,6 @@ fn a_short_gap_is_bridged_only_if_the_game_asks() {
 }
 
 #[test]
-#[ignore = "needs a time for each streamed value"]
 fn a_teleport_is_never_drawn_half_way() {
     let mut game = Game::new(clean(30).jitter(millis(5)), 2);
     let (walker, mover) = (game.give(Walker::default()), game.give(Mover::default()));
