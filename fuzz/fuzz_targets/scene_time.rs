@@ -24,11 +24,25 @@ const MAX_OPERATIONS: usize = 200;
 #[derive(Arbitrary, Debug)]
 enum Operation {
     /// Some frames, in each of which what is in flight arrives unless it is held.
-    Play { frames: u8, heading: [i8; 2], rifle: bool, rocket: bool },
-    Hold { up: bool, down: bool },
+    Play {
+        frames: u8,
+        heading: [i8; 2],
+        rifle: bool,
+        rocket: bool,
+    },
+    Hold {
+        up: bool,
+        down: bool,
+    },
     LoseDatagrams,
-    Wait { millis: u16 },
-    Forge { is_for_server: bool, at: Option<Number>, packet: Forged },
+    Wait {
+        millis: u16,
+    },
+    Forge {
+        is_for_server: bool,
+        at: Option<Number>,
+        packet: Forged,
+    },
     Disturb(u8, Disturbance),
 }
 
@@ -93,11 +107,14 @@ impl Table {
         match operation {
             Operation::Play { frames, heading, rifle, rocket } => {
                 let heading = heading.map(f32::from);
-                (0..frames % 48).for_each(|_| self.frame(Controls { heading, aim: heading, rifle, rocket }));
+                (0..frames % 48)
+                    .for_each(|_| self.frame(Controls { heading, aim: heading, rifle, rocket }));
             }
             Operation::Hold { up, down } => self.is_held = [up, down],
             Operation::LoseDatagrams => {
-                self.flights.iter_mut().for_each(|it| it.retain(|(how, _)| *how == Delivery::Reliable));
+                self.flights
+                    .iter_mut()
+                    .for_each(|it| it.retain(|(how, _)| *how == Delivery::Reliable));
             }
             Operation::Wait { millis } => self.now += Duration::from_millis(u64::from(millis) / 8),
             Operation::Forge { is_for_server, at, packet } => {
@@ -113,7 +130,9 @@ impl Table {
                     Disturbance::Show(shows) => self.server.set_visible(entity, client, shows),
                     Disturbance::Give(true) => self.server.set_owner(entity, client),
                     Disturbance::Give(false) => self.server.set_owner(entity, ClientId::SERVER),
-                    Disturbance::Teleport(x) => self.server.teleport(entity, Player::POSITION, [x.into(), 0.0]),
+                    Disturbance::Teleport(x) => {
+                        self.server.teleport(entity, Player::POSITION, [x.into(), 0.0])
+                    }
                 };
             }
         }
@@ -122,7 +141,9 @@ impl Table {
     fn forge(&self, forged: Forged, out: &mut BytesMut) {
         let step = |number: Number| number.near(self.now.as_micros() / 16_667, 1);
         match forged {
-            Forged::Pong(number, time) => Packet::Pong { number, time: self.time(time) }.encode(out),
+            Forged::Pong(number, time) => {
+                Packet::Pong { number, time: self.time(time) }.encode(out)
+            }
             Forged::Steps(numbers) => {
                 let [interval, step, time, patience] = numbers.map(|it| it.near(20_000, 1));
                 Packet::Steps { interval, step, time, patience }.encode(out);
@@ -130,26 +151,38 @@ impl Table {
             Forged::Pace(number, early) => Packet::Pace { step: step(number), early }.encode(out),
             Forged::Inputs { entity, step: number, view, inputs } => {
                 let (entity, step, view) = (id(entity), step(number), self.time(view));
-                Packet::Inputs { entity, property: 1, epoch: 0, step, view, inputs: &[] }.encode(out);
+                Packet::Inputs { entity, property: 1, epoch: 0, step, view, inputs: &[] }
+                    .encode(out);
                 for (earlier, value) in &inputs {
                     let value = value.as_ref().map(|it| &it[..]);
                     PacedInput { earlier: (*earlier).into(), value }.encode(out);
                 }
             }
             Forged::Teleported(entity, property, time) => {
-                Packet::Teleported { entity: id(entity), property, time: self.time(time) }.encode(out);
+                Packet::Teleported { entity: id(entity), property, time: self.time(time) }
+                    .encode(out);
             }
             Forged::Cause([entity, by, place], number) => {
                 Packet::Changes { tick: 0, records: &[] }.encode(out);
-                Record::Cause { entity: id(entity), by: id(by), step: step(number), place }.encode(out);
+                Record::Cause { entity: id(entity), by: id(by), step: step(number), place }
+                    .encode(out);
             }
             Forged::Despawn(entity) => {
                 Packet::Changes { tick: 0, records: &[] }.encode(out);
                 Record::Despawn(id(entity)).encode(out);
             }
             Forged::Report(numbers, loss) => {
-                let [round_trip, jitter, view_delay, input_delay, mispredictions] = numbers.map(|it| it.near(0, 1));
-                Packet::Report { round_trip, jitter, view_delay, input_delay, mispredictions, loss }.encode(out);
+                let [round_trip, jitter, view_delay, input_delay, mispredictions] =
+                    numbers.map(|it| it.near(0, 1));
+                Packet::Report {
+                    round_trip,
+                    jitter,
+                    view_delay,
+                    input_delay,
+                    mispredictions,
+                    loss,
+                }
+                .encode(out);
             }
             Forged::Bytes(bytes) => out.extend_from_slice(&bytes),
         }
@@ -210,7 +243,12 @@ impl Number {
     }
 }
 
-fn receive(machine: &mut impl Machine, now: Instant, flight: &mut VecDeque<(Delivery, BytesMut)>, is_held: bool) {
+fn receive(
+    machine: &mut impl Machine,
+    now: Instant,
+    flight: &mut VecDeque<(Delivery, BytesMut)>,
+    is_held: bool,
+) {
     if !is_held {
         flight.drain(..).for_each(|(_, bytes)| machine.handle(now, Input::data(PEER, &bytes)));
     }

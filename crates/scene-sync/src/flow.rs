@@ -8,9 +8,6 @@ use crate::MAX_VALUE_LEN;
 
 /// A value unchanged for this long has come to rest. It spans a few frames of a slow game.
 pub(crate) const REST_AFTER: Duration = Duration::from_millis(150);
-/// A value that the game's steps leave as it is goes on being sent for this long: a few ticks, so
-/// that the news of its stop outlasts a lost packet.
-pub(crate) const RESTATED_FOR: Duration = Duration::from_millis(70);
 
 /// A value goes unreliably while it changes, and once more, reliably, when it stops. So nobody
 /// acknowledges anything, and what is sent does not depend on who gets it.

@@ -64,7 +64,8 @@ impl Client {
             }
             // These are unreliable, or can be, and so may overtake the welcome.
             (_, Packet::Stream { .. } | Packet::Called { .. } | Packet::Pong { .. }) => {}
-            (_, Packet::Teleported { .. } | Packet::Packed { .. }) if self.is_timed() => {}
+            (_, Packet::Teleported { .. } | Packet::Recent { .. } | Packet::Packed { .. })
+                if self.is_timed() => {}
             _ => return Err(DecodeError::Unexpected.into()),
         }
         Ok(())
@@ -97,7 +98,8 @@ impl Client {
         }
         let (time, stride) = (Instant::from_micros(time), Duration::from_micros(tick_micros));
         let (clock, timeline) = (Clock::new(self.now, time), Timeline::new(self.now, time, stride));
-        self.session = Some(Session { id, clock, timeline, pacer: None, tick_micros, stride });
+        self.session =
+            Some(Session { id, clock, timeline, start: time, pacer: None, tick_micros, stride });
         self.state = ClientState::Connected;
         self.deadline = self.now + self.config.idle_timeout;
         self.emit(ClientEvent::Connected(id), 1);

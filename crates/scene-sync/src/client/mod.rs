@@ -13,6 +13,7 @@ mod packed;
 mod prediction;
 mod properties;
 mod receive;
+mod recent;
 mod replica;
 mod resume;
 mod send;
@@ -39,6 +40,7 @@ use self::handshake::Agreement;
 use self::pacer::Pacer;
 use self::packed::Streams;
 use self::prediction::Predictions;
+use self::recent::Batches;
 use self::replica::Replica;
 use self::resume::{Resumption, Ticket};
 use self::send::Unsent;
@@ -96,6 +98,7 @@ pub struct Client {
     entities: BTreeMap<EntityId, Replica>,
     /// The entities in view whose kinds it lacks, each with its nearest ancestor in `entities`.
     foreign: BTreeMap<EntityId, Option<EntityId>>,
+    batches: Batches,
     departed: Departed,
     predictions: Predictions,
     moments: Moments,
@@ -118,6 +121,8 @@ struct Session {
     id: ClientId,
     clock: Clock,
     timeline: Timeline,
+    /// The server's time in its welcome.
+    start: Instant,
     /// `None` unless the server's game has a fixed step.
     pacer: Option<Pacer>,
     tick_micros: u64,
@@ -190,6 +195,7 @@ impl Client {
             horizon: Instant::ZERO,
             entities: BTreeMap::new(),
             foreign: BTreeMap::new(),
+            batches: Batches::default(),
             departed: Departed::default(),
             predictions: Predictions::default(),
             moments: Moments::default(),

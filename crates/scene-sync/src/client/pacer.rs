@@ -12,8 +12,9 @@ use tickwire_core::Instant;
 
 use crate::time::{MAX_CATCH_UP, Offset, Peaks, capped, instant, micros, span_micros};
 
-/// In microseconds, as are the next two. It allows for what the last second did not show.
+/// In microseconds, as are the next three. It allows for what the last second did not show.
 const MARGIN: i64 = 3_000;
+const FIRST_MARGIN: i64 = 60_000;
 /// A lead that is short by more is made up at once, since inputs would be lost in the meantime.
 const MAX_EASED_AHEAD: i64 = 150_000;
 const MAX_EASED_BACK: i64 = 300_000;
@@ -55,17 +56,20 @@ impl Pacer {
 
     /// Takes a first guess from a ping that left at `sent` and was answered at `server_time`.
     pub(super) fn on_pong(&mut self, sent: Instant, server_time: Instant) {
-        let lead = micros(server_time) - micros(sent) - self.origin + span_micros(self.interval);
-        self.lead.get_or_insert(Offset::fixed(lead + MARGIN));
+        // The server does not yet wait for a late input, so this errs on the early side.
+        let spare = span_micros(self.interval) + FIRST_MARGIN;
+        self.lead
+            .get_or_insert(Offset::fixed(micros(server_time) - micros(sent) - self.origin + spare));
     }
 
-    pub(super) fn on_report(&mut self, now: Instant, step: u64, early: i64) {
+    /// `spare` is added to the lead, to cover losses that are too rare to be in every second.
+    pub(super) fn on_report(&mut self, now: Instant, step: u64, early: i64, spare: Duration) {
         let Some(lead) = &mut self.lead else { return };
         let Ok(place) = self.leads.binary_search_by_key(&step, |it| it.0) else { return };
         let Some(need) = self.needs.add(now, capped(self.leads[place].1 - capped(early))) else {
             return;
         };
-        let target = need + MARGIN;
+        let target = need + MARGIN + span_micros(spare);
         let error = target - lead.at(now);
         if (-MAX_EASED_BACK..=MAX_EASED_AHEAD).contains(&error) {
             return lead.ease_to(now, target, MAX_SLEW_PERCENT);

@@ -65,28 +65,20 @@ impl Client {
             Packet::Ack { tick, spawns, parts } if self.is_timed() => {
                 self.streams.channel.on_ack(self.stamp, tick, spawns, parts)?;
             }
-            Packet::Changes { tick, mut records } => {
-                self.start_reading_values();
-                while !records.is_empty() && self.unread <= MAX_UNREAD {
-                    let len = records.len();
-                    let record = Record::decode(&mut records)?;
-                    let bits = 8 * (len - records.len());
-                    self.on_record(record, Origin { tick, made_at: at, is_reliable: true, bits })?;
-                    if self.is_timed() {
-                        self.streams.unpacker.follow(tick, &record)?;
-                    }
+            Packet::Changes { tick, records } => {
+                if self.batches.arrive() {
+                    self.on_changes(tick, at, records)?;
                 }
+            }
+            Packet::Recent { first, messages } if self.is_timed() => {
+                self.on_recent(first, messages)?
             }
             Packet::Pong { number, time } => self.on_pong(number, Instant::from_micros(time)),
             Packet::Steps { interval, step, time, patience } if self.is_timed() => {
                 let [interval, patience] = [interval, patience].map(Duration::from_micros);
                 self.on_steps(Pacer::new(interval, step, Instant::from_micros(time), patience))?;
             }
-            Packet::Pace { step, early } if self.is_timed() => {
-                if let Some(pacer) = self.session.as_mut().and_then(|it| it.pacer.as_mut()) {
-                    pacer.on_report(self.now, step, early);
-                }
-            }
+            Packet::Pace { step, early } if self.is_timed() => self.on_pace(step, early),
             Packet::Teleported { entity, property, time } if self.is_timed() => {
                 self.on_teleported(entity, property, Instant::from_micros(time))?;
             }
@@ -111,6 +103,25 @@ impl Client {
                 self.on_answer(request, Err(RequestError::from_failure(code, text)))?;
             }
             _ => return Err(DecodeError::Unexpected),
+        }
+        Ok(())
+    }
+
+    pub(super) fn on_changes(
+        &mut self,
+        tick: u64,
+        at: Option<Instant>,
+        mut records: &[u8],
+    ) -> Outcome {
+        self.start_reading_values();
+        while !records.is_empty() && self.unread <= MAX_UNREAD {
+            let len = records.len();
+            let record = Record::decode(&mut records)?;
+            let bits = 8 * (len - records.len());
+            self.on_record(record, Origin { tick, made_at: at, is_reliable: true, bits })?;
+            if self.is_timed() {
+                self.streams.unpacker.follow(tick, &record)?;
+            }
         }
         Ok(())
     }
@@ -180,7 +191,10 @@ impl Client {
             self.known(parent)?.children += 1;
         }
         self.match_spawn(entity, shared.ours.number);
-        let born = self.time_of(origin);
+        // What was there before the client came is drawn from its first frame.
+        let start = self.session.as_ref().map(|session| session.start);
+        let born =
+            Some(self.time_of(origin)).filter(|&time| Some(time) > start).unwrap_or_default();
         let replica = Replica { shared, owner, parent, children: 0, cells, born };
         self.emit(ClientEvent::Spawned(replica.snapshot(entity)), weight(values.len()));
         self.entities.insert(entity, replica);

@@ -5,7 +5,7 @@ use core::time::Duration;
 use tickwire_core::Instant;
 
 use super::pacer::Pacer;
-use super::{Client, ClientEvent, ClientState};
+use super::{Client, ClientEvent, ClientState, Session};
 use crate::{DecodeError, EntityId};
 
 impl Client {
@@ -57,6 +57,13 @@ impl Client {
             pacer.on_pong(sent, time);
         }
         self.emit(ClientEvent::RoundTrip(self.now - sent), 1);
+    }
+
+    pub(super) fn on_pace(&mut self, step: u64, early: i64) {
+        let Some(Session { pacer: Some(pacer), clock, .. }) = &mut self.session else { return };
+        let resend = self.config.send_interval.min(pacer.interval);
+        let spare = if clock.loss() > 0.0 { resend } else { Duration::ZERO };
+        pacer.on_report(self.now, step, early, spare);
     }
 
     pub(super) fn on_steps(&mut self, pacer: Pacer) -> Result<(), DecodeError> {

@@ -85,8 +85,9 @@ impl Client {
         }
         if info.mode == Mode::Stream {
             // A value that is sent ahead of a call is from somewhere within its tick or its step.
+            let is_known = cell.made_by(made_at) == Some(made_at);
             let is_second = match is_timed {
-                true => is_reliable && !is_at_rest && cell.made_by(made_at) == Some(made_at),
+                true => is_reliable && !is_at_rest && is_known,
                 false => tick == cell.tick,
             };
             if !is_second && (is_newest || !is_at_rest) {
@@ -94,7 +95,7 @@ impl Client {
                 let continues = track.add(made_at, value, session.stride);
                 if is_at_rest {
                     track.rest();
-                } else if is_timed && !is_reliable {
+                } else if is_timed && !is_reliable && !is_known {
                     session.timeline.note(made_at, continues);
                 }
                 track.forget_before(self.horizon);

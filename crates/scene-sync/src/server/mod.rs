@@ -24,6 +24,7 @@ mod past;
 mod play;
 mod properties;
 mod receive;
+mod recent;
 mod resume;
 mod saved;
 mod seats;
@@ -196,6 +197,9 @@ impl Machine for Server {
                 self.seats.table.key(peer).and_then(|key| self.seats.table[key].state.seat)
         {
             self.seats[id].stats.link = Some(link);
+            if link.packets_lost > 0 {
+                self.seats[id].recent.note_loss(self.now);
+            }
         }
         match self.seats.table.handle(self.now, input) {
             Some(Notice::Opened(peer, link)) => self.open(peer, link),

@@ -9,7 +9,7 @@ use super::entity::Entity;
 use super::paced::Turn;
 use super::steps::Steps;
 use crate::access::InputKey;
-use crate::flow::{Flow, RESTATED_FOR};
+use crate::flow::Flow;
 use crate::schema::KindEntry;
 use crate::step::{Stage, Write};
 use crate::time::{Moment, instant, rounded};
@@ -166,6 +166,8 @@ impl Server {
     /// and has only just stopped, it is sent a few times more, so that viewers know where and when.
     pub(super) fn restate(&mut self, id: EntityId, index: u8) {
         let Some(time) = self.seats.moments.pinned() else { return };
+        // Long enough for two more sends, so that the news outlasts a lost packet.
+        let restated_for = self.stride() * 9 / 4;
         let entity = self.entities.get_mut(&id).expect("the caller found it");
         let cell = entity.cell_mut(index);
         let made_at = self.seats.moments.time(cell.made);
@@ -175,7 +177,7 @@ impl Server {
         let stopped_at = *cell.stopped_at.get_or_insert(made_at);
         cell.made = Moment::At(time);
         let is_watched = cell.paced.is_some() || cell.track.is_some();
-        if is_watched && cell.to_others != Flow::AtRest && time - stopped_at <= RESTATED_FOR {
+        if is_watched && cell.to_others != Flow::AtRest && time - stopped_at <= restated_for {
             cell.to_others = Flow::Changed;
             self.past.note_write(id, index, entity.cell(index));
         }

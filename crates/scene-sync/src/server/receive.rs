@@ -97,6 +97,9 @@ impl Server {
             }
             Packet::Report { .. } if is_timed => {
                 self.seats[id].stats.add_report(packet);
+                if self.seats[id].stats.loss > 0.0 {
+                    self.seats[id].recent.note_loss(self.now);
+                }
                 self.count_messages(id, 1)
             }
             Packet::Ping { number } => {

@@ -20,6 +20,7 @@ use super::interest::Sight;
 use super::order::{Form, Staging, UnrelayedWrite};
 use super::paced::PaceReport;
 use super::past::OwnerClock;
+use super::recent::Recent;
 use super::transmit::Budget;
 use super::views::Reveal;
 use crate::flow::datagram_len;
@@ -77,6 +78,7 @@ pub(super) struct Seat {
     pub(super) newest_stamp: u64,
     pub(super) clock: OwnerClock,
     pub(super) pace: PaceReport,
+    pub(super) recent: Recent,
     pub(super) stats: Stats,
     pub(super) call_limiter: RateLimiter,
     /// The weight of its items in the inbox.
@@ -121,6 +123,7 @@ impl Seat {
             newest_stamp: 0,
             clock: OwnerClock::default(),
             pace: PaceReport::default(),
+            recent: Recent::default(),
             stats: Stats::default(),
             call_limiter: RateLimiter::default(),
             unread: 0,

@@ -99,6 +99,7 @@ impl Server {
         if !seat.feed.is_empty() {
             self.seats.make_due(id);
         }
+        self.seats.send_copies(id, self.frame.tick);
         self.seats.wake(id);
     }
 

@@ -75,7 +75,11 @@ impl Server {
         let seat = &mut self.seats[id];
         seat.budget.credit -= (buf.len() - start) as i64;
         seat.stats.bytes_sent += (buf.len() - start) as u64;
-        Some(Transmit::send(seat.peer, delivery))
+        let (peer, is_copyable) = (seat.peer, delivery == Delivery::Reliable && seat.is_timed());
+        if is_copyable && seat.recent.add(self.now, self.frame.tick, &buf[start..]) {
+            self.seats.make_due(id);
+        }
+        Some(Transmit::send(peer, delivery))
     }
 
     fn next_message(&mut self, id: SeatId, buf: &mut BytesMut) -> Option<Delivery> {

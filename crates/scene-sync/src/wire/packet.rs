@@ -37,6 +37,7 @@ const OWNER_PACKED: u8 = 0x19;
 const ACK: u8 = 0x1a;
 const OWNER_PATCHES: u8 = 0x1b;
 const REPORT: u8 = 0x28;
+const RECENT: u8 = 0x29;
 const TICKET: u8 = 0x20;
 const TICKET_TAKEN: u8 = 0x21;
 const RESUME: u8 = 0x22;
@@ -109,6 +110,8 @@ pub enum Packet<'a> {
     Ack { tick: u16, spawns: u64, parts: &'a [u8] },
     /// In version 2, a client's reliable writes, each as a [patch](super::apply_patch).
     OwnerPatches { stamp: u64, updates: &'a [u8] },
+    /// In version 2, copies of the server's latest `Changes`, each behind its length.
+    Recent { first: u64, messages: &'a [u8] },
     /// In version 2, a client's own [`Stats`](crate::Stats). `loss` is in percent.
     Report {
         round_trip: u64,
@@ -205,6 +208,7 @@ impl<'a> Packet<'a> {
                 Self::Ack { tick, spawns: b.varint()?, parts: b.rest() }
             }
             OWNER_PATCHES => Self::OwnerPatches { stamp: b.varint()?, updates: b.rest() },
+            RECENT => Self::Recent { first: b.varint()?, messages: b.rest() },
             REPORT => Self::Report {
                 round_trip: take_time(b)?,
                 jitter: take_time(b)?,
@@ -349,6 +353,10 @@ impl<'a> Packet<'a> {
             Self::Inputs { entity, property, epoch, step, view, inputs } => {
                 start(INPUTS, &[id(entity), property.into(), epoch, step, units(view)]);
                 inputs
+            }
+            Self::Recent { first, messages } => {
+                start(RECENT, &[first]);
+                messages
             }
             Self::Pace { step, early } => {
                 return start(PACE, &[step, (early << 1 ^ early >> 63).cast_unsigned()]);

@@ -1,6 +1,5 @@
 //! A server and clients in the simulator, for tests that follow a game frame by frame.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use scene_sync::{Client, ClientConfig, ClientEvent, EntityId, Instant, Kind, Rpc, Schema};
@@ -8,6 +7,7 @@ use scene_sync::{Server, ServerConfig, ServerEvent, Spawn};
 use tickwire_core::Solo;
 use tickwire_sim::{Conditions, Host, Sim};
 
+const ADDRESS: ([u8; 4], u16) = ([192, 0, 2, 1], 7000);
 pub(crate) const FRAME: Duration = Duration::from_micros(16_667);
 
 #[derive(Kind, Clone, Debug, Default, PartialEq)]
@@ -49,6 +49,10 @@ pub(crate) struct Fire(pub(crate) f32);
 #[derive(Rpc)]
 #[scene(from = owner, to = others)]
 pub(crate) struct Wave;
+
+fn schema() -> Schema {
+    Schema::default().kind::<Mover>().kind::<Walker>().kind::<Pawn>().kind::<Puppet>()
+}
 
 pub(crate) fn millis(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -95,15 +99,17 @@ impl Game {
         client: ClientConfig,
         clients: usize,
     ) -> Self {
-        let schema =
-            Schema::default().kind::<Mover>().kind::<Walker>().kind::<Pawn>().kind::<Puppet>();
-        let (mut sim, address) = (Sim::new(3, link), SocketAddr::from(([192, 0, 2, 1], 7000)));
-        let server = sim.listen(address, Server::new(schema.clone(), server));
-        let client = || Client::new(Instant::ZERO, schema.clone(), client.clone(), "").unwrap();
-        let clients = (0..clients).map(|_| sim.dial(address, client())).collect();
-        let mut game = Self { sim, server, clients };
+        let mut sim = Sim::new(3, link);
+        let server = sim.listen(ADDRESS.into(), Server::new(schema(), server));
+        let mut game = Self { sim, server, clients: Vec::new() };
+        (0..clients).for_each(|_| game.join(client.clone()));
         game.run(Duration::from_secs(3));
         game
+    }
+
+    pub(crate) fn join(&mut self, config: ClientConfig) {
+        let client = Client::new(self.now(), schema(), config, "").unwrap();
+        self.clients.push(self.sim.dial(ADDRESS.into(), client));
     }
 
     pub(crate) fn now(&self) -> Instant {

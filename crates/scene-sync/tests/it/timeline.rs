@@ -308,3 +308,49 @@ fn both_ends_have_figures_for_a_hud() {
     assert!((sent[0].1 * 85 / 100..sent[0].1).contains(&received[0].1) && sent[0].1 > 300);
     assert_eq!([&sent[1], &received[1]], [&("Mover.colour".into(), 44); 2]);
 }
+
+#[test]
+fn changes_outrun_a_resend_and_still_come_once_and_in_order() {
+    let late_changes = |config| {
+        let mut game = Game::with(poor(), ServerConfig::v2(), config, 1);
+        let id = game.give(Mover::default());
+        game.run(millis(10_000));
+        let (mut sent, mut seen, mut late) = (Vec::new(), Vec::new(), 0);
+        for frame in 1..1500 {
+            game.frame();
+            if frame < 1400 && frame % 3 == 0 {
+                game.server().set(id, Mover::COLOUR, frame as u8).unwrap();
+                sent.push((Some(frame as u8), frame));
+            } else if frame < 1400 && frame % 100 == 1 {
+                game.server().call(id, Bang).unwrap();
+                sent.push((None, frame));
+            }
+            for event in game.events(0) {
+                match event {
+                    ClientEvent::Changed(change) => seen.push(change.get(Mover::COLOUR)),
+                    ClientEvent::Call(_) => seen.push(None),
+                    _ => continue,
+                }
+                late += u32::from(frame - sent[seen.len() - 1].1 > 10);
+            }
+        }
+        assert!(sent.iter().map(|it| it.0).eq(seen));
+        late
+    };
+    let (with_copies, without) =
+        (late_changes(ClientConfig::v2()), late_changes(ClientConfig::default()));
+    assert!(with_copies * 4 < without, "{with_copies} and {without}");
+}
+
+#[test]
+fn a_joiner_draws_the_scene_from_its_first_frame() {
+    let mut game = Game::new(clean(20), 0);
+    game.server().spawn(Mover::default()).unwrap();
+    game.run(millis(1000));
+    game.join(ClientConfig::v2());
+    while game.client(0).entities::<Mover>().is_empty() {
+        game.run(millis(1));
+    }
+    let now = game.now();
+    assert_eq!(game.client(0).drawn::<Mover>(now).len(), 1);
+}

@@ -94,7 +94,7 @@ impl Bot {
         Self {
             session: Client::new(now, schema(), config, name).expect("the name fits a hello"),
             mechanisms,
-            script: Script::new(seed),
+            script: Script::new(now, seed),
             me: None,
             ticker: Ticker::new(now, FRAME),
             now,

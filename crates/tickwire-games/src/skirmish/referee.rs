@@ -8,6 +8,8 @@ use super::schema::{Blast, Crate, Match, Phase, Player, Shot};
 
 const RIFLE_DAMAGE: u8 = 10;
 const BLAST_DAMAGE: u8 = 40;
+/// In milliseconds. A player who comes back sees where it is before it can fire.
+const RESPAWN_RELOAD: u16 = 500;
 /// In seconds, as are the next three.
 const RESPAWN_TIME: u8 = 2;
 const LOBBY_TIME: u16 = 3;
@@ -107,6 +109,7 @@ pub(super) fn pass_second(server: &mut Server) -> Result<(), SceneError> {
             Some(left) => server.set(*id, Player::RESPAWN_IN, left)?,
             None => {
                 server.teleport(*id, Player::POSITION, safest_point(server))?;
+                server.set(*id, Player::RELOAD, RESPAWN_RELOAD)?;
                 server.set(*id, Player::HEALTH, FULL_HEALTH)?;
             }
         }

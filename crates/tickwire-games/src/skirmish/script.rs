@@ -13,6 +13,9 @@ use super::schema::Controls;
 /// A bot's aim is off by up to this much along each axis, so it hits about two times in three.
 const WOBBLE: f32 = 0.7;
 
+/// A bot holds its fire for this long after it starts to connect, while the others come in.
+const TRUCE: Duration = Duration::from_secs(2);
+
 /// What a bot's screen shows.
 #[derive(Clone, Debug)]
 pub(super) struct Screen {
@@ -31,13 +34,13 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub(super) fn new(seed: u64) -> Self {
+    pub(super) fn new(now: Instant, seed: u64) -> Self {
         let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         Self {
             rng,
             controls: Controls::default(),
             next_turn: Instant::ZERO,
-            next_shot: Instant::ZERO,
+            next_shot: now + TRUCE,
         }
     }
 

@@ -56,7 +56,8 @@ struct Prediction {
     played_at: Instant,
     /// Whether the server has said anything since the last replay.
     has_news: bool,
-    has_unsent_input: bool,
+    /// How many more times its inputs are to be sent before the next step.
+    sends_left: u8,
 }
 
 #[derive(Debug)]
@@ -119,7 +120,7 @@ impl Prediction {
             ghosts: Vec::new(),
             played_at: Instant::ZERO,
             has_news: false,
-            has_unsent_input: false,
+            sends_left: 0,
         }
     }
 

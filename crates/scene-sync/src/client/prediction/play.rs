@@ -152,7 +152,7 @@ impl Client {
         }
         let prediction = &mut all.list[place];
         prediction.played_at = played_at;
-        prediction.has_unsent_input = true;
+        prediction.sends_left = self.sends_per_step();
         let first = prediction.last_step().map_or(number, |last| last + 1);
         let (mut input, mut outcome) = (Some(input), Ok(()));
         for skipped in first..=number {

@@ -11,14 +11,21 @@ use crate::wire::{PacedInput, Packet};
 /// An input is sent at least this often, however slowly the game steps.
 const MIN_COPIES: usize = 4;
 const MAX_COPIES: usize = 256;
+const MAX_SENDS_PER_STEP: u64 = 3;
 
 impl Client {
+    /// A game with long steps repeats each send, so that a lost packet does not cost a whole step.
+    pub(super) fn sends_per_step(&self) -> u8 {
+        let step = self.step_interval().unwrap_or_default().as_micros() as u64;
+        (step / self.ticks.interval_micros).clamp(1, MAX_SENDS_PER_STEP) as u8
+    }
+
     /// When inputs are next to be sent, if there are any.
     pub(in crate::client) fn inputs_due(&self) -> Option<Instant> {
         let (all, pause) = (&self.predictions, Duration::from_micros(self.ticks.interval_micros));
         // Steps run fast at times, and must not then wait for a whole send.
         let due = if all.sent_at == self.now { self.now } else { all.sent_at + pause * 3 / 4 };
-        all.list.iter().any(|prediction| prediction.has_unsent_input).then_some(due)
+        all.list.iter().any(|prediction| prediction.sends_left > 0).then_some(due)
     }
 
     /// Writes a message of one prediction's inputs if that is due, and says whether it did.
@@ -30,11 +37,10 @@ impl Client {
         }
         let pacer = self.session.as_ref().and_then(|session| session.pacer.as_ref());
         let copies = pacer.map_or(0, |it| it.patience.div_duration_f32(it.interval) as usize);
-        let Some(prediction) = self.predictions.list.iter_mut().find(|it| it.has_unsent_input)
-        else {
+        let Some(prediction) = self.predictions.list.iter_mut().find(|it| it.sends_left > 0) else {
             return false;
         };
-        prediction.has_unsent_input = false;
+        prediction.sends_left -= 1;
         let (entity, index) = prediction.key;
         let property = self.entities.get(&entity).and_then(|it| it.shared.properties.theirs(index));
         let (Some(property), Some(newest)) = (property, prediction.log.back()) else {

@@ -119,6 +119,9 @@ pub(super) fn message(json: &Json<'_>) -> Result<Vec<u8>> {
         "OWNER_PATCHES" => {
             put(Packet::OwnerPatches { stamp: it.integer("stamp")?, updates: &it.updates()? })
         }
+        "RECENT" => {
+            put(Packet::Recent { first: it.integer("first")?, messages: &it.hex("messages")? })
+        }
         "PACE" => put(Packet::Pace { step: it.integer("step")?, early: it.integer("early")? }),
         "TELEPORTED" => put(Packet::Teleported {
             entity: it.entity("entity")?,

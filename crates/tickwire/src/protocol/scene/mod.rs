@@ -210,6 +210,7 @@ types! {
     Pace "PACE"
     Teleported "TELEPORTED"
     Report "REPORT"
+    Recent "RECENT"
     Packed "PACKED"
     OwnerPacked "OWNER_PACKED"
     Ack "ACK"

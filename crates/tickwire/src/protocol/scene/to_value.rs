@@ -130,6 +130,9 @@ impl Names {
                 .with("schema", Value::word(format_args!("{schema:016x}")))
                 .with("token", Value::Secret(Value::word(hex::encode(token)).into()))
                 .with("room", Value::Text(room.into())),
+            Packet::Recent { first, messages } => {
+                form.with("first", first).value("messages", messages, None)
+            }
             Packet::Pace { step, early } => form.with("step", step).with("early", early),
             Packet::Teleported { entity, property, time } => {
                 form.with("entity", entity).with("property", property).with("time", time)
