@@ -14,7 +14,7 @@ use std::time::Duration;
 use libfuzzer_sys::fuzz_target;
 use scene_game::{client, encode, schema};
 use scene_sync::dynamic::Data;
-use scene_sync::wire::Packet;
+use scene_sync::wire::{Packet, take_prefix};
 use scene_sync::{Client, ClientConfig, ClientEvent, Server, ServerConfig, ServerEvent, Spawn};
 use tickwire_core::bytes::BytesMut;
 use tickwire_core::{Action, Input, Instant, Link, Machine, Peer};
@@ -86,7 +86,8 @@ fn answer(client: &mut Client, event: ClientEvent) {
 fn drain(machine: &mut impl Machine, now: Instant) {
     let mut buf = BytesMut::new();
     while let Some(transmit) = machine.poll_transmit(now, &mut buf) {
-        let message = buf.split();
-        assert!(!matches!(transmit.action(), Action::Send(_)) || Packet::decode(&message).is_ok());
+        let mut message = &buf.split()[..];
+        take_prefix(&mut message).unwrap();
+        assert!(!matches!(transmit.action(), Action::Send(_)) || Packet::decode(message).is_ok());
     }
 }

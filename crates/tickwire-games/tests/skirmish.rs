@@ -63,7 +63,12 @@ impl Machine for Skewed {
     }
 
     fn poll_timeout(&self) -> Option<Instant> {
-        Some(self.bot.poll_timeout()?.saturating_sub(self.ahead.get()))
+        let deadline = self.bot.poll_timeout()?;
+        Some(if deadline > self.now {
+            deadline.saturating_sub(self.ahead.get())
+        } else {
+            Instant::ZERO
+        })
     }
 }
 

@@ -61,8 +61,20 @@ fn each_step_is_played_once_with_its_input_and_others_see_an_even_speed() {
 
     let client = game.client(0).id().unwrap();
     let stats = game.server().stats(client).unwrap();
-    assert!((1..90).contains(&stats.late_inputs) && stats.lost_inputs == 0, "{stats:?}");
+    assert!(stats.late_inputs < 45 && stats.lost_inputs == 0, "{stats:?}");
     assert!((millis(75)..millis(135)).contains(&stats.input_delay), "{stats:?}");
+    assert_eq!(game.client(0).stats().mispredictions, 0);
+}
+
+#[test]
+fn late_inputs_are_waited_for_and_cause_no_misprediction() {
+    let mut game = Game::stepping(clean(20), 1);
+    let id = game.give(Pawn::default());
+    game.sim.outage(game.now() + 120 * FRAME, millis(120));
+    let played: Vec<_> = (0..200).flat_map(|_| hold_key(&mut game, id)).collect();
+    assert!(played[30..].iter().all(|it| it.1 == Some(1)));
+    let client = game.client(0).id().unwrap();
+    assert!((5..=9).contains(&game.server().stats(client).unwrap().late_inputs));
     assert_eq!(game.client(0).stats().mispredictions, 0);
 }
 

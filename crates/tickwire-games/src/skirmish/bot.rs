@@ -122,7 +122,11 @@ impl Bot {
                 controls = Default::default();
             }
             let Mechanisms { prediction, pacing, .. } = self.mechanisms;
-            let screen = self.journal.as_ref().and_then(|_| view.screen(&self.session));
+            let screen = self
+                .journal
+                .as_ref()
+                .filter(|_| controls.rifle)
+                .and_then(|_| view.screen(&self.session));
             if !pacing {
                 self.session.send_input(me, Player::POSITION, controls)?;
                 self.journal.iter_mut().for_each(|journal| journal.note_unpaced_input(self.now));

@@ -172,7 +172,7 @@ impl Judge {
         }
     }
 
-    /// A player is disturbed by its death, by a respawn, and by another who moves the crate near it.
+    /// A player is disturbed while it is dead, by a respawn, and by another who moves the crate near it.
     fn follow_player(&mut self, step: TrueStep) {
         if let Some((_, [before, after])) = step.crate_positions.filter(|(_, it)| it[0] != it[1]) {
             for (_, other) in self.players.iter_mut().filter(|(id, _)| **id != step.player) {
@@ -185,9 +185,11 @@ impl Judge {
             }
         }
         let record = self.players.entry(step.player).or_default();
-        if record.played.back().is_some_and(|(last, _)| {
-            last.is_alive != step.is_alive || last.positions[1] != step.positions[0]
-        }) {
+        if record
+            .played
+            .back()
+            .is_some_and(|(last, _)| !step.is_alive || last.positions[1] != step.positions[0])
+        {
             record.disturbed_at = Some(step.time);
         }
         if step.has_input {
