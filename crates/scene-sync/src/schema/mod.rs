@@ -5,6 +5,8 @@
 //! definition that came from a Rust type also has its `TypeId`, by which the typed methods find it.
 
 mod compare;
+#[cfg(any(test, target_family = "wasm"))]
+mod decimal;
 mod defs;
 mod parse;
 mod text;

@@ -160,11 +160,10 @@ impl<'a> Term<'a> {
         let part = |term: &Self| term.named(|term, name| Ok((name.into(), term.labelled_shape()?)));
         Ok(match (self.head, items) {
             ("range", [min, max, step]) => {
-                Shape::quantized(min.number()?, max.number()?, step.number()?)?
+                Shape::quantized(min.float()?, max.float()?, step.float()?)?
             }
             ("fixed", [low, high, step]) => {
-                let quantizer =
-                    Quantizer::with_steps(low.number()?, high.number()?, step.number()?);
+                let quantizer = Quantizer::with_steps(low.number()?, high.number()?, step.float()?);
                 Shape::Quantized(quantizer.map_err(SchemaError::new)?)
             }
             ("angle", [bits]) => Shape::Angle(bits.number()?),
@@ -177,6 +176,13 @@ impl<'a> Term<'a> {
             ("enum", variants) => Shape::Enum(variants.iter().map(part).collect::<Result<_>>()?),
             _ => return Err(unknown()),
         })
+    }
+
+    fn float(&self) -> Result<f64> {
+        #[cfg(target_family = "wasm")]
+        return self.number().map(|super::decimal::Decimal(float)| float);
+        #[cfg(not(target_family = "wasm"))]
+        self.number()
     }
 
     fn number<T: FromStr>(&self) -> Result<T> {

@@ -13,6 +13,8 @@ const MAX_PARTS: usize = 1 << 19;
 /// As it is read, a value may have this many parts, and `PARTS_PER_BIT` more for each bit so far.
 const FREE_PARTS: usize = 256;
 const PARTS_PER_BIT: usize = 8;
+/// A vector gets its room at once. A longer array may turn out to be cut short.
+const MAX_RESERVED_ITEMS: usize = 4;
 
 /// A value whose [`Shape`] is known only at run time. Plain Rust values convert into one.
 ///
@@ -109,8 +111,11 @@ impl Data {
                 reader.list(|reader| Self::read(item, reader, parts)).map(Self::List)
             }
             Shape::Array(len, item) => {
-                let items = (0..*len).map(|_| Self::read(item, reader, parts));
-                items.collect::<Result<_, _>>().map(Self::List)
+                let mut items = Vec::with_capacity((*len).min(MAX_RESERVED_ITEMS));
+                for _ in 0..*len {
+                    items.push(Self::read(item, reader, parts)?);
+                }
+                Ok(Self::List(items))
             }
             Shape::Tuple(shapes) => {
                 let mut items = Vec::with_capacity(shapes.len());
