@@ -24,6 +24,7 @@ pub use roles::{Activity, Occupancy, Player, PlayerEvent, Server, ServerEvent, T
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/architecture.md")]
+#[doc = include_str!("../../../docs/browser.md")]
 #[doc = include_str!("../../../docs/drivers.md")]
 #[doc = include_str!("../../../docs/quic.md")]
 #[doc = include_str!("../../../docs/ronin.md")]

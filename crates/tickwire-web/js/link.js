@@ -4,7 +4,7 @@
 // It is one file, since wasm-bindgen does not follow imports between snippets.
 
 /** How long WebTransport has to itself. Where UDP is blocked, it fails only by silence. */
-const HEAD_START_MS = 1500;
+const HEAD_START_MS = 1000;
 /** Its head start where it has lost before, so that a player who resumes is soon back. */
 const SECOND_CHANCE_MS = 300;
 const DIAL_TIMEOUT_MS = 10_000;

@@ -11,7 +11,7 @@ impl ClientConfig {
         Self { protocol: protocol.into(), only: None }
     }
 
-    /// Uses this carrier or none. By default WebTransport has 1.5 s, and WebSocket is then tried too.
+    /// Uses this carrier or none. By default WebTransport has 1 s, and WebSocket is then tried too.
     #[must_use]
     pub fn carrier(self, carrier: Carrier) -> Self {
         Self { only: Some(carrier), ..self }

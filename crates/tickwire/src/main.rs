@@ -40,9 +40,10 @@ use clap::Parser;
 #[command(
     name = "tickwire",
     version,
-    after_help = "Example:\n  tickwire demo\n  tickwire inspect game.pcap --summary"
+    after_help = "Example:\n  tickwire play\n  tickwire demo\n  tickwire inspect game.pcap --summary"
 )]
 enum Command {
+    Play(serve::play::Args),
     Demo(demo::Args),
     Inspect(inspect::Args),
     Decode(convert::Decode),
@@ -65,12 +66,13 @@ fn main() -> ExitCode {
 
 fn run(command: Command, out: &output::Output) -> anyhow::Result<()> {
     match command {
-        Command::Serve(_) | Command::Bot(_) => out.spool()?,
+        Command::Play(_) | Command::Serve(_) | Command::Bot(_) => out.spool()?,
         // The exit status is their verdict, which `head` must not cut short.
         Command::Demo(_) | Command::Sim(_) => out.outlive_reader(),
         _ => {}
     }
     match command {
+        Command::Play(args) => args.run(out),
         Command::Demo(args) => args.run(out),
         Command::Inspect(args) => args.run(out),
         Command::Decode(args) => args.run(out),

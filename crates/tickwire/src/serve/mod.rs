@@ -8,6 +8,7 @@ mod door;
 mod hall;
 mod host;
 mod metrics;
+pub(crate) mod play;
 mod quic;
 mod ronin;
 mod rtype;

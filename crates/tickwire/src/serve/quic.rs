@@ -49,7 +49,7 @@ pub(super) async fn listen<M: Machine>(
     let driver = Driver::listen_quic(address, current.config, machine).await;
     let mut driver = driver.with_context(|| cannot_listen(address, "--listen"))?;
     writeln!(out, "fingerprint {}", current.fingerprint)?;
-    args.web.listen(&mut driver, args.quic.cert.is_some(), out).await?;
+    args.web.listen(&mut driver, current.fingerprint, args.quic.cert.is_some(), out).await?;
     Ok((driver, certificate))
 }
 

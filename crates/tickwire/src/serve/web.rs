@@ -1,20 +1,30 @@
 //! `--web`: the page, and the two carriers by which browsers join.
 
 use std::io::Write;
-use std::net::SocketAddr;
 
 use anyhow::{Context, Result};
 use tickwire_core::{Machine, Solo};
 use tickwire_net::Driver;
+use tickwire_net::quic::Fingerprint;
 use tickwire_net::web::WebConfig;
 
 use super::host::cannot_listen;
+use super::play;
 use crate::address;
 use crate::exit::Usage;
 use crate::output::Output;
 use crate::protocol::Protocol;
 
-const USUAL_PORT: u16 = 8080;
+pub(super) const USUAL_PORT: u16 = 8080;
+
+/// `web/build` makes these files, which are checked in so that installing needs only cargo.
+const PAGE: [(&str, &str, &[u8]); 4] = [
+    ("/", "text/html; charset=utf-8", include_bytes!("../../page/index.html")),
+    ("/page.css", "text/css; charset=utf-8", include_bytes!("../../page/page.css")),
+    ("/page.js", SCRIPT, include_bytes!("../../page/page.js")),
+    ("/tickwire.js", SCRIPT, include_bytes!("../../page/tickwire.js")),
+];
+const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -26,6 +36,9 @@ pub(super) struct Args {
     /// Also take the pages of this site, such as http://localhost:5173, or of any with '*'; repeatable
     #[arg(long, value_name = "ORIGIN", requires = "web", value_parser = origin)]
     web_origin: Vec<String>,
+    /// Set by `play`.
+    #[arg(skip)]
+    pub(super) bots: Option<u8>,
 }
 
 impl Args {
@@ -37,22 +50,30 @@ impl Args {
     pub(super) async fn listen<M: Machine>(
         &self,
         driver: &mut Driver<Solo<M>>,
+        fingerprint: Fingerprint,
         is_https: bool,
         mut out: &Output,
     ) -> Result<()> {
         let Some(text) = &self.web else { return Ok(()) };
         let address = address::resolve(text, USUAL_PORT).await?;
         let mut config = WebConfig::default().https(is_https);
+        for (path, content_type, body) in PAGE {
+            config = config.file(path, content_type, body);
+        }
         for origin in &self.web_origin {
             config = config.allow_origin(origin)?;
         }
         let address =
             driver.listen_web(address, config).with_context(|| cannot_listen(address, "--web"))?;
-        let is_local = |address: SocketAddr| address.ip().is_loopback();
-        if !is_local(address) && driver.local_addr().is_some_and(is_local) {
+        let game = driver.local_addr().context("the server has no socket")?;
+        if game.ip().is_loopback() && !address.ip().is_loopback() {
             out.remark("warning: --listen is on loopback, so other machines get only WebSocket");
         }
-        Ok(writeln!(out, "web on {address}")?)
+        writeln!(out, "web on {address}")?;
+        match self.bots {
+            Some(bots) => play::begin(bots, game, fingerprint, address, out).await,
+            None => Ok(()),
+        }
     }
 }
 

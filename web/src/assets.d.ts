@@ -1,0 +1,4 @@
+declare module "*.lzma" {
+  const bytes: Uint8Array<ArrayBuffer>;
+  export default bytes;
+}
