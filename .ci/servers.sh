@@ -33,10 +33,10 @@ serve() {
     mapfile -t reach < <(sed -n 's|^login on |--login=http://|p; s|^fingerprint |--fingerprint=|p' "$log")
 }
 
-# bot CLIENTS SECONDS: plays on the last server started.
+# bot CLIENTS SECONDS FLAG...: plays on the last server started.
 bot() {
     # The bots use every core, and would otherwise make the server late.
-    nice "$tickwire" bot "$protocol" "$address" "${reach[@]}" --clients "$1" --seconds "$2" --json
+    nice "$tickwire" bot "$protocol" "$address" "${reach[@]}" --clients "$1" --seconds "$2" --json "${@:3}"
 }
 
 stop() {

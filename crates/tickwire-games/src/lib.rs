@@ -26,6 +26,8 @@ pub use roles::{Activity, Occupancy, Player, PlayerEvent, Server, ServerEvent, T
 #[doc = include_str!("../../../docs/architecture.md")]
 #[doc = include_str!("../../../docs/browser.md")]
 #[doc = include_str!("../../../docs/drivers.md")]
+#[doc = include_str!("../../../docs/hosting.md")]
+#[doc = include_str!("../../../docs/lobby.md")]
 #[doc = include_str!("../../../docs/quic.md")]
 #[doc = include_str!("../../../docs/ronin.md")]
 #[doc = include_str!("../../../docs/scene.md")]

@@ -1,6 +1,7 @@
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
 use core::borrow::Borrow;
+use core::mem;
 
 use slotmap::SlotMap;
 use tickwire_core::bytes::{Bytes, BytesMut};
@@ -8,7 +9,7 @@ use tickwire_core::{Action, Input, Instant, Link, Machine, Peer, Transmit, Trans
 
 use crate::RoomsConfig;
 use crate::doorstep::Doorstep;
-use crate::schedule::{RoomId, Schedule};
+use crate::schedule::{Line, RoomId, Schedule, Standing};
 
 /// Many servers that share one listener. Each is a machine `M`, in a room named by a `K`.
 ///
@@ -35,6 +36,7 @@ struct Room<K, M> {
     peers: BTreeSet<Peer>,
     /// Whether its last connection has gone, and the game is yet to hear so.
     has_emptied: bool,
+    standing: Standing,
 }
 
 /// What [`Rooms`] tells its game.
@@ -95,10 +97,15 @@ impl<K: Ord + Clone, M: Machine> Rooms<K, M> {
         } else if self.by_name.contains_key(&name) {
             return Err(RoomsError::AlreadyOpen);
         }
-        let room = Room { name: name.clone(), server, peers: BTreeSet::new(), has_emptied: false };
-        let id = self.rooms.insert(room);
+        let id = self.rooms.insert_with_key(|id| Room {
+            name: name.clone(),
+            server,
+            peers: BTreeSet::new(),
+            has_emptied: false,
+            standing: Standing::new(id),
+        });
         self.by_name.insert(name, id);
-        self.schedule.touch(id);
+        self.touch(id);
         Ok(())
     }
 
@@ -110,8 +117,8 @@ impl<K: Ord + Clone, M: Machine> Rooms<K, M> {
         K: Borrow<Q>,
     {
         let id = self.by_name.remove(name)?;
-        let room = self.rooms.remove(id)?;
-        self.schedule.set_deadline(id, None);
+        let mut room = self.rooms.remove(id)?;
+        self.schedule.set_deadline(&mut room.standing, None);
         for peer in room.peers {
             self.by_peer.remove(&peer);
             self.orphans.push_back(peer);
@@ -133,8 +140,7 @@ impl<K: Ord + Clone, M: Machine> Rooms<K, M> {
         K: Borrow<Q>,
     {
         let id = *self.by_name.get(name)?;
-        self.schedule.touch(id);
-        Some(&mut self.rooms[id].server)
+        Some(self.touch(id))
     }
 
     /// The open rooms, in order of name.
@@ -144,7 +150,7 @@ impl<K: Ord + Clone, M: Machine> Rooms<K, M> {
 
     /// Every room's server, for its own methods. All are polled afterwards.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&K, &mut M)> {
-        self.by_name.values().for_each(|&id| self.schedule.touch(id));
+        self.rooms.values_mut().for_each(|room| self.schedule.touch(&mut room.standing));
         self.rooms.values_mut().map(|room| (&room.name, &mut room.server))
     }
 
@@ -173,7 +179,7 @@ impl<K: Ord + Clone, M: Machine> Rooms<K, M> {
         room.peers.insert(peer);
         room.has_emptied = false;
         self.by_peer.insert(peer, id);
-        self.schedule.touch(id);
+        self.schedule.touch(&mut room.standing);
 
         room.server.handle(self.now, Input::Opened(peer, newcomer.link));
         if newcomer.is_blocked {
@@ -212,40 +218,34 @@ impl<K: Ord + Clone, M: Machine> Rooms<K, M> {
         self.doorstep.wait_for_more(peer)
     }
 
+    fn touch(&mut self, id: RoomId) -> &mut M {
+        let room = &mut self.rooms[id];
+        self.schedule.touch(&mut room.standing);
+        &mut room.server
+    }
+
     fn forget(&mut self, id: RoomId, peer: Peer) {
         let room = &mut self.rooms[id];
         if room.peers.remove(&peer) {
             self.by_peer.remove(&peer);
             room.has_emptied = room.peers.is_empty();
-            self.schedule.events.push(id);
+            self.schedule.push(&mut room.standing, Line::Events);
         }
     }
 
     fn on_timeout(&mut self) {
         self.doorstep.handle(self.now, Input::Timeout);
         for id in self.schedule.touched().collect::<Vec<_>>() {
-            if let Some(room) = self.rooms.get(id) {
-                self.schedule.set_deadline(id, room.server.poll_timeout());
+            if let Some(room) = self.rooms.get_mut(id) {
+                self.schedule.set_deadline(&mut room.standing, room.server.poll_timeout());
             }
         }
         while let Some(id) = self.schedule.pop_due(self.now) {
-            self.rooms[id].server.handle(self.now, Input::Timeout);
-            self.schedule.touch(id);
+            let room = &mut self.rooms[id];
+            self.schedule.set_deadline(&mut room.standing, None);
+            self.schedule.touch(&mut room.standing);
+            room.server.handle(self.now, Input::Timeout);
         }
-    }
-
-    /// For a room that has no more of one kind of output. Says whether it may have some of the other:
-    /// a machine's deadline is not in the future while any waits.
-    fn rest(&mut self, id: RoomId) -> bool {
-        if self.schedule.is_touched(id) {
-            return false;
-        }
-        let deadline = self.rooms[id].server.poll_timeout();
-        let is_due = deadline.is_some_and(|deadline| deadline <= self.now);
-        if !is_due {
-            self.schedule.set_deadline(id, deadline);
-        }
-        is_due
     }
 }
 
@@ -276,8 +276,8 @@ impl<K: Ord + Clone, M: Machine> Machine for Rooms<K, M> {
             }
             return self.doorstep.handle(self.now, input);
         };
-        self.rooms[id].server.handle(self.now, input);
-        self.schedule.touch(id);
+        let now = self.now;
+        self.touch(id).handle(now, input);
         if is_closed {
             self.forget(id, peer);
         }
@@ -288,35 +288,35 @@ impl<K: Ord + Clone, M: Machine> Machine for Rooms<K, M> {
         if let Some(peer) = self.orphans.pop_front() {
             return Some(Transmit::close(peer));
         }
-        while let Some(id) = self.schedule.transmits.pop() {
-            let Some(room) = self.rooms.get_mut(id) else { continue };
-            if let Some(transmit) = room.server.poll_transmit(self.now, buf) {
-                self.schedule.transmits.push(id);
+        while let Some(id) = self.schedule.pop(Line::Transmits) {
+            let Some(Room { server, standing, .. }) = self.rooms.get_mut(id) else { continue };
+            standing.leave(Line::Transmits);
+            if let Some(transmit) = server.poll_transmit(self.now, buf) {
+                self.schedule.push(standing, Line::Transmits);
                 if !matches!(transmit.action(), Action::Send(_)) {
                     self.forget(id, transmit.peer());
                 }
                 return Some(transmit);
-            } else if self.rest(id) {
-                self.schedule.events.push(id);
             }
+            self.schedule.rest(standing, Line::Events, self.now, || server.poll_timeout());
         }
         self.doorstep.poll_transmit(self.now, buf)
     }
 
     fn poll_event(&mut self) -> Option<Self::Event> {
-        while let Some(id) = self.schedule.events.pop() {
+        while let Some(id) = self.schedule.pop(Line::Events) {
             let Some(room) = self.rooms.get_mut(id) else { continue };
-            let event = match room.server.poll_event() {
-                Some(event) => Some(RoomsEvent::Room(room.name.clone(), event)),
-                None => core::mem::take(&mut room.has_emptied)
-                    .then(|| RoomsEvent::Emptied(room.name.clone())),
+            let Room { name, server, has_emptied, standing, .. } = room;
+            standing.leave(Line::Events);
+            let event = match server.poll_event() {
+                Some(event) => Some(RoomsEvent::Room(name.clone(), event)),
+                None => mem::take(has_emptied).then(|| RoomsEvent::Emptied(name.clone())),
             };
             if event.is_some() {
-                self.schedule.touch(id);
+                self.schedule.touch(standing);
                 return event;
-            } else if self.rest(id) {
-                self.schedule.transmits.push(id);
             }
+            self.schedule.rest(standing, Line::Transmits, self.now, || server.poll_timeout());
         }
         let (peer, message) = self.doorstep.poll_question()?;
         Some(RoomsEvent::Newcomer { peer, message })

@@ -35,8 +35,10 @@ mod targets {
     mod rtype_packet;
     mod rtype_server;
     mod scene_client;
+    mod scene_resume;
     mod scene_schema;
     mod scene_server;
+    mod scene_state;
     mod scene_time;
     mod scene_value;
     mod scene_versions;

@@ -11,30 +11,37 @@ use crate::{Authority, Change, EntityId};
 type Scene = BTreeMap<EntityId, Replica>;
 
 impl Client {
-    /// Despawns come first, then spawns, and then changes, since those may name a new entity.
+    /// Despawns come first, then spawns and new parents, and then changes, since those may name a new entity.
     pub(super) fn report_differences(&mut self, old: &Scene) {
         let (new, mut events) = (&self.entities, Vec::new());
-        let old_order = parents_first(old);
-        let mut survivors = BTreeSet::new();
-        for id in &old_order {
-            let has_place = old[id].parent.is_none_or(|parent| survivors.contains(&parent));
-            if has_place && new.get(id).is_some_and(|now| is_same_entity(&old[id], now)) {
-                survivors.insert(*id);
-            }
-        }
+        let is_survivor = |id: &EntityId| {
+            old.get(id).zip(new.get(id)).is_some_and(|(before, now)| is_same_entity(before, now))
+        };
+        let survivors: BTreeSet<_> = old.keys().copied().filter(is_survivor).collect();
 
-        for &id in old_order.iter().rev().filter(|id| !survivors.contains(id)) {
+        // A despawn finds no children, so those that outlive their parent leave it first.
+        let surviving_parent = |id| old[&id].parent.filter(|parent| survivors.contains(parent));
+        for &entity in survivors.iter().filter(|&&id| surviving_parent(id) != old[&id].parent) {
+            events.push(ClientEvent::ParentChanged { entity, parent: None });
+        }
+        for &id in parents_first(old).iter().rev().filter(|id| !survivors.contains(id)) {
             events.push(ClientEvent::Despawned(old[&id].snapshot(id)));
         }
-        for id in parents_first(new).into_iter().filter(|id| !survivors.contains(id)) {
+        for id in parents_first(new) {
             let (replica, is_own) = (&new[&id], Some(new[&id].owner) == self.id());
+            if survivors.contains(&id) {
+                if surviving_parent(id) != replica.parent {
+                    events.push(ClientEvent::ParentChanged { entity: id, parent: replica.parent });
+                }
+                continue;
+            }
             events.push(ClientEvent::Spawned(replica.snapshot(id)));
             // A spawn implies the authorities that its kind declares.
             let held =
                 replica.kind().properties().map(|it| is_own && it.authority == Authority::Owner);
             changes(id, replica, held, replica, &mut events);
         }
-        for id in survivors {
+        for &id in &survivors {
             let (before, now) = (&old[&id], &new[&id]);
             if before.owner != now.owner {
                 events.push(ClientEvent::OwnerChanged { entity: id, owner: now.owner });
@@ -50,7 +57,6 @@ impl Client {
 fn is_same_entity(before: &Replica, now: &Replica) -> bool {
     let mut cells = before.kind().properties().zip(before.cells.iter().zip(&now.cells));
     before.kind().number == now.kind().number
-        && before.parent == now.parent
         && cells
             .all(|(property, (old, new))| property.mode != Mode::Spawn || old.value == new.value)
 }

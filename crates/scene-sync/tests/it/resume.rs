@@ -66,6 +66,25 @@ fn a_client_that_is_cut_off_comes_back_from_another_address_to_its_own_entities(
 }
 
 #[test]
+fn an_entity_that_has_changed_its_parent_does_not_spawn_again() {
+    let mut game = game(1);
+    let cart = game.server().spawn(Prop::default()).unwrap();
+    let rider = game.server().spawn(Spawn::new(Player::default()).parent(cart)).unwrap();
+    game.run(SECOND);
+    game.cut_off(0);
+    game.run(11 * SECOND);
+    game.forget();
+    let car = game.server().spawn(Car::default()).unwrap();
+    game.server().set_parent(rider, car).unwrap();
+    game.server().despawn(cart).unwrap();
+    game.let_through(0);
+    game.run(5 * SECOND);
+    let moved = |parent| tell(ClientEvent::ParentChanged { entity: rider, parent });
+    let story = [&moved(None), "despawned 1", "spawned 3", &moved(Some(car)), "Resumed"];
+    assert_eq!(game.story(0), story);
+}
+
+#[test]
 fn requests_in_flight_fail_on_both_sides_and_calls_are_not_sent_again() {
     let mut game = game(1);
     let (id, me) = (game.id(0), spawn_for(&mut game, 0));
@@ -251,10 +270,11 @@ fn the_pauses_between_dials_grow_to_three_seconds() {
 /// One random change by the server's game. Many fail, as when the entity is gone.
 fn meddle(game: &mut Game, ids: &mut Vec<EntityId>, random: &mut impl FnMut(usize) -> usize) {
     let (entity, client) = (ids[ids.len() - 1 - random(ids.len().min(12))], game.id(random(3)));
+    let other = ids[ids.len() - 1 - random(ids.len().min(12))];
     let owner = [client, ClientId::SERVER][random(4) / 3];
     let authority = [Authority::Server, Authority::Owner][random(2)];
     let (server, number) = (game.server(), random(100) as u8);
-    _ = match random(12) {
+    _ = match random(14) {
         0 => server.spawn(Spawn::new(Player::default()).owner(owner)).map(|id| ids.push(id)),
         1 => server.spawn(Spawn::new(Prop::default()).parent(entity)).map(|id| ids.push(id)),
         2 => server.spawn(Spawn::new(Car::default()).owner(owner)).map(|id| ids.push(id)),
@@ -266,6 +286,7 @@ fn meddle(game: &mut Game, ids: &mut Vec<EntityId>, random: &mut impl FnMut(usiz
         8 => server.set(entity, Player::HEALTH, number),
         9 => server.set(entity, Prop::POSITION, [number.into(); 3]),
         10 => server.call(entity, Hit(number)),
+        11 | 12 => server.set_parent(entity, Some(other).filter(|_| number > 20)),
         _ => server.apply_input(entity, Car::DISTANCE, drive).map(drop),
     };
 }

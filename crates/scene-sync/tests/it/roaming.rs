@@ -157,6 +157,11 @@ fn follow(copy: &mut Scene, me: Option<ClientId>, event: &ClientEvent) {
             assert!(copy.remove(&it.entity()).is_some());
             assert!(copy.values().all(|thing| thing.parent != Some(it.entity())));
         }
+        ClientEvent::ParentChanged { entity, parent } => {
+            let mut ancestors = std::iter::successors(*parent, |id| copy[id].parent);
+            assert!(ancestors.all(|ancestor| ancestor != *entity));
+            copy.get_mut(entity).unwrap().parent = *parent;
+        }
         ClientEvent::OwnerChanged { entity, owner } => copy.get_mut(entity).unwrap().owner = *owner,
         ClientEvent::Changed(change)
         | ClientEvent::Corrected(change)

@@ -1,7 +1,7 @@
 //! A scene written to bytes, and read back.
 
 use scene_sync::{
-    Authority, ClientConfig, ClientId, ClientState, EntityId, Instant, RestoreError, Schema,
+    Authority, ClientConfig, ClientId, ClientState, EntityId, Focus, Instant, RestoreError, Schema,
     Server, ServerEvent, Spawn,
 };
 use tickwire_core::{Input, Machine};
@@ -48,6 +48,7 @@ fn busy_game() -> (Game, [EntityId; 3]) {
     server.set_visible(secret, clients[0], true).unwrap();
     server.set_authority(players[0], Player::POSE, Authority::Server).unwrap();
     server.set_priority(players[1], 5).unwrap();
+    server.set_priority_for(players[0], clients[1], 9).unwrap();
     let gone = server.spawn(Prop::default()).unwrap();
     server.despawn(gone).unwrap();
     game.run(SECOND);
@@ -78,6 +79,25 @@ fn players_who_resume_notice_only_that_the_others_have_gone() {
     game.join(ClientConfig::v2());
     game.run(SECOND);
     assert_eq!(game.id(3).number(), 4);
+}
+
+#[test]
+fn a_client_keeps_its_focus_and_its_priorities() {
+    let (mut game, players) = busy_game();
+    let id = game.id(1);
+    let [near, far] =
+        [5.0, 50.0].map(|x| game.server().spawn(Prop { position: [x, 0.0, 0.0] }).unwrap());
+    game.server().set_focus(id, Focus::at([0.0; 3], 10.0)).unwrap();
+    game.restart(schema(), SECOND);
+    game.server().locate(Prop::POSITION, |position| position).unwrap();
+    game.run(5 * SECOND);
+    assert_eq!([near, far].map(|it| game.players[1].copy.contains_key(&it)), [true, false]);
+
+    let saved = game.server().save();
+    game.server().set_priority_for(players[0], id, 9).unwrap();
+    assert_eq!(game.server().save(), saved);
+    game.server().set_priority_for(players[0], id, None).unwrap();
+    assert_ne!(game.server().save(), saved);
 }
 
 #[test]

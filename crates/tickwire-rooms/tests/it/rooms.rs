@@ -180,6 +180,23 @@ fn empty_rooms_are_never_called() {
     assert_eq!(idle_calls(&hall), before);
 }
 
+#[test]
+fn rooms_that_wait_for_a_late_timeout_are_not_polled_for_each_message_of_another() {
+    let mut hall = two_rooms();
+    for (peer, room) in [(ADA, 0), (BRIN, 1)] {
+        arrive(&mut hall, peer, &[]);
+        hall.route(peer, &room).unwrap();
+    }
+    for _ in 0..1000 {
+        hall.handle(NOW + TICK, Input::data(ADA, "flood"));
+        events(&mut hall);
+        transmits(&mut hall);
+    }
+    assert!(hall.get(&1).unwrap().calls < 10);
+    hall.handle(NOW + TICK, Input::Timeout);
+    assert!(events(&mut hall).contains(&RoomsEvent::Room(1, Heard::Tick)));
+}
+
 proptest! {
     #[test]
     fn rooms_keep_the_contract(

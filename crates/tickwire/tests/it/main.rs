@@ -7,6 +7,8 @@ mod convert;
 mod copies;
 mod delta;
 mod files;
+#[cfg(unix)]
+mod flood;
 mod hosting;
 mod live;
 mod login;

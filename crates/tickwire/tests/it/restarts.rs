@@ -11,7 +11,7 @@ use crate::server::Server;
 
 const SKIRMISH: &str = "scene --game skirmish --state game --cert cert --key key";
 /// Those of room 2 in the stored file.
-const SCORES: [(&str, u64); 3] = [("bot2", 2), ("bot4", 1), ("bot6", 1)];
+const SCORES: [(&str, u64); 3] = [("bot2", 1), ("bot4", 2), ("bot6", 3)];
 
 fn folder() -> TempDir {
     let folder = tempfile::tempdir().unwrap();

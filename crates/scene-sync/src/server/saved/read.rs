@@ -18,7 +18,7 @@ use crate::server::resume::Suspension;
 use crate::server::seats::Stage;
 use crate::server::{Server, ServerConfig};
 use crate::wire::{Take, VERSION_2};
-use crate::{Authority, DisconnectReason, EntityId, Schema};
+use crate::{Authority, ClientId, DisconnectReason, EntityId, Focus, Schema};
 
 type Outcome<T = ()> = Result<T, RestoreError>;
 
@@ -34,6 +34,8 @@ impl Server {
     ///
     /// Clients that can resume are [`suspended`](Self::suspended), with the grace that they had left,
     /// counted from `now`. The rest leave in the first events, as if their connections had just ended.
+    ///
+    /// Call [`keep_history`](Self::keep_history) and [`locate`](Self::locate) again, if the game does.
     ///
     /// The schema may have changed. Kinds and properties match by name, a property that has been added
     /// takes its `default`, and one that has been removed is passed over. An entity whose kind is gone,
@@ -56,11 +58,18 @@ impl Server {
         for _ in 0..body.varint::<u32>()? {
             kinds.insert(body.varint::<u32>()?, read_kind(&server.schema, body)?);
         }
+        let mut priorities = Vec::new();
         for _ in 0..body.varint::<u32>()? {
-            server.restore_client(body)?;
+            let client = server.restore_client(body)?;
+            for _ in 0..body.varint::<u32>()? {
+                priorities.push((body.entity()?, client, body.varint::<u16>()?));
+            }
         }
         for _ in 0..body.varint::<u32>()? {
             server.restore_entity(&kinds, body)?;
+        }
+        for (entity, client, priority) in priorities {
+            check(server.set_priority_for(entity, client, priority).is_ok())?;
         }
         check(body.is_empty())?;
 
@@ -70,7 +79,7 @@ impl Server {
         Ok(server)
     }
 
-    fn restore_client(&mut self, body: &mut &[u8]) -> Outcome {
+    fn restore_client(&mut self, body: &mut &[u8]) -> Outcome<ClientId> {
         let (client, grace) = (body.client()?, Duration::from_millis(body.varint()?));
         let count = body.varint::<u8>()?;
         check(count <= 2 && self.seats.len() < MAX_CLIENTS)?;
@@ -94,7 +103,8 @@ impl Server {
         self.tickets.restore(id, &hashes);
         self.seats.set_stage(id, Stage::Suspended);
         self.suspensions.add(id, Suspension { reason, until, is_reported: true });
-        Ok(())
+        self.seats[id].sight.focus = read_optional(body, read_focus)?;
+        Ok(client)
     }
 
     fn restore_entity(&mut self, kinds: &BTreeMap<u32, SavedKind>, body: &mut &[u8]) -> Outcome {
@@ -184,6 +194,25 @@ fn read_properties(SavedKind { kind, places }: &SavedKind, body: &mut &[u8]) -> 
         }
     }
     Ok(entity)
+}
+
+fn read_focus(body: &mut &[u8]) -> Outcome<Focus> {
+    let entity = EntityId::new(body.varint()?);
+    let center = read_optional(body, read_floats)?;
+    let [radius, margin] = read_floats(body)?;
+    Ok(Focus { entity, center, radius, margin: 0.0 }.margin(margin))
+}
+
+fn read_optional<T>(body: &mut &[u8], read: fn(&mut &[u8]) -> Outcome<T>) -> Outcome<Option<T>> {
+    (body.byte()? != 0).then(|| read(body)).transpose()
+}
+
+fn read_floats<const N: usize>(body: &mut &[u8]) -> Outcome<[f32; N]> {
+    let mut floats = [0.0; N];
+    for float in &mut floats {
+        *float = f32::from_le_bytes(body.array()?);
+    }
+    Ok(floats)
 }
 
 fn read_bytes<'a>(body: &mut &'a [u8]) -> Outcome<&'a [u8]> {

@@ -16,7 +16,7 @@ impl Server {
     /// be a checkpoint of a running game.
     ///
     /// It holds every entity with its values, owner, parent, priority and authorities, who may see
-    /// what, and each client's right to resume. It leaves out events that have not been polled. Keep
+    /// what, and each client's focus, priorities and right to resume. It leaves out events that have not been polled. Keep
     /// it private: it has what the game hides from its players.
     pub fn save(&self) -> Vec<u8> {
         let mut body = Body::default();
@@ -48,6 +48,18 @@ impl Server {
         body.number(grace.unwrap_or_default().as_millis().try_into().unwrap_or(u64::MAX));
         let hashes: Vec<_> = self.tickets.of(seat).collect();
         body.list(hashes.iter(), |body, hash| body.0.extend(hash));
+
+        body.list(self.seats[seat].sight.focus.iter(), |body, focus| {
+            body.number(focus.entity.map_or(0, EntityId::number));
+            body.list(focus.center.iter(), |body, center| body.floats(center));
+            body.floats(&[focus.radius, focus.margin]);
+        });
+        let priorities = self.seats[seat].feed.deferred.priorities.iter();
+        let priorities: Vec<_> = priorities.filter(|it| self.entities.contains_key(it.0)).collect();
+        body.list(priorities.into_iter(), |body, (entity, &priority)| {
+            body.number(entity.number());
+            body.number(priority);
+        });
     }
 
     fn save_entity(&self, body: &mut Body, id: EntityId) {
@@ -79,6 +91,10 @@ struct Body(Vec<u8>);
 impl Body {
     fn number(&mut self, number: impl Into<u64>) {
         put_varint(&mut self.0, number);
+    }
+
+    fn floats(&mut self, floats: &[f32]) {
+        self.0.extend(floats.iter().flat_map(|float| float.to_le_bytes()));
     }
 
     fn bytes(&mut self, bytes: impl AsRef<[u8]>) {
