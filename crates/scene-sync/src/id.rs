@@ -20,6 +20,12 @@ impl EntityId {
         if number != 0 && number >> Self::BITS == 0 { Some(Self(number)) } else { None }
     }
 
+    /// As [`new`](Self::new), but it also takes the number of a [predicted](Self::is_predicted) id.
+    /// That suits a script, which holds ids as numbers.
+    pub const fn from_number(number: u32) -> Option<Self> {
+        if number != 0 { Some(Self(number)) } else { None }
+    }
+
     /// Its number on the wire. That of a predicted id is above all of those.
     pub const fn number(self) -> u32 {
         self.0

@@ -8,7 +8,7 @@ use tickwire_core::Instant;
 
 use crate::access::PropertyKey;
 use crate::info::Mode;
-use crate::schema::KindEntry;
+use crate::schema::{KindDef, KindEntry};
 use crate::value::{Data, Encoded};
 use crate::{EntityId, Kind, Property, SceneError, Server, Spawn};
 
@@ -151,6 +151,11 @@ impl Step<'_> {
     /// The children of this step's entity that are of the kind `K`, such as its rockets.
     pub fn children<K: Kind>(&self) -> Vec<EntityId> {
         self.stage.find(Some(self.entity), &KindEntry::is::<K>)
+    }
+
+    /// An entity's kind.
+    pub fn kind(&self, entity: EntityId) -> Option<&KindDef> {
+        self.stage.kind(entity).map(|kind| &**kind)
     }
 
     /// As [`get`](Self::get).

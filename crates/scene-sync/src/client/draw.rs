@@ -15,7 +15,7 @@ use super::Client;
 use super::replica::Replica;
 use crate::access::PropertyKey;
 use crate::info::Mode;
-use crate::schema::KindEntry;
+use crate::schema::{KindDef, KindEntry};
 use crate::time::Segment;
 use crate::value::{self, Data};
 use crate::{EntityId, Kind, Property, Snapshot};
@@ -135,6 +135,13 @@ impl Client {
         self.draw_property(now, entity, property, |kind, index, from, to, part| {
             kind.property(index).shape().blend(&from, &to, part)
         })
+    }
+
+    /// The kind of an entity that is in view, predicted or still drawn.
+    pub fn kind(&self, entity: EntityId) -> Option<&KindDef> {
+        let departed = || self.departed.replicas.get(&entity).map(|it| &it.1);
+        let ghost = || self.predictions.ghosts().find(|it| *it.0 == entity).map(|it| it.1);
+        Some(self.entities.get(&entity).or_else(departed).or_else(ghost)?.kind())
     }
 
     pub(super) fn blend_history<P: PropertyKey>(

@@ -275,6 +275,11 @@ impl PropertyDef {
         &self.format.shape
     }
 
+    /// How it travels.
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
     /// The shape of its inputs, if it has any.
     pub fn input(&self) -> Option<&Shape> {
         self.input.as_ref().map(|input| &input.shape)

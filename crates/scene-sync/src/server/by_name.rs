@@ -6,6 +6,7 @@ use tickwire_core::Instant;
 
 use super::Server;
 use crate::access::Named;
+use crate::schema::KindDef;
 use crate::value::Data;
 use crate::{Authority, Call, ClientId, EntityId, RequestId, SceneError, Schema, Snapshot};
 
@@ -13,6 +14,11 @@ impl Server {
     /// Its schema.
     pub fn schema(&self) -> &Schema {
         &self.schema
+    }
+
+    /// An entity's kind.
+    pub fn kind(&self, entity: EntityId) -> Option<&KindDef> {
+        Some(&self.entities.get(&entity)?.kind)
     }
 
     /// A copy of an entity, whatever its kind.

@@ -120,6 +120,10 @@ fn a_predicted_spawn_flies_on_as_the_servers_own_whatever_is_lost() {
             let (now, client) = (game.now(), game.client(0));
             let bullets = client.drawn::<Mover>(now);
             assert!(bullets.len() <= 1, "{bullets:?}");
+            for &(bullet, _) in &bullets {
+                assert_eq!(scene_sync::EntityId::from_number(bullet.number()), Some(bullet));
+                assert_eq!(client.kind(bullet).map(|kind| kind.name()), Some("Mover"));
+            }
             ids.extend(bullets.first().map(|it| it.0));
             flight.push(bullets.first().and_then(|it| client.draw(now, it.0, Mover::X, mix)));
         }
