@@ -173,13 +173,12 @@ fn send_many(socket: &Socket, packets: &[Outgoing<'_>]) -> nix::Result<usize> {
     use std::os::fd::AsRawFd;
 
     use nix::libc::{in_addr, in_pktinfo, in6_addr, in6_pktinfo};
-    use nix::sys::socket::{ControlMessage, MsgFlags, MultiHeaders, SockaddrStorage, sendmmsg};
+    use nix::sys::socket::{ControlMessage, MsgFlags, MultiHeaders, sendmmsg};
+    use nix::sys::socket::{SockaddrIn, SockaddrIn6};
 
     let source = packets[0].source;
     let batch = packets.iter().take_while(|packet| packet.source == source);
     let payloads: Vec<_> = batch.clone().map(|packet| [IoSlice::new(packet.bytes)]).collect();
-    let addresses: Vec<_> =
-        batch.map(|packet| Some(SockaddrStorage::from(packet.destination))).collect();
     let (v4, v6);
     let (control, space) = match source {
         None => (None, None),
@@ -193,7 +192,21 @@ fn send_many(socket: &Socket, packets: &[Outgoing<'_>]) -> nix::Result<usize> {
             (Some(ControlMessage::Ipv6PacketInfo(&v6)), Some(nix::cmsg_space!(in6_pktinfo)))
         }
     };
-    let mut headers = MultiHeaders::preallocate(payloads.len(), space);
     let (fd, flags) = (socket.as_raw_fd(), MsgFlags::empty());
-    Ok(sendmmsg(fd, &mut headers, &payloads, &addresses, control.as_slice(), flags)?.count())
+    // With nix's address of any family, counting the results branches on uninitialised memory.
+    macro_rules! send_to {
+        ($family:path, $address:ty) => {{
+            let to = batch.map_while(|packet| match packet.destination {
+                $family(address) => Some(Some(<$address>::from(address))),
+                _ => None,
+            });
+            let to: Vec<_> = to.collect();
+            let mut headers = MultiHeaders::preallocate(to.len(), space);
+            sendmmsg(fd, &mut headers, &payloads, &to, control.as_slice(), flags)?.count()
+        }};
+    }
+    Ok(match packets[0].destination {
+        SocketAddr::V4(_) => send_to!(SocketAddr::V4, SockaddrIn),
+        SocketAddr::V6(_) => send_to!(SocketAddr::V6, SockaddrIn6),
+    })
 }
