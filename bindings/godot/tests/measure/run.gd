@@ -36,6 +36,8 @@ func play(setup, port, fingerprint):
 		await until(func(): return client.players().size() == PLAYERS, "all the players")
 	# All of them receive, but one process has no time to draw for more than one.
 	for client in clients.slice(1):
+		if setup == "tickwire":
+			client.net.set_process(false)
 		for player in client.players():
 			if not player.is_physics_processing():
 				player.process_mode = Node.PROCESS_MODE_DISABLED
