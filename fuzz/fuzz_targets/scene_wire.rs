@@ -15,6 +15,7 @@ fuzz_target!(|bytes: &[u8]| {
     match packet {
         Packet::Stream { updates, .. }
         | Packet::OwnerStream { updates, .. }
+        | Packet::OwnerPatches { updates, .. }
         | Packet::OwnerChanges { updates, .. } => {
             let mut rest = updates;
             while let Ok(update) = Update::decode(&mut rest) {

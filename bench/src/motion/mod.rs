@@ -59,7 +59,8 @@ fn against(
     mut ours: impl Contender,
     mut theirs: impl Contender,
 ) -> Outcome {
-    let (our_bytes, their_bytes) = (checked_bytes(trace, &mut ours), checked_bytes(trace, &mut theirs));
+    let (our_bytes, their_bytes) =
+        (checked_bytes(trace, &mut ours), checked_bytes(trace, &mut theirs));
     // Ticks differ so much that each pass takes the same stretch, out of the middle.
     let stretch = &trace.ticks[trace.ticks.len() / 2..];
     let stretch = &stretch[..stretch.len().min(600)];

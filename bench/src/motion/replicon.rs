@@ -77,11 +77,11 @@ impl Contender for Theirs {
         for &(entity, state) in changes {
             let mut entity = world.entity_mut(self.entities[entity]);
             if self.subject == Subject::Cubes {
-                entity.get_mut().unwrap().set_if_neq(body(state));
+                entity.get_mut::<Body>().unwrap().set_if_neq(body(state));
             } else {
                 let (position, angles) = player(state);
-                entity.get_mut().unwrap().set_if_neq(position);
-                entity.get_mut().unwrap().set_if_neq(angles);
+                entity.get_mut::<Position>().unwrap().set_if_neq(position);
+                entity.get_mut::<Angles>().unwrap().set_if_neq(angles);
             }
         }
         world.run_schedule(PostUpdate);
@@ -117,7 +117,8 @@ impl Contender for Theirs {
 
 fn body(state: State) -> Body {
     let fields = state.into_iter().zip(FIELDS).rev();
-    let bits = fields.fold(0, |bits, (field, (width, offset))| bits << width | (field + offset) as u128);
+    let bits =
+        fields.fold(0, |bits, (field, (width, offset))| bits << width | (field + offset) as u128);
     Body(*bits.to_le_bytes().first_chunk().unwrap())
 }
 

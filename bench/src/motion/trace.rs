@@ -49,20 +49,26 @@ impl Subject {
 }
 
 impl Trace {
-    pub fn parse(mut bytes: &[u8]) -> Result<Self, Box<dyn Error>> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Box<dyn Error>> {
         let mut expanded = Vec::new();
-        if bytes.starts_with(XZ_MAGIC) {
-            lzma_rs::xz_decompress(&mut bytes, &mut expanded)?;
-            bytes = &expanded;
-        }
+        let bytes = if bytes.starts_with(XZ_MAGIC) {
+            lzma_rs::xz_decompress(&mut &*bytes, &mut expanded)?;
+            &expanded
+        } else {
+            bytes
+        };
         let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(bytes);
         let (header, subjects) = (reader.headers()?, [Subject::Cubes, Subject::Players]);
         let subject = subjects.into_iter().find(|it| it.header().split(',').eq(header));
-        let expected = || format!("the header is not {}", subjects.map(Subject::header).join(" or "));
-        let mut trace = Self { subject: subject.ok_or_else(expected)?, start: vec![], ticks: vec![] };
+        let expected =
+            || format!("the header is not {}", subjects.map(Subject::header).join(" or "));
+        let mut trace =
+            Self { subject: subject.ok_or_else(expected)?, start: vec![], ticks: vec![] };
         for (row, number) in reader.deserialize().zip(1..) {
             let (tick, entity, fields): (_, _, Vec<i32>) = row?;
-            trace.add(tick, entity, &fields).map_err(|mistake| format!("row {number}: {mistake}"))?;
+            trace
+                .add(tick, entity, &fields)
+                .map_err(|mistake| format!("row {number}: {mistake}"))?;
         }
         if trace.ticks.is_empty() { Err("nothing changes after tick 0".into()) } else { Ok(trace) }
     }

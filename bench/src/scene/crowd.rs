@@ -77,9 +77,20 @@ impl Crowd {
             // Neighbours differ, as they would in a game.
             let round_trip = least + (most - least) * (number * 37 % count) / (count - 1);
             let ticks = round_trip.div_ceil(TICK.as_millis() as usize);
-            Acknowledger { peer: Peer::connection(number as u64), flight: vec![Received::default(); ticks].into() }
+            Acknowledger {
+                peer: Peer::connection(number as u64),
+                flight: vec![Received::default(); ticks].into(),
+            }
         });
-        Self { server, clients, listener, peers: peers.collect(), now, ticks: 0, buf: BytesMut::new() }
+        Self {
+            server,
+            clients,
+            listener,
+            peers: peers.collect(),
+            now,
+            ticks: 0,
+            buf: BytesMut::new(),
+        }
     }
 
     /// Moves on to the next tick, and gives the server what has come in.

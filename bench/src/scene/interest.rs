@@ -35,7 +35,8 @@ pub fn run() -> Outcome {
 impl Plain {
     fn new(wire: Wire) -> Self {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
-        let mut flat = |most: f32| [rng.random_range(-most..most), 0.0, rng.random_range(-most..most)];
+        let mut flat =
+            |most: f32| [rng.random_range(-most..most), 0.0, rng.random_range(-most..most)];
         let mut crowd = Crowd::new(Schema::default().kind::<Quantized>(), wire, PLAYERS);
         crowd.server.locate(Quantized::POSITION, |position| position).unwrap();
         let mut movers = Vec::new();

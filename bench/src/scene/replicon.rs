@@ -101,7 +101,6 @@ impl Contender for Theirs {
         }
         bytes_sent
     }
-
 }
 
 pub fn app(register: fn(&mut App) -> &mut App) -> App {

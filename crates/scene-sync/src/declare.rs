@@ -9,7 +9,7 @@ use crate::value::{Reader, Value, Writer};
 
 /// A kind of entity: a struct in which each field is a property.
 ///
-/// A property has one authority and travels whole, so values that belong together go in one field,
+/// A property has one authority and changes as a whole, so values that belong together go in one field,
 /// as a struct. The derive gives the type a [`Property`] constant for each field.
 ///
 /// ```

@@ -9,8 +9,8 @@ use crate::MAX_VALUE_LEN;
 /// A value unchanged for this long has come to rest. It spans a few frames of a slow game.
 pub(crate) const REST_AFTER: Duration = Duration::from_millis(150);
 
-/// A value goes unreliably while it changes, and once more, reliably, when it stops. So nobody
-/// acknowledges anything, and what is sent does not depend on who gets it.
+/// A value goes unreliably while it changes, and once more, reliably, when it stops. So when it
+/// is sent does not depend on who gets it, or on what they have acknowledged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Flow {
     #[default]

@@ -35,6 +35,7 @@ mod targets {
     mod rtype_packet;
     mod rtype_server;
     mod scene_client;
+    mod scene_packed;
     mod scene_resume;
     mod scene_schema;
     mod scene_server;

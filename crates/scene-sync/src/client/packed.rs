@@ -3,7 +3,6 @@
 //! An acknowledgement waits for the client's own next datagram while there is a flow of those, so
 //! that the transport can put the two in one packet. A client that only listens sends it at once.
 
-use alloc::vec::Vec;
 use core::mem;
 use core::time::Duration;
 
@@ -12,7 +11,7 @@ use tickwire_core::Instant;
 
 use super::Client;
 use super::updates::Origin;
-use crate::packed::{Channel, Packer, Queued, Unpacked, Unpacker, WINDOW, apply_patch};
+use crate::packed::{Channel, Packer, Queue, Queued, Unpacked, Unpacker, WINDOW, apply_patch};
 use crate::schema::KindEntry;
 use crate::wire::{Packet, Update};
 use crate::{DecodeError, EntityId, Schema};
@@ -29,7 +28,7 @@ pub(super) struct Streams {
     packer: Packer,
     pub(super) channel: Channel,
     /// Empty between datagrams, and kept for its capacity.
-    queue: Vec<Queued>,
+    queue: Queue,
     acked_at: Option<Instant>,
     /// When it last sent values or inputs.
     pub(super) sent_at: Option<Instant>,
@@ -66,11 +65,12 @@ impl Streams {
         datagram_len: usize,
         buf: &mut BytesMut,
     ) -> usize {
-        self.queue.extend(values);
-        let (start, time) = (buf.len(), self.packer.items()[self.queue[0].item as usize].made_at());
+        values.for_each(|queued| _ = self.queue.push(queued, 1));
+        let Some(first) = self.queue.items().next() else { return 0 };
+        let (start, time) = (buf.len(), self.packer.items()[first as usize].made_at());
         Packet::OwnerPacked { stamp, time: time.as_micros(), bits: &[] }.encode(buf);
         let room = datagram_len.saturating_sub(buf.len() - start);
-        let count = self.packer.pack(&mut self.channel, &self.queue, time, room, buf);
+        let count = self.packer.pack(&mut self.channel, &mut self.queue, time, room, buf);
         self.queue.clear();
         count
     }

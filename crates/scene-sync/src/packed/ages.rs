@@ -25,6 +25,11 @@ impl Ages {
         }))
     }
 
+    /// A bit for each, unless there are fewer than three in the window.
+    pub(super) fn bits(self) -> Option<u32> {
+        self.0.iter().try_fold(0, |bits, &age| Some(bits | 1_u32.checked_shl(age)?))
+    }
+
     pub(super) fn write(self, out: &mut BitWriter) {
         let (mut previous, mut order) = (0, FIRST_ORDER);
         for age in self.0 {

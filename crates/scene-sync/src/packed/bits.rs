@@ -71,6 +71,25 @@ impl BitWriter {
         }
     }
 
+    /// As `copy`, and quicker for many bits.
+    pub(super) fn copy_long(&mut self, bytes: &[u8], start: usize, len: usize) {
+        let lead = len.min(self.len.wrapping_neg() % 8);
+        self.copy(bytes, start, lead);
+        let (start, len, at) = (start + lead, len - lead, self.len / 8);
+        // Now that this side is at a whole byte, each chunk is one load and one store.
+        let step = CHUNK as usize / 8;
+        let source = bytes[start / 8..].windows(8).step_by(step).take(len / CHUNK as usize);
+        let (count, shift) = (source.len(), start % 8);
+        self.bytes.resize(self.bytes.len().max(at + count * step + 16), 0);
+        for (place, chunk) in (at..).step_by(step).zip(source) {
+            let word = u64::from_le_bytes(chunk.try_into().expect("a window is eight bytes"));
+            self.bytes[place..place + 8].copy_from_slice(&(word >> shift).to_le_bytes());
+        }
+        let copied = count * CHUNK as usize;
+        self.truncate(self.len + copied);
+        self.copy(bytes, start + copied, len - copied);
+    }
+
     #[inline(always)]
     pub(super) fn copy(&mut self, bytes: &[u8], mut start: usize, len: usize) {
         let end = start + len;

@@ -7,6 +7,7 @@
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use super::WINDOW;
 use super::acks::{MAX_PARTS, read_parts};
@@ -30,21 +31,16 @@ pub(crate) struct Channel {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Slot {
-    /// The tick that bit 0 stands for. Each higher bit is a tick earlier.
-    tick: u64,
+    /// The low bits of the tick that bit 0 stands for. Each higher bit is a tick earlier.
+    tick: u32,
     pub(super) sent: u32,
     pub(super) acked: u32,
-    earlier: Earlier,
+    /// The age of the newest sample that was sent before the window, or one of the two below.
+    earlier: u32,
 }
 
-/// The newest sample that was sent before the window.
-#[derive(Clone, Copy, Debug, Default)]
-enum Earlier {
-    #[default]
-    None,
-    Acked(u64),
-    Unsure,
-}
+const NONE_EARLIER: u32 = 0;
+const UNSURE: u32 = u32::MAX;
 
 #[derive(Clone, Debug)]
 struct Spawned {
@@ -57,8 +53,8 @@ struct Spawned {
 #[derive(Debug, Default)]
 pub(super) struct Logged {
     tick: u64,
-    pub(super) slots: Vec<SlotId>,
-    /// Where each datagram ends in `slots`.
+    pub(super) runs: Vec<Range<SlotId>>,
+    /// Where each datagram ends in `runs`.
     pub(super) ends: Vec<usize>,
     acked: u64,
 }
@@ -102,7 +98,7 @@ impl Channel {
     /// Whether the receiver has acknowledged the last that it was sent, in `since` or later.
     pub(crate) fn has_acked(&self, id: SlotId, since: u64) -> bool {
         let slot = &self.slots[id as usize];
-        slot.acked & 1 == 1 && slot.tick >= since
+        slot.acked & 1 == 1 && slot.tick.wrapping_sub(since as u32).cast_signed() >= 0
     }
 
     /// Takes an acknowledgement in the tick `now`. What was not sent in the window is passed over.
@@ -129,13 +125,20 @@ impl Channel {
         for (part, &end) in (0..MAX_PARTS).zip(&logged.ends) {
             if (parts & !logged.acked) >> part & 1 == 1 {
                 logged.acked |= 1 << part;
-                for &id in &logged.slots[start..end] {
-                    let slot = &mut self.slots[id as usize];
+                for run in &logged.runs[start..end] {
+                    let run = run.start as usize..run.end as usize;
+                    let slots = &mut self.slots[run.clone()];
+                    if self.spawns_acked == self.spawns_sent {
+                        slots.iter_mut().for_each(|slot| slot.mark_acked(tick));
+                        continue;
+                    }
                     // Before the spawn has come, the receiver keeps a sample only for a while.
-                    let spawn = || self.spawns[id as usize].as_ref();
-                    if slot.acked != 0 || spawn().is_none_or(|it| it.count <= self.spawns_acked) {
-                        let age = slot.tick.wrapping_sub(tick);
-                        slot.acked |= slot.sent & if age < WINDOW { 1 << age } else { 0 };
+                    for (slot, spawn) in slots.iter_mut().zip(&self.spawns[run]) {
+                        let has_spawn =
+                            || spawn.as_ref().is_none_or(|it| it.count <= self.spawns_acked);
+                        if slot.acked != 0 || has_spawn() {
+                            slot.mark_acked(tick);
+                        }
                     }
                 }
             }
@@ -149,7 +152,7 @@ impl Channel {
         let place = (tick % WINDOW) as usize;
         let logged = &mut self.log[place];
         if logged.tick != tick {
-            logged.slots.clear();
+            logged.runs.clear();
             logged.ends.clear();
             (logged.tick, logged.acked) = (tick, 0);
         }
@@ -193,11 +196,9 @@ impl Channel {
         // Only a spawn makes the receiver keep a sample for longer than the window.
         let spawn = self.acked_spawn(id)?;
         match slot.earlier {
-            Earlier::None => Some(Basis::Spawn(&spawn.value)),
-            Earlier::Acked(tick) => {
-                Some(Basis::Samples((slot.tick - tick).try_into().ok()?, [0; 2]))
-            }
-            Earlier::Unsure => None,
+            NONE_EARLIER => Some(Basis::Spawn(&spawn.value)),
+            UNSURE => None,
+            age => Some(Basis::Samples(age, [0; 2])),
         }
     }
 
@@ -207,19 +208,43 @@ impl Channel {
 }
 
 impl Slot {
+    #[inline(always)]
+    fn mark_acked(&mut self, tick: u64) {
+        self.acked |= self.sent & 1_u32.unbounded_shl(self.tick.wrapping_sub(tick as u32));
+    }
+
     /// Makes bit 0 stand for `now`.
     #[inline(always)]
     pub(super) fn advance(&mut self, now: u64) {
-        let passed = (now - self.tick).min(WINDOW) as u32;
-        let leaving = self.sent.unbounded_shr(OLDEST - passed);
+        let passed = (now as u32).wrapping_sub(self.tick);
+        let kept = OLDEST.saturating_sub(passed);
+        let leaving = self.sent.unbounded_shr(kept);
         if leaving != 0 {
-            let age = OLDEST - passed + leaving.trailing_zeros();
+            let age = kept + leaving.trailing_zeros();
             let is_acked = self.acked >> age & 1 == 1;
-            self.earlier =
-                if is_acked { Earlier::Acked(self.tick - u64::from(age)) } else { Earlier::Unsure };
+            self.earlier = if is_acked { age.saturating_add(passed) } else { UNSURE };
+        } else if self.earlier != NONE_EARLIER {
+            self.earlier = self.earlier.saturating_add(passed);
         }
-        self.tick = now;
+        self.tick = now as u32;
         self.sent = self.sent.unbounded_shl(passed);
         self.acked = self.acked.unbounded_shl(passed);
+    }
+
+    /// Sends it in `now` if it was sent in the tick before, and has these ages acknowledged. Says
+    /// whether it did. Most slots take this short way through [`advance`](Self::advance).
+    #[inline(always)]
+    pub(super) fn send_steadily(&mut self, now: u64, ages: u32) -> bool {
+        let is_steady = self.tick == (now as u32).wrapping_sub(1) && self.acked << 1 & ages == ages;
+        if !is_steady {
+            return false;
+        } else if self.acked >> (OLDEST - 1) == 1 {
+            (self.tick, self.earlier) = (now as u32, OLDEST);
+            (self.sent, self.acked) = (self.sent << 1, self.acked << 1);
+        } else {
+            self.advance(now);
+        }
+        self.sent |= 1;
+        true
     }
 }

@@ -8,7 +8,7 @@
 //! The constants were fitted to recordings of players and of rigid bodies. Nothing here depends on
 //! the other values in a datagram, so the bits can be shared between clients.
 
-use super::bits::{BitReader, BitWriter, fold, mask, number_at, signed, unfold};
+use super::bits::{BitReader, BitWriter, CHUNK, fold, mask, number_at, signed, unfold};
 use super::history::Sample;
 use super::layout::{Field, Role};
 use crate::DecodeError;
@@ -166,8 +166,15 @@ impl Guess {
         }
         let excess = u64::BITS - (error >> self.order).leading_zeros();
         let has_end = self.order + excess < width;
-        out.number(u64::from(has_end).unbounded_shl(excess), excess + u32::from(has_end));
-        out.number(error, self.order + excess.saturating_sub(1));
+        let (head, head_len) =
+            (u64::from(has_end).unbounded_shl(excess), excess + u32::from(has_end));
+        let sent = self.order + excess.saturating_sub(1);
+        if head_len + sent <= CHUNK {
+            out.short(head | (error & ((1 << sent) - 1)) << head_len, head_len + sent);
+        } else {
+            out.number(head, head_len);
+            out.number(error, sent);
+        }
     }
 
     #[inline(always)]

@@ -36,6 +36,15 @@ impl History {
         self.samples.iter().rev().find(|sample| sample.tick <= tick)
     }
 
+    /// The sample that is this many ticks older than the newest.
+    #[inline]
+    pub(super) fn of_age(&self, age: u32) -> Option<&Sample> {
+        let tick = self.newest()?.tick.checked_sub(age.into())?;
+        let if_steady = self.samples.get((self.samples.len() - 1).wrapping_sub(age as usize));
+        let is_it = |sample: &&Sample| sample.tick == tick;
+        if_steady.filter(is_it).or_else(|| self.as_of(tick).filter(is_it))
+    }
+
     /// Adds a sample in its place, unless its tick has one.
     pub(super) fn add(&mut self, sample: Sample) {
         let newer = self.samples.iter().rev().take_while(|it| it.tick > sample.tick).count();

@@ -8,10 +8,14 @@ use super::bits::BitReader;
 use crate::value::{Shape, tag_width};
 use crate::{DecodeError, EntityId};
 
+/// An array of more numbers is walked, so that a short schema cannot take much memory.
+const MAX_UNROLLED: usize = 16;
+
 /// Parts of no bits are left out, so that a walk takes time only for the bits that it reads.
 #[derive(Clone, Debug)]
 pub(crate) enum Layout {
-    Number(Field),
+    /// Numbers that follow one another, and their bits in all. Most values are nothing else.
+    Numbers(Vec<Field>, u64),
     Parts(Vec<Layout>),
     Array(usize, Box<Layout>),
     List(Box<Layout>),
@@ -34,7 +38,7 @@ pub(super) enum Role {
 
 impl Layout {
     pub(crate) fn of(shape: &Shape) -> Self {
-        let number = |width, role| Self::Number(Field { width, role });
+        let number = |width, role| Self::Numbers(vec![Field { width, role }], width.into());
         let integer = |width| number(width, Role::Integer);
         match shape {
             Shape::Bool => integer(1),
@@ -48,7 +52,7 @@ impl Layout {
             Shape::Quantized(quantizer) => integer(quantizer.width()),
             Shape::Angle(bits) => integer((*bits).into()),
             Shape::Quaternion(bits) => {
-                Self::parts([integer(2), Self::Array(3, integer((*bits).into()).into())])
+                Self::parts([2, *bits, *bits, *bits].map(|width| integer(width.into())))
             }
             Shape::String => Self::List(integer(8).into()),
             Shape::List(item) => match Self::of(item) {
@@ -57,6 +61,11 @@ impl Layout {
             },
             Shape::Array(len, item) => match Self::of(item) {
                 item if item.is_empty() || *len == 0 => Self::parts([]),
+                Self::Numbers(fields, width)
+                    if fields.len().saturating_mul(*len) <= MAX_UNROLLED =>
+                {
+                    Self::Numbers(fields.repeat(*len), width * *len as u64)
+                }
                 item => Self::Array(*len, item.into()),
             },
             Shape::Option(item) => Self::Choice(vec![Self::parts([]), Self::of(item)]),
@@ -67,6 +76,22 @@ impl Layout {
                 _ => Self::Choice(variants.iter().map(|variant| Self::of(&variant.1)).collect()),
             },
         }
+    }
+
+    /// The fields of a valid value, and its length in bits.
+    #[inline]
+    pub(super) fn fields<'a>(
+        &'a self,
+        value: &[u8],
+        scratch: &'a mut Vec<Field>,
+    ) -> (&'a [Field], usize) {
+        if let Self::Numbers(fields, width) = self {
+            return (fields, *width as usize);
+        }
+        let mut reader = BitReader::new(value);
+        scratch.clear();
+        self.walk(&mut reader, scratch).expect("a stored value has its shape");
+        (scratch, reader.position)
     }
 
     /// Reads past one value, and adds its fields to `fields`.
@@ -80,9 +105,8 @@ impl Layout {
             reader.number(width).map(|number| number as usize)
         };
         let (count, item) = match self {
-            Self::Number(field) => {
-                fields.push(*field);
-                return reader.skip(field.width.into()).map(drop);
+            Self::Numbers(numbers, width) => {
+                return reader.skip(*width).map(|_| fields.extend_from_slice(numbers));
             }
             Self::Parts(parts) => {
                 return parts.iter().try_for_each(|part| part.walk(reader, fields));
@@ -101,7 +125,17 @@ impl Layout {
     }
 
     fn parts(parts: impl IntoIterator<Item = Self>) -> Self {
-        Self::Parts(parts.into_iter().filter(|part| !part.is_empty()).collect())
+        let mut joined = Vec::new();
+        for part in parts.into_iter().filter(|part| !part.is_empty()) {
+            match (joined.last_mut(), part) {
+                (Some(Self::Numbers(fields, width)), Self::Numbers(more, more_width)) => {
+                    fields.extend(more);
+                    *width += more_width;
+                }
+                (_, part) => joined.push(part),
+            }
+        }
+        if joined.len() == 1 { joined.remove(0) } else { Self::Parts(joined) }
     }
 
     fn is_empty(&self) -> bool {

@@ -18,16 +18,19 @@ mod bits;
 mod channel;
 mod guess;
 mod history;
+mod lanes;
 mod layout;
 mod packer;
 mod patch;
+mod queue;
 mod unpacker;
 
 pub(crate) use self::channel::{Channel, SlotId};
 pub(crate) use self::layout::Layout;
-pub(crate) use self::packer::{Packer, Queued};
+pub(crate) use self::packer::Packer;
 pub use self::patch::apply_patch;
 pub(crate) use self::patch::make_patch;
+pub(crate) use self::queue::{Queue, Queued};
 pub use self::unpacker::{Unpacked, Unpacker};
 
 /// A sample this many ticks old is used only alone, and its acknowledgement comes too late.

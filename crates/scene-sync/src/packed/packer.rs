@@ -3,27 +3,34 @@
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::mem;
 use core::ops::Range;
 
 use bytes::BytesMut;
 use tickwire_core::Instant;
 
 use super::ages::Ages;
-use super::bits::{BitReader, BitWriter};
-use super::channel::{Basis, Channel, SlotId};
+use super::bits::BitWriter;
+use super::channel::{Basis, Channel};
 use super::guess::{Guesser, is_alike};
 use super::history::{History, Sample};
+use super::lanes::{Lane, Lanes, Stop};
 use super::layout::Field;
 use super::patch::{Differ, MIN_PATCHED_LEN};
+use super::queue::{Queue, Queued, Run};
 use super::{ESCAPE, FLAGS_LEN, Form, HAS_DETAIL, HAS_NOTE, STARTS_TIMES, WINDOW};
 use crate::EntityId;
 use crate::schema::KindEntry;
+use crate::stats::Traffic;
 use crate::value::Blob;
 use crate::wire::{TIME_UNIT_MICROS, Update};
 
 /// The bits of an escape and its flags, and about those of an update's own ages.
 const ESCAPE_LEN: usize = 5 + FLAGS_LEN as usize;
 const AGES_LEN: usize = 8;
+/// A run is worth a lane if it is this long, and at least this part of all the items.
+const MIN_LANE_RUN: u32 = 8;
+const MIN_LANE_SHARE: usize = 4;
 const BUCKETS: usize = 8;
 const NO_CODING: u32 = u32::MAX;
 
@@ -37,6 +44,7 @@ pub(crate) struct Packer {
     codings: Vec<Coding>,
     /// The bits of all the codings.
     coded: BitWriter,
+    lanes: Lanes,
     datagram: BitWriter,
     fields: Vec<Field>,
     differ: Differ,
@@ -54,11 +62,11 @@ struct Source {
 /// A value that is being sent in this tick.
 #[derive(Debug)]
 pub(crate) struct Item {
-    pub(crate) entity: EntityId,
-    pub(crate) kind: u32,
-    pub(crate) property: u8,
-    /// All that it has taken so far, over all receivers.
-    pub(crate) bits_sent: usize,
+    entity: EntityId,
+    kind: u32,
+    property: u8,
+    /// What it has taken so far over all receivers, other than in lanes.
+    bits_sent: usize,
     /// It is the same in every tick, so a lone receiver can use it as the slot.
     pub(crate) source: u32,
     /// The property's place among its kind's streamed ones, and the last such place.
@@ -69,13 +77,6 @@ pub(crate) struct Item {
     whole_len: usize,
     /// The newest of its codings, by a hash of the basis.
     buckets: [u32; BUCKETS],
-}
-
-/// An item on its way to one receiver.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Queued {
-    pub(crate) item: u32,
-    pub(crate) slot: SlotId,
 }
 
 /// An item's bits against one basis.
@@ -91,6 +92,7 @@ struct Coding {
 }
 
 /// What the updates in a datagram so far have settled.
+#[derive(Clone, Copy)]
 struct Context {
     /// The least entity that the next update can be about.
     entity: u32,
@@ -108,11 +110,22 @@ impl Packer {
         self.tick = tick;
         self.items.clear();
         self.codings.clear();
+        self.lanes.clear();
         self.coded.truncate(0);
     }
 
     pub(crate) fn items(&self) -> &[Item] {
         &self.items
+    }
+
+    /// Adds up what this tick's items have taken.
+    pub(crate) fn count(&self, traffic: &mut Traffic) {
+        self.items.iter().for_each(|item| traffic.add(item.kind, item.property, item.bits_sent));
+        for lane in self.lanes.iter() {
+            for (item, bits) in self.items.iter().zip(lane.bits_sent()) {
+                traffic.add(item.kind, item.property, bits);
+            }
+        }
     }
 
     /// Adds a streamed value, and gives its place among the items. A property has one value in each
@@ -152,7 +165,12 @@ impl Packer {
             last_rank: (kind.streamed.len() - 1) as u8,
             note: if has_note { source.note } else { 0 },
             time: sample.time,
-            whole_len: find_fields(kind, property, &sample.value, &mut self.fields),
+            whole_len: kind
+                .property(property)
+                .format
+                .layout
+                .fields(&sample.value, &mut self.fields)
+                .1,
             buckets: [NO_CODING; BUCKETS],
         });
         self.items.len() as u32 - 1
@@ -188,68 +206,124 @@ impl Packer {
         });
     }
 
-    /// Appends a datagram's bits, with as many of `queue` as fit in `room` bytes, but at least one.
-    /// Says how many that were. The queue is in order of entity and property, and a receiver gets
+    /// Appends a datagram's bits, with as much of `queue` as fits in `room` bytes, but at least one
+    /// item. Says how many it took. The queue is in order of entity and property, and a receiver gets
     /// each property once in a tick. The values' times are measured from `start_time`.
     pub(crate) fn pack(
         &mut self,
         channel: &mut Channel,
-        queue: &[Queued],
+        queue: &mut Queue,
         start_time: Instant,
         room: usize,
         buf: &mut BytesMut,
     ) -> usize {
+        let Some(first) = queue.front() else { return 0 };
         let log = channel.start_datagram(self.tick);
         let ages = channel.usual_ages(self.tick);
-        let time = self.items[queue[0].item as usize].time;
+        let time = self.items[first.first().item as usize].time;
         self.datagram.truncate(0);
         self.datagram.golomb(channel.log[log].ends.len() as u64, 0);
         self.datagram.time(time, start_time.as_micros() / TIME_UNIT_MICROS);
 
         let mut context =
             Context { entity: 1, rank: 0, time, has_times: false, ages, has_sent_ages: false };
-        // A value that moves steadily was sent in each of the three ticks, and needs no search.
-        let steady = ages.0.iter().map(|&age| 1_u64 << age).fold(0, |bits, bit| bits | bit);
-        let steady_basis = Basis::Samples(ages.0[0], [ages.0[1] as u8, ages.0[2] as u8]);
-        let mut count = 0;
-        for &queued in queue {
-            let start = self.datagram.len();
-            let slot = &mut channel.slots[queued.slot as usize];
-            slot.advance(self.tick);
-            let is_steady = u64::from(slot.acked) & steady == steady;
-            let basis =
-                if is_steady { Some(steady_basis) } else { channel.basis(queued.slot, ages) };
-            let coding = basis.map(|basis| self.coding(queued.item, basis));
-
-            let item = &self.items[queued.item as usize];
-            match coding {
-                Some(coding)
-                    if coding.form == Form::Guessed
-                        && item.note == 0
-                        && (context.has_times || item.time == context.time) =>
-                {
-                    context.write_subject(item, None, &mut self.datagram);
-                    context.write_time(item, &mut self.datagram);
-                    context.write_ages(&mut self.datagram);
-                    self.datagram.copy(self.coded.padded(), coding.start, coding.len as usize);
-                }
-                _ => self.write_with_flags(channel, queued, coding, &mut context),
-            }
-
-            if self.datagram.len().div_ceil(8) > room && count > 0 {
+        let (limit, mut count) = (room.saturating_mul(8), 0);
+        while let Some(run) = queue.front() {
+            let (first, start) = (run.first(), self.datagram.len());
+            self.write_update(channel, first, &mut context);
+            if self.datagram.len() > limit && count > 0 {
                 self.datagram.truncate(start);
                 break;
             }
-            channel.slots[queued.slot as usize].sent |= 1;
-            self.items[queued.item as usize].bits_sent += self.datagram.len() - start;
-            count += 1;
+            channel.slots[first.slot as usize].sent |= 1;
+            self.items[first.item as usize].bits_sent += self.datagram.len() - start;
+
+            let is_long =
+                run.len >= MIN_LANE_RUN && run.len as usize * MIN_LANE_SHARE >= self.items.len();
+            let has_lane = is_long || (run.len > 1 && !self.lanes.is_empty());
+            let more =
+                has_lane.then(|| self.follow_lane(channel, run, is_long, limit, &mut context));
+            let taken = 1 + more.flatten().unwrap_or(0);
+            channel.log[log].runs.push(first.slot..first.slot + taken);
+            queue.advance(taken);
+            count += taken as usize;
         }
 
         let logged = &mut channel.log[log];
-        logged.slots.extend(queue[..count].iter().map(|queued| queued.slot));
-        logged.ends.push(logged.slots.len());
+        logged.ends.push(logged.runs.len());
         buf.extend_from_slice(self.datagram.bytes());
         count
+    }
+
+    #[inline(always)]
+    fn write_update(&mut self, channel: &mut Channel, queued: Queued, context: &mut Context) {
+        channel.slots[queued.slot as usize].advance(self.tick);
+        let basis = channel.basis(queued.slot, context.ages);
+        let coding = basis.map(|basis| self.coding(queued.item, basis));
+        let item = &self.items[queued.item as usize];
+        match coding.filter(|coding| context.suits(item, coding)) {
+            Some(coding) => context.write(item, &coding, &self.coded, &mut self.datagram),
+            None => self.write_with_flags(channel, queued, coding, context),
+        }
+    }
+
+    /// Copies from a lane as many as it can of the items after a run's first, which has just been
+    /// written, and says how many. `may_build` allows a new lane.
+    fn follow_lane(
+        &mut self,
+        channel: &mut Channel,
+        run: Run,
+        may_build: bool,
+        limit: usize,
+        context: &mut Context,
+    ) -> Option<u32> {
+        let ages = context.ages.bits().filter(|_| context.has_sent_ages)?;
+        let key = (context.ages, context.has_times);
+        if !self.lanes.has(key) {
+            let mut lanes = mem::take(&mut self.lanes);
+            if may_build && let Some(lane) = lanes.add(key) {
+                self.build_lane(lane, *context);
+            }
+            self.lanes = lanes;
+        }
+        let Lane { bits, stops, .. } = self.lanes.get(key)?;
+        let (item, slot) = (run.first().item as usize, run.first().slot as usize);
+        let end = (stops.get(item + 1)?.clear_until as usize).min(item + run.len as usize);
+        let (start, room) = (stops[item].end, limit.saturating_sub(self.datagram.len()));
+        let fitting = stops[item + 1..end].partition_point(|stop| stop.end - start <= room);
+        let mut slots = channel.slots[slot + 1..][..fitting].iter_mut();
+        let count = slots.position(|slot| !slot.send_steadily(self.tick, ages)).unwrap_or(fitting);
+
+        self.datagram.copy_long(bits.padded(), start, stops[item + count].end - start);
+        stops[item].boardings += 1;
+        stops[item + count].boardings -= 1;
+        context.pass(&self.items[item + count]);
+        context.time = self.items[item + count].time;
+        Some(count as u32)
+    }
+
+    fn build_lane(&mut self, lane: &mut Lane, mut context: Context) {
+        let [first, second, third] = context.ages.0;
+        let basis = Basis::Samples(first, [second as u8, third as u8]);
+        for place in 0..self.items.len() {
+            let coding = self.coding(place as u32, basis);
+            let item = &self.items[place];
+            let follows =
+                place > 0 && (context.entity, context.rank) <= (item.entity.number(), item.rank);
+            let is_clear = follows && context.suits(item, &coding);
+            if is_clear {
+                context.write(item, &coding, &self.coded, &mut lane.bits);
+            }
+            context.pass(item);
+            context.time = item.time;
+            let clear_until = if is_clear { u32::MAX } else { place as u32 };
+            lane.stops.push(Stop { end: lane.bits.len(), clear_until, boardings: 0 });
+        }
+        let mut clear_until = self.items.len() as u32;
+        for stop in lane.stops.iter_mut().rev() {
+            clear_until = clear_until.min(stop.clear_until);
+            stop.clear_until = clear_until;
+        }
     }
 
     /// `usual` is the coding by the datagram's ages, if the receiver is sure to have that basis.
@@ -340,18 +414,16 @@ impl Packer {
     fn code(&mut self, item: u32, basis: Basis<'_>) -> Option<(Form, Range<usize>)> {
         let item = &self.items[item as usize];
         let Source { kind, history, .. } = self.sources[item.source as usize].as_ref()?;
-        let (value, fields) = (&history.newest()?.value, &mut self.fields);
-        let sample = |age: u32| {
-            let tick = self.tick - u64::from(age);
-            history.as_of(tick).filter(|sample| sample.tick == tick)
-        };
-        find_fields(kind, item.property, value, fields);
+        let value = &history.newest()?.value;
+        let (fields, _) =
+            kind.property(item.property).format.layout.fields(value, &mut self.fields);
         let (old, guesser) = match basis {
             Basis::Spawn(old) => (&**old, Guesser::lone(fields, old)),
-            Basis::Samples(age, older) => {
-                let newest = sample(age)?;
+            Basis::Samples(age, [second, third]) => {
+                let newest = history.of_age(age)?;
                 // The history has every sample in the window.
-                let older = older.map(|age| if age == 0 { None } else { sample(age.into()) });
+                let sample = |age: u8| if age == 0 { None } else { history.of_age(age.into()) };
+                let older = [sample(second), sample(third)];
                 (&*newest.value, Guesser::new(fields, item.time, newest, older))
             }
         };
@@ -385,6 +457,29 @@ impl Item {
 }
 
 impl Context {
+    /// Whether an update with this coding needs no flags.
+    #[inline(always)]
+    fn suits(&self, item: &Item, coding: &Coding) -> bool {
+        coding.form == Form::Guessed && item.note == 0 && (self.has_times || item.time == self.time)
+    }
+
+    /// Writes an update that it [suits](Self::suits).
+    #[inline(always)]
+    fn write(&mut self, item: &Item, coding: &Coding, coded: &BitWriter, out: &mut BitWriter) {
+        self.write_subject(item, None, out);
+        self.write_time(item, out);
+        self.write_ages(out);
+        out.copy(coded.padded(), coding.start, coding.len as usize);
+    }
+
+    /// Moves on to just after an item.
+    #[inline(always)]
+    fn pass(&mut self, item: &Item) {
+        let is_last = item.rank == item.last_rank;
+        self.entity = item.entity.number() + u32::from(is_last);
+        self.rank = if is_last { 0 } else { item.rank + 1 };
+    }
+
     /// Writes which entity and property an update is about.
     #[inline(always)]
     fn write_subject(&mut self, item: &Item, kind: Option<u32>, out: &mut BitWriter) {
@@ -397,9 +492,7 @@ impl Context {
         if least_rank < item.last_rank {
             out.golomb((item.rank - least_rank).into(), 0);
         }
-        let is_last = item.rank == item.last_rank;
-        self.entity = item.entity.number() + u32::from(is_last);
-        self.rank = if is_last { 0 } else { item.rank + 1 };
+        self.pass(item);
     }
 
     #[inline(always)]
@@ -418,13 +511,4 @@ impl Context {
             self.has_sent_ages = true;
         }
     }
-}
-
-/// Lists the fields of a valid value, and gives its length in bits.
-fn find_fields(kind: &KindEntry, property: u8, value: &[u8], fields: &mut Vec<Field>) -> usize {
-    let mut reader = BitReader::new(value);
-    fields.clear();
-    let walked = kind.property(property).format.layout.walk(&mut reader, fields);
-    walked.expect("a stored value has its shape");
-    reader.position
 }

@@ -17,7 +17,7 @@ use tickwire_core::{Delivery, Instant};
 use super::deferred::{Deferred, Stale};
 use super::entity::Entity;
 use crate::outbox::MAX_BATCH_LEN;
-use crate::packed::{Channel, Packer, Queued};
+use crate::packed::{Channel, Packer, Queue, Queued};
 use crate::wire::{Packet, Record, Update};
 
 /// What a packed value is taken to cost until a client has been sent some.
@@ -98,9 +98,8 @@ pub(super) struct Feed {
     moving: Runs,
     /// The frame's updates that it gets reliably, since they have come to rest.
     resting: Runs,
-    /// In wire version 2, the frame's items that it gets, of which `packed_sent` have left.
-    packed: Vec<Queued>,
-    packed_sent: usize,
+    /// In wire version 2, the frame's items that it gets.
+    packed: Queue,
     /// Whether a refill has put them out of the order of entities.
     is_shuffled: bool,
     /// The mean bytes of a value in its last packed datagram, rounded up.
@@ -120,16 +119,15 @@ impl Feed {
         self.deferred.priorities = mem::take(self).deferred.priorities;
     }
 
-    /// Adds an item that follows all the others in order, and says whether it is the first.
+    /// Adds `len` items that follow all the others in order, and says whether they are the first.
     #[inline]
-    pub(super) fn add_packed(&mut self, queued: Queued) -> bool {
-        self.packed.push(queued);
-        self.packed.len() == 1
+    pub(super) fn add_packed(&mut self, queued: Queued, len: u32) -> bool {
+        self.packed.push(queued, len)
     }
 
     /// Adds an item out of order, and gives about its bytes.
     pub(super) fn insert_packed(&mut self, queued: Queued) -> usize {
-        self.packed.push(queued);
+        self.packed.push(queued, 1);
         self.is_shuffled = true;
         self.usual_packed_len()
     }
@@ -146,7 +144,7 @@ impl Feed {
     /// The bytes of its unsent share of the frame. For packed values that is an estimate.
     pub(super) fn len(&self, frame: &Frame) -> usize {
         let runs = self.moving.iter().chain(self.resting.iter());
-        let packed = (self.packed.len() - self.packed_sent) * self.usual_packed_len();
+        let packed = self.packed.items().count() * self.usual_packed_len();
         packed + runs.map(|run| frame.bytes(run).len()).sum::<usize>()
     }
 
@@ -157,8 +155,11 @@ impl Feed {
                 frame.subjects[run].iter().for_each(|&stale| self.deferred.push(stale));
             }
         }
-        for queued in self.packed.drain(..).skip(mem::take(&mut self.packed_sent)) {
-            self.deferred.push(frame.item_subjects[queued.item as usize]);
+        if !self.packed.is_empty() {
+            self.packed
+                .items()
+                .for_each(|item| self.deferred.push(frame.item_subjects[item as usize]));
+            self.packed.clear();
         }
     }
 
@@ -185,20 +186,14 @@ impl Feed {
     }
 
     fn pack_items(&mut self, frame: &mut Frame, datagram_len: usize, buf: &mut BytesMut) {
-        let unsent = &mut self.packed[self.packed_sent..];
         if mem::take(&mut self.is_shuffled) {
-            unsent.sort_unstable_by_key(|queued| frame.item_subjects[queued.item as usize]);
+            self.packed.sort_by_item(|item| frame.item_subjects[item as usize]);
         }
         let start = buf.len();
         Packet::Packed { tick: frame.tick, bits: &[] }.encode(buf);
         let room = datagram_len.saturating_sub(buf.len() - start);
-        let count = frame.packer.pack(&mut self.channel, unsent, frame.time, room, buf);
+        let count = frame.packer.pack(&mut self.channel, &mut self.packed, frame.time, room, buf);
         self.packed_len = (buf.len() - start).div_ceil(count);
-        self.packed_sent += count;
-        if self.packed_sent == self.packed.len() {
-            self.packed.clear();
-            self.packed_sent = 0;
-        }
     }
 
     fn usual_packed_len(&self) -> usize {

@@ -88,11 +88,22 @@ impl Grid {
         }
     }
 
-    pub(super) fn each_within(&self, center: Point, radius: f32, mut visit: impl FnMut(SpotId)) {
+    /// Visits the spots near a point, other than those for which `except` is true.
+    pub(super) fn each_within(
+        &self,
+        center: Point,
+        radius: f32,
+        except: &[bool],
+        mut visit: impl FnMut(SpotId),
+    ) {
         let [low, high] = [-radius, radius].map(|reach| self.cube(center.map(|it| it + reach)));
         let mut search = |(_, spots): (&Cube, &Vec<(Point, SpotId)>)| {
-            let near = spots.iter().filter(|(point, _)| is_within(center, *point, radius));
-            near.for_each(|&(_, id)| visit(id));
+            for &(point, id) in spots {
+                // Either half is hard to predict, but the two together are rarely true.
+                if is_within(center, point, radius) & !except[id as usize] {
+                    visit(id);
+                }
+            }
         };
         let len = |axis: usize| f64::from(high[axis]) - f64::from(low[axis]) + 1.0;
         if radius.is_infinite() || len(0) * len(1) > self.cubes.len() as f64 {
@@ -133,5 +144,5 @@ impl Grid {
 #[inline]
 pub(super) fn is_within(center: Point, point: Point, radius: f32) -> bool {
     let [x, y, z] = [0, 1, 2].map(|axis| point[axis] - center[axis]);
-    radius >= 0.0 && x * x + y * y + z * z <= radius * radius
+    x * x + y * y + z * z <= radius * radius.abs()
 }

@@ -6,7 +6,7 @@
 //! answer has changed: among the spots that a client sees, and among those around its focus.
 
 use alloc::boxed::Box;
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::any::TypeId;
 use core::{fmt, mem};
@@ -70,8 +70,26 @@ pub(super) struct Interest {
 #[derive(Debug, Default)]
 pub(super) struct Sight {
     pub(super) focus: Option<Focus>,
-    /// Those of the entities that it has been sent.
-    pub(super) spots: BTreeSet<SpotId>,
+    /// Those of the entities that it has been sent, in order.
+    spots: Vec<SpotId>,
+}
+
+impl Sight {
+    pub(super) fn add(&mut self, spot: SpotId) {
+        if let Err(place) = self.spots.binary_search(&spot) {
+            self.spots.insert(place, spot);
+        }
+    }
+
+    pub(super) fn remove(&mut self, spot: SpotId) {
+        if let Ok(place) = self.spots.binary_search(&spot) {
+            self.spots.remove(place);
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.spots.clear();
+    }
 }
 
 struct Locator {
@@ -229,7 +247,7 @@ impl Interest {
     pub(super) fn remove_spot(&mut self, entity: &mut Entity, seats: &mut Seats) {
         let Some(spot) = entity.spot.take() else { return };
         self.grid.remove(spot);
-        entity.viewers.iter().for_each(|&seat| _ = seats[seat].sight.spots.remove(&spot));
+        entity.viewers.iter().for_each(|&seat| seats[seat].sight.remove(spot));
     }
 
     fn place(&mut self, id: EntityId, entity: &mut Entity, seats: &mut Seats) {
@@ -241,7 +259,7 @@ impl Interest {
             (Some(point), None) => {
                 let spot = self.grid.add(id, point);
                 entity.spot = Some(spot);
-                entity.viewers.iter().for_each(|&seat| _ = seats[seat].sight.spots.insert(spot));
+                entity.viewers.iter().for_each(|&seat| seats[seat].sight.add(spot));
             }
         }
     }
@@ -257,10 +275,8 @@ impl Interest {
             }
         }
         if let Some(Focus { center: Some(center), radius, .. }) = sight.focus {
-            grid.each_within(center, radius, |spot| {
-                if !is_in_view[spot as usize] {
-                    crossing.push((grid.entity(spot), seat));
-                }
+            grid.each_within(center, radius, is_in_view, |spot| {
+                crossing.push((grid.entity(spot), seat))
             });
         }
         sight.spots.iter().for_each(|&spot| is_in_view[spot as usize] = false);

@@ -5,6 +5,7 @@
 //! seat, in the `order` of its making. A streamed one waits for the `tick`, which encodes it once for
 //! all their feeds. `transmit` then chooses between a seat's outbox and its feed.
 
+mod batch;
 mod by_name;
 mod calls;
 mod config;
@@ -46,6 +47,7 @@ use bytes::BytesMut;
 use tickwire_core::connections::{Key, Notice};
 use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
 
+use self::batch::Batch;
 pub use self::config::ServerConfig;
 use self::entity::Entity;
 pub use self::event::ServerEvent;
@@ -105,6 +107,7 @@ pub struct Server {
     /// The properties that are not at rest.
     moving: Vec<(EntityId, u8)>,
     frame: Frame,
+    batch: Batch,
     /// Empty between ticks, and kept for its capacity.
     due: Vec<SeatId>,
     /// Likewise, between relays.
@@ -140,6 +143,7 @@ impl Server {
             budget_per_tick: config.budget.map(per_tick),
             moving: Vec::new(),
             frame: Frame::default(),
+            batch: Batch::default(),
             due: Vec::new(),
             relayed_to: Vec::new(),
             config,

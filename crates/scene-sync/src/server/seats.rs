@@ -409,14 +409,13 @@ impl Seats {
         }
     }
 
-    /// Adds one of the frame's packed items to the feed of each of `to`, with its slot there.
+    /// Adds `len` of the frame's packed items to the feed of each of `to`, from the one beside it on.
     #[inline(always)]
-    pub(super) fn feed_packed(&mut self, to: impl Iterator<Item = (SeatId, SlotId)>, item: u32) {
+    pub(super) fn feed_packed(&mut self, to: impl Iterator<Item = (SeatId, Queued)>, len: u32) {
         let seats = self.seats.as_mut_slice();
-        for (id, slot) in to {
+        for (id, queued) in to {
             let seat = &mut seats[usize::from(id)];
-            if seat.feed.add_packed(Queued { item, slot }) && !mem::replace(&mut seat.is_due, true)
-            {
+            if seat.feed.add_packed(queued, len) && !mem::replace(&mut seat.is_due, true) {
                 self.due.push(id);
             }
         }

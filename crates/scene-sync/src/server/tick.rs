@@ -9,6 +9,7 @@ use core::mem;
 use tickwire_core::{Delivery, Instant};
 
 use super::Server;
+use super::batch::{Batch, MIN_VIEWERS};
 use super::deferred::Stale;
 use super::entity::Entity;
 use super::feed::Frame;
@@ -24,9 +25,7 @@ impl Server {
         self.seats.is_ticking = true;
         self.seats.due_mut(|seat| seat.feed.defer(&self.frame));
         self.update_interest();
-        for item in self.frame.packer.items() {
-            self.seats.traffic.add(item.kind, item.property, item.bits_sent);
-        }
+        self.frame.packer.count(&mut self.seats.traffic);
         let time = Instant::from_micros(self.ticks.last.saturating_mul(self.ticks.interval_micros));
         self.frame.restart(self.ticks.last, time);
 
@@ -37,6 +36,7 @@ impl Server {
         }
         moving.retain(|&(id, index)| self.share(id, index));
         self.moving = moving;
+        self.batch.flush(&mut self.seats);
         self.announce_teleports();
 
         let mut due = mem::take(&mut self.due);
@@ -60,8 +60,14 @@ impl Server {
         }
         let since = self.frame.tick;
         let subject = Stale { entity: id, property: index, since, priority: entity.priority };
-        let mut share =
-            Share { frame: &mut self.frame, seats: &mut self.seats, entity, subject, made_at };
+        let mut share = Share {
+            frame: &mut self.frame,
+            batch: &mut self.batch,
+            seats: &mut self.seats,
+            entity,
+            subject,
+            made_at,
+        };
 
         // The owner is an ordinary viewer of a property that it neither writes nor steers.
         let special = entity.owner_seat.filter(|_| entity.listens_to_owner(index));
@@ -140,6 +146,7 @@ impl Server {
 /// One property on its way into the feeds.
 struct Share<'a> {
     frame: &'a mut Frame,
+    batch: &'a mut Batch,
     seats: &'a mut Seats,
     entity: &'a Entity,
     subject: Stale,
@@ -172,7 +179,12 @@ impl Share<'_> {
         let packed = viewers.clone().filter_map(|(seat, &first)| Some((seat, first? + rank)));
         if delivery == Delivery::Unreliable {
             let item = self.frame.add_packed(entity, has_note, self.made_at, self.subject);
-            self.seats.feed_packed(packed, item);
+            let are_all_packed = entity.viewers.packed_len() == entity.viewers.len();
+            if are_all_packed && except.is_none() && to.len() >= MIN_VIEWERS {
+                return self.batch.add(self.seats, item, to, slots, rank);
+            }
+            self.batch.flush(self.seats);
+            self.seats.feed_packed(packed.map(|(seat, slot)| (seat, Queued { item, slot })), 1);
         } else {
             let whole = self.add_whole(delivery, has_note);
             let rest = self.frame.add_rest(self.subject);

@@ -199,7 +199,7 @@ impl Server {
             let entity = self.entities.get_mut(&id).expect("the family is alive");
             entity.viewers.remove(seat);
             if let Some(spot) = entity.spot {
-                self.seats[seat].sight.spots.remove(&spot);
+                self.seats[seat].sight.remove(spot);
             }
             if entity.owner_seat == Some(seat) {
                 for index in entity.indexes() {
@@ -245,7 +245,7 @@ impl Server {
     }
 
     pub(super) fn forget_views(&mut self, seat: SeatId) {
-        self.seats[seat].sight.spots.clear();
+        self.seats[seat].sight.clear();
         for id in mem::take(&mut self.seats[seat].known).into_keys() {
             self.entities.entry(id).and_modify(|it| it.viewers.remove(seat));
         }
@@ -276,7 +276,9 @@ impl Seats {
         let slots = first.map(|first| (first, len as u16));
         let view = View { ready_at: seat.reliable.end(), version: entity.version, slots };
         seat.known.insert(id, view);
-        seat.sight.spots.extend(entity.spot);
+        if let Some(spot) = entity.spot {
+            seat.sight.add(spot);
+        }
         entity.viewers.add(viewer, first);
     }
 }

@@ -27,4 +27,5 @@ mod support;
 mod timed;
 mod timeline;
 mod values;
+mod vectors;
 mod versions;

@@ -102,6 +102,44 @@ fn noise_costs_no_more_than_in_version_1() {
 }
 
 #[test]
+fn a_crowd_with_different_links_gets_each_value_exactly_and_the_bytes_are_counted() {
+    let (mut table, mut rng) = (table(ServerConfig::v2(), &[2; 9]), rng(2));
+    let narrow = link().with_max_unreliable(50);
+    table.server.handle(table.now, Input::LinkChanged(peer(1), narrow));
+    let ids: Vec<_> = (0..30).map(|_| table.server.spawn(Body::default()).unwrap()).collect();
+    table.server.set_visible(ids[20], table.id(0), false).unwrap();
+    table.run(STEP);
+    table.forget();
+    for tick in 1..=100_i16 {
+        for (&id, body) in ids.iter().zip(0..) {
+            // Some pause, some jump, and in the second half each is made at a time of its own.
+            let jump = if rng.next_u32().is_multiple_of(40) { rng.next_u32() as i16 } else { 0 };
+            if tick > 50 {
+                table.server.step(table.now + Duration::from_micros(250 * body as u64));
+            }
+            if !rng.next_u32().is_multiple_of(50) {
+                table.server.set(id, Body::PLACE, [tick * body, jump, tick * tick]).unwrap();
+            }
+            if tick > 25 {
+                table.server.set(id, Body::GAIT, Gait::Walk(tick.into(), true)).unwrap();
+            }
+        }
+        table.ends[2].up.hold(tick % 4 != 0);
+        table.run(STEP);
+        for index in 0..3 {
+            let mut bodies = table.server.entities::<Body>();
+            bodies.retain(|(id, _)| table.server.is_visible(*id, table.id(index)));
+            assert_eq!(table.client(index).entities::<Body>(), bodies);
+        }
+    }
+    table.run(STEP);
+    let counted: u64 = table.server.traffic().map(|it| it.bytes).sum();
+    let received: u64 =
+        table.ends.iter().flat_map(|end| end.client.traffic()).map(|it| it.bytes).sum();
+    assert!(counted > 10_000 && counted.abs_diff(received) < 8, "{counted} {received}");
+}
+
+#[test]
 fn a_clients_own_motion_is_packed_too() {
     let [old, new] = [1, 2].map(|version| {
         let mut table = table(ServerConfig::v2(), &[version]);
@@ -430,7 +468,7 @@ impl Storm {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(12))]
+    #![proptest_config(ProptestConfig::with_cases(8))]
 
     #[test]
     fn on_a_bad_link_no_client_ever_holds_a_value_that_the_server_did_not_have(

@@ -23,6 +23,9 @@ pub(super) fn line(time: Duration, event: &ClientEvent) -> Option<Fields> {
         &ClientEvent::OwnerChanged { entity, owner } => {
             ("owner_changed", vec![("entity", entity.into()), ("owner", owner.into())])
         }
+        &ClientEvent::ParentChanged { entity, parent } => {
+            ("parent_changed", vec![("entity", entity.into()), ("parent", parent.into())])
+        }
         ClientEvent::Call(call) => {
             let rpc = call.rpc();
             let fields = vec![
