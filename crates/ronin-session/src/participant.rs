@@ -20,7 +20,7 @@ use crate::{
 const HEAD_START: Duration = Duration::from_millis(100);
 const PUNCH_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a guest waits, after the last event, for the host to end the battle in the lobby.
-const HOST_PATIENCE: Duration = Duration::from_secs(20);
+const HOST_END_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A player as a [`Node`]. It dials the lobby, and at each BeginBattle hosts or dials as told.
 ///
@@ -70,11 +70,11 @@ struct Seat {
     /// The connection to its own server, if it hosts.
     own_peer: Option<Peer>,
     has_started: bool,
-    next: Option<(Instant, Chore)>,
+    next: Option<(Instant, TimedAction)>,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Chore {
+enum TimedAction {
     Punch,
     Dial([u8; 32]),
     GiveUp,
@@ -189,7 +189,7 @@ impl Participant {
         match event {
             BattleServerEvent::Started => {
                 let sent = self.lobby.guest_joined();
-                self.insist(sent);
+                self.require_sent(sent);
             }
             BattleServerEvent::Command(role, data) => {
                 self.emit(ParticipantEvent::Command(role, data))
@@ -212,7 +212,7 @@ impl Participant {
             BattleClientEvent::Disconnected {
                 reason: DisconnectReason::Remote(Reason::Finished),
             } => {
-                seat.next = Some((self.now + HOST_PATIENCE, Chore::GiveUp));
+                seat.next = Some((self.now + HOST_END_TIMEOUT, TimedAction::GiveUp));
             }
             BattleClientEvent::Disconnected { .. } => {
                 seat.next = None;
@@ -226,7 +226,7 @@ impl Participant {
         self.leave_seat();
         let (now, opponent) = (self.now, battle.opponent_address);
         let client = BattleClient::new(now, self.config.clone(), battle.ticket);
-        let next = Some((now + HEAD_START, Chore::Dial(battle.opponent_fingerprint)));
+        let next = Some((now + HEAD_START, TimedAction::Dial(battle.opponent_fingerprint)));
         let mut seat = Seat { client, opponent, own_peer: None, has_started: false, next };
         if battle.role == Role::Host {
             self.last_own_peer -= 1;
@@ -235,7 +235,8 @@ impl Participant {
             self.server.host(now, battle.ticket, own);
             self.server.handle(now, opened.clone());
             seat.client.handle(now, opened);
-            (seat.own_peer, seat.next) = (Some(own), Some((now + PUNCH_INTERVAL, Chore::Punch)));
+            (seat.own_peer, seat.next) =
+                (Some(own), Some((now + PUNCH_INTERVAL, TimedAction::Punch)));
             self.requests.push_back(Request::Punch(Self::HOSTING, opponent));
         }
         self.seat = Some(seat);
@@ -255,11 +256,11 @@ impl Participant {
 
     fn end_battle(&mut self, reason: Reason) {
         let sent = self.lobby.end_battle(reason);
-        self.insist(sent);
+        self.require_sent(sent);
     }
 
     /// A lobby that cannot be told would keep both players in the battle.
-    fn insist(&mut self, sent: Result<(), SendError>) {
+    fn require_sent(&mut self, sent: Result<(), SendError>) {
         if sent == Err(SendError::QueueFull) {
             self.lobby.close(Reason::TooSlow);
         }
@@ -272,17 +273,17 @@ impl Participant {
         }
     }
 
-    fn do_chore(&mut self) {
+    fn run_timed_action(&mut self) {
         let Some(seat) = &mut self.seat else { return };
         match seat.next.take_if(|(at, _)| *at <= self.now) {
-            Some((_, Chore::Punch)) => {
-                seat.next = Some((self.now + PUNCH_INTERVAL, Chore::Punch));
+            Some((_, TimedAction::Punch)) => {
+                seat.next = Some((self.now + PUNCH_INTERVAL, TimedAction::Punch));
                 self.requests.push_back(Request::Punch(Self::HOSTING, seat.opponent));
             }
-            Some((_, Chore::Dial(fingerprint))) => {
+            Some((_, TimedAction::Dial(fingerprint))) => {
                 self.requests.push_back(dial(Self::VISITING, seat.opponent, Some(fingerprint)));
             }
-            Some((_, Chore::GiveUp)) => self.end_battle(Reason::Abandoned),
+            Some((_, TimedAction::GiveUp)) => self.end_battle(Reason::Abandoned),
             None => {}
         }
     }
@@ -321,7 +322,7 @@ impl Node for Participant {
                 self.lobby.handle(self.now, Input::Timeout);
                 self.server.handle(self.now, Input::Timeout);
                 self.seat.iter_mut().for_each(|seat| seat.client.handle(now, Input::Timeout));
-                self.do_chore();
+                self.run_timed_action();
             }
             _ => {}
         }

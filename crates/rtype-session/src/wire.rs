@@ -19,9 +19,9 @@ pub(crate) const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 
 /// Hands out consecutive numbers, skipping [`UNNUMBERED`].
 #[derive(Clone, Debug)]
-pub(crate) struct Numbers(u32);
+pub(crate) struct SeqCounter(u32);
 
-impl Numbers {
+impl SeqCounter {
     pub(crate) fn starting_at(first: u32) -> Self {
         Self(first)
     }

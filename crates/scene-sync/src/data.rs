@@ -11,7 +11,7 @@ use core::fmt;
 use tickwire_core::Instant;
 
 use crate::access::{Key, PropertyKey};
-use crate::requests::Question;
+use crate::requests::RequestKind;
 use crate::schema::{KindDef, KindEntry, MessageDef, PropertyDef, RpcDef, Schema};
 use crate::value::{self, Blob, Data, Encoded, Format, Reader};
 use crate::{
@@ -274,7 +274,7 @@ pub(crate) struct Answer {
 #[derive(Clone)]
 pub struct Reply {
     pub(crate) request: RequestId,
-    pub(crate) question: Question,
+    pub(crate) kind: RequestKind,
     pub(crate) result: Result<Blob, RequestError>,
 }
 
@@ -286,18 +286,18 @@ impl Reply {
 
     /// The outcome, if the request was an `R`.
     pub fn get<R: Request>(&self) -> Option<Result<R::Reply, RequestError>> {
-        let Question::Rpc(rpc) = &self.question else { return None };
+        let RequestKind::Rpc(rpc) = &self.kind else { return None };
         (rpc.type_id == Some(TypeId::of::<R>())).then(|| self.read(value::decode))?
     }
 
     /// The new entity, if the request was a [`Client::spawn`](crate::Client::spawn).
     pub fn spawned(&self) -> Option<Result<EntityId, RequestError>> {
-        matches!(self.question, Question::Spawn).then(|| self.read(value::decode))?
+        matches!(self.kind, RequestKind::Spawn).then(|| self.read(value::decode))?
     }
 
     /// The outcome, whatever the request.
     pub fn data(&self) -> Option<Result<Data, RequestError>> {
-        self.read(|bytes| self.question.with_format(|format| format.decode(bytes)))
+        self.read(|bytes| self.kind.with_format(|format| format.decode(bytes)))
     }
 
     fn read<T>(&self, decode: impl FnOnce(&[u8]) -> Option<T>) -> Option<Result<T, RequestError>> {
@@ -355,7 +355,7 @@ impl fmt::Debug for Call {
 
 impl fmt::Debug for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = if let Question::Rpc(rpc) = &self.question { &rpc.name } else { "spawn" };
+        let name = if let RequestKind::Rpc(rpc) = &self.kind { &rpc.name } else { "spawn" };
         write!(f, "{:02x?} to {name} {:?}", self.result, self.request)
     }
 }

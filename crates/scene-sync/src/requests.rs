@@ -17,12 +17,12 @@ type Key = (ClientId, RequestId);
 
 /// What a request asks for.
 #[derive(Clone, Debug)]
-pub(crate) enum Question {
+pub(crate) enum RequestKind {
     Spawn,
     Rpc(Arc<RpcDef>),
 }
 
-impl Question {
+impl RequestKind {
     /// Gives `then` the format of the answer.
     pub(crate) fn with_format<T>(&self, then: impl FnOnce(&Format) -> T) -> T {
         match self {
@@ -35,7 +35,7 @@ impl Question {
 #[derive(Debug, Default)]
 pub(crate) struct Requests {
     pub(crate) last: u64,
-    open: BTreeMap<Key, Question>,
+    open: BTreeMap<Key, RequestKind>,
     deadlines: Timers<Key>,
 }
 
@@ -43,7 +43,7 @@ impl Requests {
     /// Opens a request that `to` is to answer.
     pub(crate) fn open(
         &mut self,
-        question: Question,
+        kind: RequestKind,
         to: ClientId,
         deadline: Option<Instant>,
     ) -> Result<RequestId, SceneError> {
@@ -52,7 +52,7 @@ impl Requests {
         }
         self.last += 1;
         let key = (to, RequestId(self.last));
-        self.open.insert(key, question);
+        self.open.insert(key, kind);
         if let Some(deadline) = deadline {
             self.deadlines.set(key, deadline);
         }
@@ -67,8 +67,8 @@ impl Requests {
         result: Result<&[u8], RequestError>,
     ) -> Result<Option<Reply>, DecodeError> {
         let key = (from, RequestId(request));
-        if let (Some(question), Ok(value)) = (self.open.get(&key), &result) {
-            question.with_format(|format| format.check(value))?;
+        if let (Some(kind), Ok(value)) = (self.open.get(&key), &result) {
+            kind.with_format(|format| format.check(value))?;
         }
         Ok(self.close(key, result.map(Blob::from_slice)))
     }
@@ -88,9 +88,9 @@ impl Requests {
     }
 
     fn close(&mut self, key: Key, result: Result<Blob, RequestError>) -> Option<Reply> {
-        let question = self.open.remove(&key)?;
+        let kind = self.open.remove(&key)?;
         self.deadlines.clear(key);
-        Some(Reply { request: key.1, question, result })
+        Some(Reply { request: key.1, kind, result })
     }
 }
 

@@ -10,7 +10,7 @@ use tickwire_core::{Action, Endpoint, Input, NodeInput, Peer, Transmit, Transpor
 
 use crate::ready::ReadyQueue;
 use crate::socket::dial::Dial;
-use crate::socket::{News, Socket, Turn, any_port, tcp, udp};
+use crate::socket::{Socket, SocketEvent, Turn, any_port, tcp, udp};
 use crate::tap::Tap;
 
 /// Three times the 10 s after which bnet's zone gives up, so a machine's own rule comes first.
@@ -165,27 +165,27 @@ impl Table {
     pub(crate) fn poll<'a>(&mut self, id: u64, buf: &'a mut [u8]) -> Option<NodeInput<'a>> {
         let entry = self.entries.get_mut(&id)?;
         let turn = Turn { buf, stall_timeout: self.stall_timeout };
-        let Poll::Ready(news) = entry.socket.poll(&mut Context::from_waker(&entry.waker), turn)
+        let Poll::Ready(event) = entry.socket.poll(&mut Context::from_waker(&entry.waker), turn)
         else {
             return None;
         };
         entry.waker.wake_by_ref();
         let (endpoint, transport, peer) = (entry.endpoint, entry.transport, Peer::connection(id));
-        let input = match news {
-            News::Nothing => return None,
-            News::Gone => {
+        let input = match event {
+            SocketEvent::Nothing => return None,
+            SocketEvent::Gone => {
                 self.entries.remove(&id);
                 return None;
             }
-            News::Accepted(socket) => {
+            SocketEvent::Accepted(socket) => {
                 self.add(socket, endpoint, transport, false);
                 return None;
             }
-            News::Became(socket) => {
+            SocketEvent::Became(socket) => {
                 entry.socket = socket;
                 return None;
             }
-            News::Opened { local, link } => {
+            SocketEvent::Opened { local, link } => {
                 let remote = link.address();
                 let (client, server) =
                     if entry.was_dialled { (local, remote) } else { (remote, local) };
@@ -194,24 +194,24 @@ impl Table {
                 self.connections.insert((endpoint, peer), id);
                 Input::Opened(peer, link)
             }
-            News::Data(bytes) => {
+            SocketEvent::Data(bytes) => {
                 let (local, remote) = entry.addresses?;
                 self.tap.data(transport, remote, local, bytes);
                 Input::data(peer, bytes)
             }
             #[cfg(feature = "web")]
-            News::Message(message) => {
+            SocketEvent::Message(message) => {
                 let (local, remote) = entry.addresses?;
                 self.tap.data(transport, remote, local, &message);
                 Input::data(peer, message)
             }
-            News::Datagram(remote, bytes) => {
+            SocketEvent::Datagram(remote, bytes) => {
                 let &(_, local) = self.bound.get(&endpoint)?;
                 self.tap.data(transport, remote, local, bytes);
                 Input::data(remote.into(), bytes)
             }
-            News::Writable => Input::Writable(peer),
-            News::Closed(cause) => {
+            SocketEvent::Writable => Input::Writable(peer),
+            SocketEvent::Closed(cause) => {
                 entry.close(&mut self.tap, false);
                 let was_known = self.connections.remove(&(endpoint, peer)).is_some();
                 (was_known || entry.was_dialled).then_some(Input::Closed(peer, cause))?

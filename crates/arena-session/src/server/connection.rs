@@ -36,13 +36,13 @@ pub(super) struct Seat {
     /// For what makes the server tell everyone: readiness, starting and talking.
     pub(super) announcements: RateLimiter,
     /// Until when it may not have heard that its last match has ended.
-    pub(super) unaware_until: Option<Instant>,
-    pub(super) play: Play,
+    pub(super) late_inputs_until: Option<Instant>,
+    pub(super) play: MatchSession,
 }
 
 /// What starts afresh with each match.
 #[derive(Debug)]
-pub(super) struct Play {
+pub(super) struct MatchSession {
     pub(super) feed: Feed,
     /// Whether the sender's newest snapshot is of this player's match. It stays so after the match,
     /// so that the last one gets through.
@@ -76,7 +76,7 @@ impl Session {
 impl Seat {
     pub(super) fn new(id: ClientId, entity_id: u32, features: Features, link: Link) -> Self {
         let rested = RateLimiter::default();
-        let play = Play::new(features, link);
+        let play = MatchSession::new(features, link);
         Self {
             id,
             entity_id,
@@ -84,13 +84,13 @@ impl Seat {
             chat: rested,
             voice: rested,
             announcements: rested,
-            unaware_until: None,
+            late_inputs_until: None,
             play,
         }
     }
 }
 
-impl Play {
+impl MatchSession {
     pub(super) fn new(features: Features, link: Link) -> Self {
         let mut config = FeedConfig::default().max_payload(max_payload(features, link));
         if features.contains(Features::ACKNOWLEDGEMENTS) {

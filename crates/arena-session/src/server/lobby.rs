@@ -9,20 +9,20 @@ use bytes::Bytes;
 use lobby_flow::room::{self, Phase};
 use tickwire_core::connections::Key;
 
-use super::connection::{Play, Seat};
+use super::connection::{MatchSession, Seat};
 use super::{Server, ServerDisconnectReason, ServerEvent};
 use crate::outbox::{Outbox, shared};
 use crate::values::phase_to_wire;
 use crate::{ClientId, SendError};
 
 /// How long changes that come too fast are gathered into one announcement.
-const GATHER: Duration = Duration::from_millis(250);
+const COALESCE_TIME: Duration = Duration::from_millis(250);
 /// How long a player may go on sending inputs after a match. The news may need several resends.
-const NEWS_DELAY: Duration = Duration::from_secs(10);
+const LATE_INPUT_GRACE: Duration = Duration::from_secs(10);
 
 /// Hands out client ids and entity ids.
 #[derive(Debug, Default)]
-pub(super) struct Numbers {
+pub(super) struct IdAllocator {
     last_client: u16,
     highest_entity: u32,
     freed_entities: BTreeSet<u32>,
@@ -34,10 +34,10 @@ impl Server {
         if let Err(error) = self.room.join(self.now, id, name, ()) {
             return self.end(key, ServerDisconnectReason::Refused(error));
         }
-        self.numbers.last_client = id.0;
-        let entity_id = self.numbers.freed_entities.pop_first().unwrap_or_else(|| {
-            self.numbers.highest_entity += 1;
-            self.numbers.highest_entity
+        self.ids.last_client = id.0;
+        let entity_id = self.ids.freed_entities.pop_first().unwrap_or_else(|| {
+            self.ids.highest_entity += 1;
+            self.ids.highest_entity
         });
         let connection = &mut self.connections[key];
         let mut seat = Seat::new(id, entity_id, features, connection.link());
@@ -62,8 +62,12 @@ impl Server {
             self.match_state(self.room.view().phase()),
         ];
         let talking = self.talking.iter().map(|&speaker| voice_state(speaker, true));
-        let messages: Vec<_> =
-            answer.into_iter().map(own).chain(update).chain(talking.map(own)).collect();
+        let messages: Vec<_> = answer
+            .into_iter()
+            .map(encode_checked)
+            .chain(update)
+            .chain(talking.map(encode_checked))
+            .collect();
         let outbox = &mut self.connections[key].state.outbox;
         if messages.into_iter().try_for_each(|it| outbox.push_reliable(it)).is_err() {
             self.overflowed.push(key);
@@ -73,7 +77,7 @@ impl Server {
 
     pub(super) fn unseat(&mut self, seat: &Seat) {
         self.by_client.remove(&seat.id);
-        self.numbers.freed_entities.insert(seat.entity_id);
+        self.ids.freed_entities.insert(seat.entity_id);
         self.set_talking(seat.id, false);
         _ = self.room.leave(self.now, seat.id);
         self.announce();
@@ -86,7 +90,7 @@ impl Server {
         let changed =
             if is_talking { self.talking.insert(speaker) } else { self.talking.remove(&speaker) };
         if changed {
-            let message = own(voice_state(speaker, is_talking));
+            let message = encode_checked(voice_state(speaker, is_talking));
             self.for_all_but(speaker, |outbox, _| outbox.push_reliable(message.clone()));
         }
     }
@@ -110,12 +114,15 @@ impl Server {
         }
         let is_counting = self.room.view().phase() == Phase::Countdown;
         let countdown_ms = if is_counting { self.remaining_ms() } else { NO_COUNTDOWN };
-        let update = own(Packet::LobbyUpdate { countdown_ms, players: List::new(&self.players()) });
+        let update = encode_checked(Packet::LobbyUpdate {
+            countdown_ms,
+            players: List::new(&self.players()),
+        });
         self.for_all_but(ClientId::NOBODY, |outbox, is_blocked| {
             outbox.push_lobby_update(update.clone(), is_blocked)
         });
         for phase in phases {
-            self.broadcast(own(self.match_state(phase)));
+            self.broadcast(encode_checked(self.match_state(phase)));
         }
         Some(update)
     }
@@ -123,7 +130,7 @@ impl Server {
     /// As `announce`, but later and together, so that one player cannot fill the others' queues.
     pub(super) fn announce_later(&mut self) {
         if let Some(phases) = self.take_room_events() {
-            self.deferred.get_or_insert((self.now + GATHER, false)).1 |= !phases.is_empty();
+            self.deferred.get_or_insert((self.now + COALESCE_TIME, false)).1 |= !phases.is_empty();
         }
     }
 
@@ -170,15 +177,17 @@ impl Server {
         for &key in self.by_client.values() {
             let link = self.connections[key].link();
             match &mut self.connections[key].state.seat {
-                Some(seat) if phase == Phase::Playing => seat.play = Play::new(seat.features, link),
-                Some(seat) => seat.unaware_until = Some(self.now + NEWS_DELAY),
+                Some(seat) if phase == Phase::Playing => {
+                    seat.play = MatchSession::new(seat.features, link)
+                }
+                Some(seat) => seat.late_inputs_until = Some(self.now + LATE_INPUT_GRACE),
                 None => {}
             }
         }
     }
 
     fn free_client_id(&self) -> ClientId {
-        let last = self.numbers.last_client;
+        let last = self.ids.last_client;
         // 0xffff stays unused, as some clients take it for nobody.
         let mut ids = (last + 1..u16::MAX).chain(1..=last).map(ClientId);
         ids.find(|id| !self.by_client.contains_key(id)).expect("there are more ids than seats")
@@ -210,6 +219,6 @@ fn voice_state(speaker: ClientId, is_talking: bool) -> Packet<'static> {
 }
 
 /// Encodes a packet whose fields the server has already held to their limits.
-pub(super) fn own(packet: Packet<'_>) -> Bytes {
+pub(super) fn encode_checked(packet: Packet<'_>) -> Bytes {
     shared(packet).expect("names and chat are checked as they come in")
 }

@@ -22,7 +22,7 @@ use tickwire_core::{Delivery, Input, Instant, Link, Machine, Peer, Transmit, Tra
 pub use self::config::ServerConfig;
 use self::connection::Session;
 pub use self::event::{ServerDisconnectReason, ServerEvent};
-use self::lobby::Numbers;
+use self::lobby::IdAllocator;
 pub use self::shots::{Pose, Shot};
 use crate::ClientId;
 
@@ -40,7 +40,7 @@ pub struct Server {
     by_client: BTreeMap<ClientId, Key>,
     /// Those whose queue refused a broadcast. They are ended before the current call returns.
     overflowed: Vec<Key>,
-    numbers: Numbers,
+    ids: IdAllocator,
     room: Room<ClientId>,
     /// When to tell everyone of changes that came too fast, and whether a phase was among them.
     deferred: Option<(Instant, bool)>,
@@ -70,7 +70,7 @@ impl Server {
             connections: Table::new(limits),
             by_client: BTreeMap::new(),
             overflowed: Vec::new(),
-            numbers: Numbers::default(),
+            ids: IdAllocator::default(),
             room: Room::new(config.room.clone(), ()),
             deferred: None,
             talking: BTreeSet::new(),

@@ -10,7 +10,7 @@ use tickwire_core::connections::Key;
 use tickwire_core::{Delivery, Rate, Seq};
 
 use super::connection::Seat;
-use super::lobby::own;
+use super::lobby::encode_checked;
 use super::shots::Intent;
 use super::{Server, ServerDisconnectReason, ServerEvent, Shot};
 use crate::values::{MAX_GAME_BYTES, may_be_reliable};
@@ -102,7 +102,7 @@ impl Server {
         let is_host = self.room.view().host() == Some(client);
         match packet {
             Packet::Input { .. } | Packet::ShotIntent { .. } if !self.is_playing() => {
-                if self.seat(key).unaware_until.is_none_or(|until| until < now) {
+                if self.seat(key).late_inputs_until.is_none_or(|until| until < now) {
                     return Err(refused(room::Error::WrongPhase(self.room.view().phase())));
                 }
             }
@@ -141,7 +141,7 @@ impl Server {
                 if !self.seat(key).chat.allow(now, rate) {
                     return limited;
                 }
-                self.broadcast(own(Packet::TextChat { sender: client.0, text }));
+                self.broadcast(encode_checked(Packet::TextChat { sender: client.0, text }));
                 self.events.push_back(ServerEvent::Chat { client, text: text.into() });
             }
             Packet::VoiceFrame { sequence, opus, .. } => {

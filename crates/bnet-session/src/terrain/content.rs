@@ -13,7 +13,7 @@ pub(super) struct Content {
     patches: VecDeque<ChunkPatchSmsg>,
     /// The revision that the chunk will have when the work is done.
     pub(super) revision: u32,
-    /// Its place in the line for decoding.
+    /// Its place in the queue for decoding.
     pub(super) turn: Option<u64>,
     patch_memory: usize,
 }

@@ -24,7 +24,7 @@ pub struct Terrain {
     slots: BTreeMap<Key, Slot>,
     columns: BTreeMap<[i32; 2], Column>,
     /// The positions with work to do, by turn.
-    line: BTreeMap<u64, Key>,
+    decode_queue: BTreeMap<u64, Key>,
     turns: u64,
     /// False only if no slot is wanted.
     may_want: bool,
@@ -92,7 +92,7 @@ impl Terrain {
     /// one chunk or applies one patch. To budget time instead, call it with 1 until that is up.
     pub fn decode(&mut self, budget: usize) -> Vec<TerrainEvent> {
         for _ in 0..budget {
-            let Some((&turn, &key)) = self.line.first_key_value() else { break };
+            let Some((&turn, &key)) = self.decode_queue.first_key_value() else { break };
             let (was_data, outcome, is_done) = self.edit_content(key, |content| {
                 (content.has_data(), content.step(), !content.has_work())
             });
@@ -100,7 +100,7 @@ impl Terrain {
                 self.reject(key, error, !was_data);
             } else if self.is_within_memory(key) && is_done {
                 self.edit_content(key, |content| content.turn = None);
-                self.line.remove(&turn);
+                self.decode_queue.remove(&turn);
                 self.changes.push(TerrainEvent::Ready(pos_of(key)));
             }
         }
@@ -159,7 +159,7 @@ impl Terrain {
 
     /// How many positions have work waiting for [`decode`](Self::decode).
     pub fn backlog(&self) -> usize {
-        self.line.len()
+        self.decode_queue.len()
     }
 
     fn on_manifest(&mut self, manifest: &ChunkManifestSmsg) {
@@ -215,7 +215,7 @@ impl Terrain {
             add_work(content);
             *content.turn.get_or_insert(next_turn)
         });
-        self.line.insert(turn, key);
+        self.decode_queue.insert(turn, key);
         self.is_within_memory(key);
     }
 
@@ -300,7 +300,7 @@ impl Terrain {
         }
         self.memory -= content.memory();
         if let Some(turn) = content.turn {
-            self.line.remove(&turn);
+            self.decode_queue.remove(&turn);
         }
         if !self.holds_column(x, y) {
             self.drop_column(x, y);

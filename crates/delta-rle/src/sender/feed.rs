@@ -4,7 +4,7 @@ use core::ops::Range;
 use tickwire_core::{Instant, Seq};
 
 use super::encodings::{Choice, Encodings};
-use super::patience::Patience;
+use super::resend_timeout::ResendTimeout;
 use super::transfer::Transfer;
 use crate::history::{History, Serial, Snapshot};
 use crate::packet::PART_HEADER;
@@ -25,7 +25,7 @@ pub struct Feed {
     transfer: Option<Transfer>,
     transfer_bytes: Vec<u8>,
     burst: Option<Burst>,
-    patience: Patience,
+    resend_timeout: ResendTimeout,
 }
 
 /// The newest snapshot that went out.
@@ -53,7 +53,7 @@ impl Feed {
             transfer: None,
             transfer_bytes: Vec::new(),
             burst: None,
-            patience: Patience::new(),
+            resend_timeout: ResendTimeout::new(),
         }
     }
 
@@ -76,12 +76,12 @@ impl Feed {
     #[inline]
     pub fn poll_timeout(&self) -> Option<Instant> {
         if let Some(transfer) = &self.transfer {
-            return Some(transfer.next_round(self.patience.get()));
+            return Some(transfer.next_round(self.resend_timeout.get()));
         }
         let awaited = |sent: &Sent| {
             self.config.mode == Mode::Acknowledged && self.baseline < Some(sent.serial)
         };
-        self.sent.filter(awaited).map(|sent| sent.at + self.patience.get())
+        self.sent.filter(awaited).map(|sent| sent.at + self.resend_timeout.get())
     }
 
     #[inline]
@@ -94,7 +94,7 @@ impl Feed {
         if is_superseded || self.poll_timeout().is_none_or(|deadline| now < deadline) {
             return;
         }
-        self.patience.ran_out();
+        self.resend_timeout.ran_out();
         match &mut self.transfer {
             Some(transfer) => transfer.start_round(now),
             None => self.sent = None,
@@ -147,7 +147,7 @@ impl Feed {
             }
         }
         self.sent = Some(Sent { serial: newest.serial, at: now });
-        self.patience.sent(now, newest.tick);
+        self.resend_timeout.sent(now, newest.tick);
         fits.then_some(place)
     }
 
@@ -183,13 +183,13 @@ impl Feed {
         if ends_transfer || self.config.mode == Mode::Acknowledged {
             self.baseline = self.baseline.max(history.by_tick(tick).map(|known| known.serial));
         }
-        self.patience.answered(now, tick);
+        self.resend_timeout.answered(now, tick);
     }
 
     pub(super) fn reported(&mut self, now: Instant, tick: u32, arrived: Arrived) {
         let transfer = self.transfer.as_mut().filter(|transfer| transfer.whole.tick == tick);
         if transfer.is_some_and(|transfer| transfer.report(now, arrived)) {
-            self.patience.answered(now, tick);
+            self.resend_timeout.answered(now, tick);
         }
     }
 

@@ -1,6 +1,6 @@
 mod encodings;
 mod feed;
-mod patience;
+mod resend_timeout;
 mod transfer;
 
 use alloc::vec::Vec;

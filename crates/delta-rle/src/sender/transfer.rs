@@ -32,19 +32,19 @@ impl Transfer {
         Some(index)
     }
 
-    /// Takes in a report, and says whether it had news.
+    /// Takes in a report, and says whether it showed any new part.
     pub(super) fn report(&mut self, now: Instant, reported: Arrived) -> bool {
         let arrived = self.arrived.union(reported);
-        let is_news = arrived != self.arrived && arrived.first_missing < self.whole.count();
-        if is_news {
+        let is_progress = arrived != self.arrived && arrived.first_missing < self.whole.count();
+        if is_progress {
             (self.arrived, self.progress_at) = (arrived, now);
         }
-        is_news
+        is_progress
     }
 
     /// While reports keep coming, the missing parts may only be queued behind a slow link.
-    pub(super) fn next_round(&self, patience: Duration) -> Instant {
-        (self.sent_at + patience).max(self.progress_at + patience / 2)
+    pub(super) fn next_round(&self, resend_timeout: Duration) -> Instant {
+        (self.sent_at + resend_timeout).max(self.progress_at + resend_timeout / 2)
     }
 
     pub(super) fn start_round(&mut self, now: Instant) {

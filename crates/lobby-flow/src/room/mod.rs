@@ -76,12 +76,12 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
     /// Lets a player in, not ready. The first is the host.
     pub fn join(&mut self, now: Instant, id: Id, name: &str, data: Data) -> Result<(), JoinError> {
         self.check_can_join(id, name)?;
-        self.see(now);
+        self.advance_clock(now);
         self.names.insert(name.into());
         self.view.insert(Player::new(id, name, data));
         self.events.push_back(Event::Joined(id));
         self.fill_host();
-        self.review_countdown(self.config.cancel_rule == CancelRule::AnyChange);
+        self.apply_countdown_rules(self.config.cancel_rule == CancelRule::AnyChange);
         Ok(())
     }
 
@@ -90,7 +90,7 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
     /// The longest-present player succeeds a host. An empty room goes back to the lobby.
     pub fn leave(&mut self, now: Instant, id: Id) -> Result<Player<Id, Data>, Error> {
         let player = self.view.remove(id).ok_or(Error::UnknownPlayer)?;
-        self.see(now);
+        self.advance_clock(now);
         self.names.remove(&player.name);
         self.ready_count -= usize::from(player.is_ready);
         self.view.host.take_if(|host| *host == id);
@@ -99,7 +99,7 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
         if self.view.host.is_none() && self.view.phase != Phase::Lobby {
             self.enter(Phase::Lobby);
         }
-        self.review_countdown(self.config.cancel_rule == CancelRule::AnyChange);
+        self.apply_countdown_rules(self.config.cancel_rule == CancelRule::AnyChange);
         Ok(player)
     }
 
@@ -115,10 +115,10 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
         self.check_phase(&[Phase::Lobby, Phase::Countdown])?;
         let player = self.view.player_mut(id).ok_or(Error::UnknownPlayer)?;
         if mem::replace(&mut player.is_ready, is_ready) != is_ready {
-            self.see(now);
+            self.advance_clock(now);
             self.ready_count = if is_ready { self.ready_count + 1 } else { self.ready_count - 1 };
             self.events.push_back(Event::readiness(id, is_ready));
-            self.review_countdown(
+            self.apply_countdown_rules(
                 !is_ready && self.config.cancel_rule != CancelRule::TooFewPlayers,
             );
         }
@@ -147,7 +147,7 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
     pub fn start(&mut self, now: Instant, by: Id) -> Result<(), Error> {
         self.check_host(by)?;
         self.check_can_start()?;
-        self.see(now);
+        self.advance_clock(now);
         self.enter(Phase::Countdown);
         Ok(())
     }
@@ -155,7 +155,7 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
     /// Ends the running match.
     pub fn end_match(&mut self, now: Instant) -> Result<(), Error> {
         self.check_phase(&[Phase::Playing])?;
-        self.see(now);
+        self.advance_clock(now);
         self.enter(Phase::Ended);
         Ok(())
     }
@@ -172,7 +172,7 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
     ///
     /// No other method does so: an unready still cancels a countdown until this is called.
     pub fn handle_timeout(&mut self, now: Instant) {
-        self.see(now);
+        self.advance_clock(now);
         while self.view.deadline.is_some_and(|deadline| deadline <= self.now) {
             self.enter(match self.view.phase {
                 Phase::Countdown => Phase::Playing,
@@ -194,7 +194,7 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
         self.events.pop_front()
     }
 
-    fn see(&mut self, now: Instant) {
+    fn advance_clock(&mut self, now: Instant) {
         self.now = self.now.max(now);
     }
 
@@ -228,7 +228,7 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
     }
 
     /// Applies the rules after a change among the players.
-    fn review_countdown(&mut self, change_cancels: bool) {
+    fn apply_countdown_rules(&mut self, change_cancels: bool) {
         let is_too_few = self.view.players().len() < self.config.min_players;
         if self.view.phase == Phase::Countdown && (change_cancels || is_too_few) {
             self.enter(Phase::Lobby);

@@ -4,7 +4,7 @@ use bytes::{Bytes, BytesMut};
 use tickwire_core::{Input, Instant, Machine, Transmit, Transport};
 
 use super::{MAX_EVENTS, PING_INTERVAL, check_len};
-use crate::wire::{Body, Heard, Uplink, schema};
+use crate::wire::{Body, Uplink, UplinkEvent, schema};
 use crate::{ClientConfig, DisconnectReason, Reason, SendError, Ticket};
 
 /// One player's end of one battle. The host runs one too.
@@ -69,26 +69,26 @@ impl Machine for BattleClient {
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         let has_started = self.link.is_established();
         match self.link.handle(now, input) {
-            None | Some(Heard::RoundTrip(_)) => {}
-            Some(Heard::Ended(reason)) => {
+            None | Some(UplinkEvent::RoundTrip(_)) => {}
+            Some(UplinkEvent::Ended(reason)) => {
                 self.events.push_back(BattleClientEvent::Disconnected { reason })
             }
-            Some(Heard::Opened) => {
+            Some(UplinkEvent::Opened) => {
                 let ticket = Bytes::copy_from_slice(&self.ticket.expose());
                 // The first message always fits.
                 _ = self.link.send(Body::JoinBattle(schema::JoinBattle { ticket }));
             }
             Some(_) if self.events.len() >= MAX_EVENTS => self.close(Reason::TooSlow),
-            Some(Heard::Message(Body::BattleStarted(_))) if !has_started => {
+            Some(UplinkEvent::Message(Body::BattleStarted(_))) if !has_started => {
                 self.link.establish(PING_INTERVAL);
                 self.events.push_back(BattleClientEvent::Started);
             }
-            Some(Heard::Message(Body::BattleEvent(it)))
+            Some(UplinkEvent::Message(Body::BattleEvent(it)))
                 if has_started && check_len(&it.data).is_ok() =>
             {
                 self.events.push_back(BattleClientEvent::Event(it.data));
             }
-            Some(Heard::Message(_)) => self.close(Reason::Malformed),
+            Some(UplinkEvent::Message(_)) => self.close(Reason::Malformed),
         }
     }
 

@@ -6,7 +6,7 @@ use bytes::{Bytes, BytesMut};
 use tickwire_core::{Input, Instant, Link, Machine, Peer, Rate, Transmit, Transport, connections};
 
 use super::{MAX_EVENTS, check_len};
-use crate::wire::{self, Body, Downlinks, News, schema};
+use crate::wire::{self, Body, DownlinkEvent, Downlinks, schema};
 use crate::{ClientConfig, DisconnectReason, Reason, Role, SendError, Ticket};
 
 /// A newcomer beyond this many takes the place of the one that has waited longest.
@@ -25,7 +25,7 @@ pub struct BattleServer {
     links: Downlinks,
     /// The connections with no seat, oldest first, and the ticket that each has shown.
     waiting: VecDeque<(Peer, Option<Ticket>)>,
-    bout: Option<Bout>,
+    battle: Option<HostedBattle>,
     last_ticket: Option<Ticket>,
     events: VecDeque<BattleServerEvent>,
 }
@@ -52,7 +52,7 @@ pub enum BattleServerEvent {
 }
 
 #[derive(Clone, Debug)]
-struct Bout {
+struct HostedBattle {
     own_peer: Peer,
     seats: Vec<(Peer, Role)>,
     stage: Stage,
@@ -73,7 +73,7 @@ impl BattleServer {
         Self {
             links: Downlinks::new(limits.message_rate(MESSAGE_RATE)),
             waiting: VecDeque::new(),
-            bout: None,
+            battle: None,
             last_ticket: None,
             events: VecDeque::new(),
         }
@@ -84,11 +84,11 @@ impl BattleServer {
     pub fn host(&mut self, now: Instant, ticket: Ticket, own_peer: Peer) {
         self.stop(now);
         self.last_ticket = Some(ticket);
-        self.bout = Some(Bout { own_peer, seats: Vec::new(), stage: Stage::Gathering });
+        self.battle = Some(HostedBattle { own_peer, seats: Vec::new(), stage: Stage::Gathering });
         for (peer, ticket) in self.waiting.clone() {
             ticket.into_iter().for_each(|ticket| self.judge(peer, ticket));
         }
-        self.bury();
+        self.reap_connections();
     }
 
     /// Sends the game's bytes to both players. One with 512 KiB unsent drops out.
@@ -96,7 +96,7 @@ impl BattleServer {
         check_len(&data)?;
         self.fighting()?;
         self.tell_both(Body::BattleEvent(schema::BattleEvent { data }));
-        self.bury();
+        self.reap_connections();
         Ok(())
     }
 
@@ -104,7 +104,7 @@ impl BattleServer {
     pub fn finish(&mut self, now: Instant) -> Result<(), SendError> {
         self.fighting()?.stage = Stage::Finishing(self.links.now.max(now) + FINISH_TIMEOUT);
         self.tell_both(wire::goodbye(Reason::Finished));
-        self.bury();
+        self.reap_connections();
         Ok(())
     }
 
@@ -112,15 +112,18 @@ impl BattleServer {
     pub fn stop(&mut self, now: Instant) {
         self.links.now = self.links.now.max(now);
         self.end(Reason::Abandoned);
-        self.bury();
+        self.reap_connections();
     }
 
     pub(crate) fn poll_transmit_to(&mut self, peer: Peer) -> Option<Transmit> {
         self.links.poll_transmit_to(peer)
     }
 
-    fn fighting(&mut self) -> Result<&mut Bout, SendError> {
-        self.bout.as_mut().filter(|bout| bout.stage == Stage::Fighting).ok_or(SendError::NoBattle)
+    fn fighting(&mut self) -> Result<&mut HostedBattle, SendError> {
+        self.battle
+            .as_mut()
+            .filter(|battle| battle.stage == Stage::Fighting)
+            .ok_or(SendError::NoBattle)
     }
 
     fn on_opened(&mut self, peer: Peer, link: Link) {
@@ -134,8 +137,8 @@ impl BattleServer {
     }
 
     fn on_message(&mut self, peer: Peer, body: Body) {
-        let seat = self.bout.as_ref().and_then(|bout| {
-            bout.seats.iter().find(|seat| seat.0 == peer).map(|seat| (seat.1, bout.stage))
+        let seat = self.battle.as_ref().and_then(|battle| {
+            battle.seats.iter().find(|seat| seat.0 == peer).map(|seat| (seat.1, battle.stage))
         });
         match (body, seat, self.waiting.iter_mut().find(|it| **it == (peer, None))) {
             (Body::JoinBattle(join), _, Some((_, shown))) => {
@@ -159,51 +162,52 @@ impl BattleServer {
 
     fn judge(&mut self, peer: Peer, ticket: Ticket) {
         let is_known = self.last_ticket == Some(ticket);
-        let Some(bout) = &mut self.bout else {
+        let Some(battle) = &mut self.battle else {
             if is_known {
                 self.links.close(peer, Reason::BadTicket);
             }
             return;
         };
-        let role = if peer == bout.own_peer { Role::Host } else { Role::Guest };
+        let role = if peer == battle.own_peer { Role::Host } else { Role::Guest };
         if !is_known
-            || bout.stage != Stage::Gathering
-            || bout.seats.iter().any(|seat| seat.1 == role)
+            || battle.stage != Stage::Gathering
+            || battle.seats.iter().any(|seat| seat.1 == role)
         {
             return self.links.close(peer, Reason::BadTicket);
         }
         self.waiting.retain(|it| it.0 != peer);
-        bout.seats.push((peer, role));
-        if bout.seats.len() == 2 {
-            bout.stage = Stage::Fighting;
-            bout.seats.iter().for_each(|seat| self.links.establish(seat.0));
+        battle.seats.push((peer, role));
+        if battle.seats.len() == 2 {
+            battle.stage = Stage::Fighting;
+            battle.seats.iter().for_each(|seat| self.links.establish(seat.0));
             self.tell_both(Body::BattleStarted(schema::BattleStarted {}));
             self.events.push_back(BattleServerEvent::Started);
         }
     }
 
     fn tell_both(&mut self, body: Body) {
-        let (message, seats) = (wire::encode(body), self.bout.iter().flat_map(|bout| &bout.seats));
+        let (message, seats) =
+            (wire::encode(body), self.battle.iter().flat_map(|battle| &battle.seats));
         seats.for_each(|seat| self.links.send_encoded(seat.0, message.clone()));
     }
 
     fn end(&mut self, reason: Reason) {
-        if let Some(bout) = self.bout.take() {
-            bout.seats.iter().for_each(|seat| self.links.close(seat.0, reason));
+        if let Some(battle) = self.battle.take() {
+            battle.seats.iter().for_each(|seat| self.links.close(seat.0, reason));
             self.events.push_back(BattleServerEvent::Ended(reason));
         }
     }
 
     /// Clears up after the connections that have ended.
-    fn bury(&mut self) {
+    fn reap_connections(&mut self) {
         while let Some((peer, reason)) = self.links.poll_ended() {
             self.waiting.retain(|it| it.0 != peer);
             self.events.push_back(BattleServerEvent::Disconnected { peer, reason });
-            let Some(bout) = &mut self.bout else { continue };
-            let Some(index) = bout.seats.iter().position(|seat| seat.0 == peer) else { continue };
-            bout.seats.remove(index);
-            match bout.stage {
-                Stage::Finishing(_) if bout.seats.is_empty() => self.end(Reason::Finished),
+            let Some(battle) = &mut self.battle else { continue };
+            let Some(index) = battle.seats.iter().position(|seat| seat.0 == peer) else { continue };
+            battle.seats.remove(index);
+            match battle.stage {
+                Stage::Finishing(_) if battle.seats.is_empty() => self.end(Reason::Finished),
                 Stage::Finishing(_) => {}
                 _ => self.end(Reason::Abandoned),
             }
@@ -211,7 +215,7 @@ impl BattleServer {
     }
 
     fn finish_deadline(&self) -> Option<Instant> {
-        let Stage::Finishing(deadline) = self.bout.as_ref()?.stage else { return None };
+        let Stage::Finishing(deadline) = self.battle.as_ref()?.stage else { return None };
         Some(deadline)
     }
 }
@@ -225,16 +229,16 @@ impl Machine for BattleServer {
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         match self.links.handle(now, input) {
-            Some(News::Opened(peer, link)) => self.on_opened(peer, link),
-            Some(News::Message(peer, body)) => self.on_message(peer, body),
-            Some(News::Timeout)
+            Some(DownlinkEvent::Opened(peer, link)) => self.on_opened(peer, link),
+            Some(DownlinkEvent::Message(peer, body)) => self.on_message(peer, body),
+            Some(DownlinkEvent::Timeout)
                 if self.finish_deadline().is_some_and(|at| at <= self.links.now) =>
             {
                 self.end(Reason::Finished);
             }
             _ => {}
         }
-        self.bury();
+        self.reap_connections();
     }
 
     fn poll_transmit(&mut self, _: Instant, _: &mut BytesMut) -> Option<Transmit> {

@@ -14,7 +14,7 @@ use tickwire_core::{Input, Instant, Machine, Transmit, Transport};
 
 pub use self::config::ClientConfig;
 pub use self::event::{ClientEvent, ClientState, Invitation};
-use crate::wire::{Body, Heard, MAX_EVENTS, Uplink, VERSION, schema};
+use crate::wire::{Body, MAX_EVENTS, Uplink, UplinkEvent, VERSION, schema};
 use crate::{
     Battle, Character, Credentials, DisconnectReason, InvitationId, PlayerId, Reason, Role,
     SendError,
@@ -215,13 +215,15 @@ impl Machine for Client {
     }
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
-        let Some(heard) = self.link.handle(now, input) else { return };
-        let outcome = match heard {
-            Heard::Ended(reason) => return self.on_ended(Some(reason)),
+        let Some(event) = self.link.handle(now, input) else { return };
+        let outcome = match event {
+            UplinkEvent::Ended(reason) => return self.on_ended(Some(reason)),
             _ if self.events.len() >= MAX_EVENTS => Err(Reason::TooSlow),
-            Heard::Opened => self.log_in(),
-            Heard::Message(body) => self.receive(body).ok_or(Reason::Malformed),
-            Heard::RoundTrip(time) => return self.events.push_back(ClientEvent::RoundTrip(time)),
+            UplinkEvent::Opened => self.log_in(),
+            UplinkEvent::Message(body) => self.receive(body).ok_or(Reason::Malformed),
+            UplinkEvent::RoundTrip(time) => {
+                return self.events.push_back(ClientEvent::RoundTrip(time));
+            }
         };
         if let Err(reason) = outcome {
             self.close(reason);

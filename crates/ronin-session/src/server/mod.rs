@@ -22,7 +22,7 @@ use self::battles::Fight;
 pub use self::config::ServerConfig;
 pub use self::event::{Answer, AnswerError, Query, RequestId, ServerEvent};
 use self::records::Record;
-use crate::wire::{self, Body, Downlinks, MAX_EVENTS, News, schema};
+use crate::wire::{self, Body, DownlinkEvent, Downlinks, MAX_EVENTS, schema};
 use crate::{
     BattleId, Character, DisconnectReason, MAX_CHARACTERS, MAX_NAME_LEN, PlayerId, Reason,
 };
@@ -115,7 +115,7 @@ impl Server {
             Pending::CheckOut(player) => self.on_checked_out(player, answer),
             Pending::Write(player) => self.on_written(player, answer),
         }
-        self.bury();
+        self.reap_connections();
         Ok(())
     }
 
@@ -123,14 +123,14 @@ impl Server {
     pub fn kick(&mut self, now: Instant, peer: Peer, reason: Reason) {
         self.links.now = self.links.now.max(now);
         self.links.close(peer, reason);
-        self.bury();
+        self.reap_connections();
     }
 
     /// Closes every connection and admits no more. Answer the write-backs before you exit.
     pub fn shut_down(&mut self, now: Instant) {
         self.links.now = self.links.now.max(now);
         self.links.shut_down();
-        self.bury();
+        self.reap_connections();
     }
 
     /// How many queries await their answer.
@@ -213,7 +213,7 @@ impl Server {
     }
 
     /// Clears up after the connections that have ended, which may end others.
-    fn bury(&mut self) {
+    fn reap_connections(&mut self) {
         while let Some((peer, reason)) = self.links.poll_ended() {
             self.on_ended(peer, reason);
         }
@@ -258,15 +258,15 @@ impl Machine for Server {
 
     fn handle(&mut self, now: Instant, input: Input<'_>) {
         match self.links.handle(now, input) {
-            Some(News::Opened(peer, link)) => self.on_opened(peer, link),
-            Some(News::Message(peer, body)) => self.on_message(peer, body),
-            Some(News::Timeout) => {
-                self.bury();
+            Some(DownlinkEvent::Opened(peer, link)) => self.on_opened(peer, link),
+            Some(DownlinkEvent::Message(peer, body)) => self.on_message(peer, body),
+            Some(DownlinkEvent::Timeout) => {
+                self.reap_connections();
                 self.fire_timers();
             }
             None => {}
         }
-        self.bury();
+        self.reap_connections();
     }
 
     fn poll_transmit(&mut self, _: Instant, _: &mut BytesMut) -> Option<Transmit> {

@@ -27,7 +27,7 @@ struct Downlink {
     unsent: Unsent,
 }
 
-pub(crate) enum News {
+pub(crate) enum DownlinkEvent {
     Opened(Peer, Link),
     Message(Peer, Body),
     Timeout,
@@ -41,12 +41,12 @@ impl Downlinks {
     }
 
     /// Answer `Opened` with `open`.
-    pub(crate) fn handle(&mut self, now: Instant, input: Input<'_>) -> Option<News> {
+    pub(crate) fn handle(&mut self, now: Instant, input: Input<'_>) -> Option<DownlinkEvent> {
         self.now = self.now.max(now);
         match self.table.handle(self.now, input)? {
-            Notice::Opened(peer, link) => Some(News::Opened(peer, link)),
+            Notice::Opened(peer, link) => Some(DownlinkEvent::Opened(peer, link)),
             Notice::Data(key, bytes) => {
-                Some(News::Message(self.table[key].peer(), self.receive(key, &bytes)?))
+                Some(DownlinkEvent::Message(self.table[key].peer(), self.receive(key, &bytes)?))
             }
             Notice::Closed(key, cause) => {
                 self.end(self.table[key].peer(), DisconnectReason::Transport(cause));
@@ -57,7 +57,7 @@ impl Downlinks {
                 while let Some((key, _)) = self.table.pop_expired(self.now) {
                     self.close(self.table[key].peer(), Reason::TimedOut);
                 }
-                Some(News::Timeout)
+                Some(DownlinkEvent::Timeout)
             }
             _ => None,
         }

@@ -14,9 +14,9 @@ use core::time::Duration;
 use bytes::Bytes;
 use prost::Message;
 
-pub(crate) use self::downlinks::{Downlinks, News};
+pub(crate) use self::downlinks::{DownlinkEvent, Downlinks};
 pub(crate) use self::schema::envelope::Body;
-pub(crate) use self::uplink::{Heard, Uplink};
+pub(crate) use self::uplink::{Uplink, UplinkEvent};
 use crate::{MAX_MESSAGE_LEN, Reason};
 
 pub(crate) const VERSION: u32 = 1;

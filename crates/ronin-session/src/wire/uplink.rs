@@ -22,7 +22,7 @@ pub(crate) struct Uplink {
     pings: Option<(Instant, Duration)>,
 }
 
-pub(crate) enum Heard {
+pub(crate) enum UplinkEvent {
     Opened,
     Message(Body),
     RoundTrip(Duration),
@@ -44,7 +44,7 @@ impl Uplink {
         self.pings.is_some()
     }
 
-    pub(crate) fn handle(&mut self, now: Instant, input: Input<'_>) -> Option<Heard> {
+    pub(crate) fn handle(&mut self, now: Instant, input: Input<'_>) -> Option<UplinkEvent> {
         self.now = self.now.max(now);
         self.outbox.observe(&input);
         match input {
@@ -52,7 +52,7 @@ impl Uplink {
                 self.outbox.open(peer);
                 if self.peer.is_none() && !self.is_over() {
                     self.peer = Some(peer);
-                    return Some(Heard::Opened);
+                    return Some(UplinkEvent::Opened);
                 }
                 self.outbox.close(peer);
                 None
@@ -60,7 +60,7 @@ impl Uplink {
             _ if self.is_over() => None,
             Input::Data(peer, bytes) if self.peer == Some(peer) => self.receive(&bytes),
             Input::Closed(peer, cause) if self.peer.is_none_or(|ours| ours == peer) => {
-                self.end(DisconnectReason::Transport(cause)).map(Heard::Ended)
+                self.end(DisconnectReason::Transport(cause)).map(UplinkEvent::Ended)
             }
             Input::Timeout => self.fire_timers(),
             _ => None,
@@ -105,26 +105,26 @@ impl Uplink {
         Instant::earliest([output, self.deadline, self.pings.map(|(next, _)| next)])
     }
 
-    fn receive(&mut self, bytes: &[u8]) -> Option<Heard> {
+    fn receive(&mut self, bytes: &[u8]) -> Option<UplinkEvent> {
         if self.is_established() {
             self.deadline = Some(self.now + self.idle_timeout);
         }
         match decode(bytes).transpose()? {
-            Err(reason) => self.close(reason).map(Heard::Ended),
-            Ok(Body::Disconnect(it)) => {
-                self.end(DisconnectReason::Remote(Reason::from_number(it.reason))).map(Heard::Ended)
-            }
+            Err(reason) => self.close(reason).map(UplinkEvent::Ended),
+            Ok(Body::Disconnect(it)) => self
+                .end(DisconnectReason::Remote(Reason::from_number(it.reason)))
+                .map(UplinkEvent::Ended),
             Ok(Body::Pong(pong)) => {
                 let sent = Instant::from_micros(pong.echo);
-                (sent <= self.now).then(|| Heard::RoundTrip(self.now - sent))
+                (sent <= self.now).then(|| UplinkEvent::RoundTrip(self.now - sent))
             }
-            Ok(body) => Some(Heard::Message(body)),
+            Ok(body) => Some(UplinkEvent::Message(body)),
         }
     }
 
-    fn fire_timers(&mut self) -> Option<Heard> {
+    fn fire_timers(&mut self) -> Option<UplinkEvent> {
         if self.deadline? <= self.now {
-            return self.close(Reason::TimedOut).map(Heard::Ended);
+            return self.close(Reason::TimedOut).map(UplinkEvent::Ended);
         }
         let (_, interval) = self.pings.filter(|&(next, _)| next <= self.now)?;
         self.pings = Some((self.now + interval, interval));

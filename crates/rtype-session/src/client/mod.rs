@@ -17,7 +17,7 @@ pub use self::event::{
 use self::view::View;
 use crate::Entity;
 use crate::seen::Seen;
-use crate::wire::{self, Numbers};
+use crate::wire::{self, SeqCounter};
 
 /// Beyond this, the application's sends are refused and the machine's own count as lost.
 const MAX_QUEUED_DATAGRAMS: usize = 1024;
@@ -37,7 +37,7 @@ pub struct Client {
     /// It only listens: see [`Client::observer`].
     observing: bool,
     blocked: bool,
-    numbers: Numbers,
+    numbers: SeqCounter,
     seen: Seen,
     last_heard: Instant,
     login: Option<Login>,
@@ -63,7 +63,7 @@ impl Client {
             phase: Phase::Disconnected,
             observing: false,
             blocked: false,
-            numbers: Numbers::starting_at(1),
+            numbers: SeqCounter::starting_at(1),
             seen: Seen::default(),
             last_heard: Instant::ZERO,
             login: None,

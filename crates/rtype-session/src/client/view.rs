@@ -12,7 +12,7 @@ use crate::wire::{LATE_COPY_WINDOW, UNNUMBERED};
 use crate::{Entity, PeerError};
 
 /// How many of the latest deaths are remembered.
-const MAX_GRAVES: usize = 4096;
+const MAX_TOMBSTONES: usize = 4096;
 /// A number further behind than this is from another count, and not a late one.
 const MAX_LATENESS: i32 = 1 << 20;
 /// The original server delivers the last game's final death half a second into the next.
@@ -23,8 +23,8 @@ const WAVE_START: u8 = 1;
 #[derive(Clone, Debug, Default)]
 pub(super) struct View {
     live: BTreeMap<u32, (Entity, Stamp)>,
-    graves: BTreeMap<u32, Stamp>,
-    graves_by_age: VecDeque<u32>,
+    tombstones: BTreeMap<u32, Stamp>,
+    tombstones_by_age: VecDeque<u32>,
     explosions: Timers<u32>,
     score: Option<(u32, Stamp)>,
     /// The latest sign that a new game may have begun: the login, or a first wave.
@@ -111,7 +111,7 @@ impl View {
         emit: &mut impl FnMut(ClientEvent),
     ) -> Result<(), PeerError> {
         let id = entity.id;
-        if let Some(&death) = self.graves.get(&id)
+        if let Some(&death) = self.tombstones.get(&id)
             && (stamp.precedes(death))
                 .unwrap_or(stamp.closely_follows(death) && !self.may_be_left_over(death, entity))
         {
@@ -159,18 +159,22 @@ impl View {
 
     fn kill(&mut self, stamp: Stamp, id: u32, emit: &mut impl FnMut(ClientEvent)) {
         let born = self.live.get(&id).map(|(_, born)| born);
-        if born.into_iter().chain(self.graves.get(&id)).any(|&s| stamp.precedes(s) == Some(true)) {
+        if born
+            .into_iter()
+            .chain(self.tombstones.get(&id))
+            .any(|&s| stamp.precedes(s) == Some(true))
+        {
             return;
         }
         self.remove(id, emit);
-        // An unknown id gets a grave too: its ENTITY_NEW may be on the way.
-        if self.graves.insert(id, stamp).is_none() {
-            if self.graves_by_age.len() == MAX_GRAVES
-                && let Some(oldest) = self.graves_by_age.pop_front()
+        // An unknown id gets a tombstone too: its ENTITY_NEW may be on the way.
+        if self.tombstones.insert(id, stamp).is_none() {
+            if self.tombstones_by_age.len() == MAX_TOMBSTONES
+                && let Some(oldest) = self.tombstones_by_age.pop_front()
             {
-                self.graves.remove(&oldest);
+                self.tombstones.remove(&oldest);
             }
-            self.graves_by_age.push_back(id);
+            self.tombstones_by_age.push_back(id);
         }
     }
 

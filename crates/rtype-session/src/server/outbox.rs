@@ -11,7 +11,7 @@ use rtype_packets::{Message, Packet};
 use tickwire_core::{Instant, RttEstimator, Timers};
 
 use super::{ServerConfig, ServerDisconnectReason};
-use crate::wire::{LATE_COPY_WINDOW, Numbers, UNNUMBERED};
+use crate::wire::{LATE_COPY_WINDOW, SeqCounter, UNNUMBERED};
 
 /// The most unacknowledged messages, and so the largest burst of resends. It fits in a socket's
 /// default receive buffer.
@@ -35,7 +35,7 @@ pub(super) enum Subject {
 #[derive(Clone, Debug)]
 pub(super) struct Outbox {
     /// `None` if nothing is numbered, and each message is sent once.
-    numbers: Option<Numbers>,
+    numbers: Option<SeqCounter>,
     reorder_window: Duration,
     rtt: RttEstimator,
     /// The subjects that are queued, in flight or settling.
@@ -66,7 +66,7 @@ struct Flight {
 }
 
 impl Outbox {
-    pub(super) fn new(config: &ServerConfig, numbers: Numbers) -> Self {
+    pub(super) fn new(config: &ServerConfig, numbers: SeqCounter) -> Self {
         Self {
             numbers: config.reliable.then_some(numbers),
             reorder_window: config.reorder_window,
@@ -133,7 +133,7 @@ impl Outbox {
 
     /// Uses the turn that `subject` was just given.
     pub(super) fn send(&mut self, now: Instant, subject: Subject, message: Message) -> Packet {
-        let Some(seq) = self.numbers.as_mut().map(Numbers::take) else {
+        let Some(seq) = self.numbers.as_mut().map(SeqCounter::take) else {
             // With no numbers, a client takes a quick respawn for a late copy of the old spawn.
             let is_death = matches!(message, Message::EntityDead { .. });
             let wait = if is_death { 2 * LATE_COPY_WINDOW } else { self.reorder_window };
@@ -233,7 +233,7 @@ mod tests {
     #[test]
     fn numbers_wrap_past_zero_and_are_acked_in_any_order() {
         let config = ServerConfig::new(Dialect::Released, [0; 32]);
-        let mut outbox = Outbox::new(&config, Numbers::starting_at(u32::MAX - 1));
+        let mut outbox = Outbox::new(&config, SeqCounter::starting_at(u32::MAX - 1));
         let now = Instant::ZERO;
         let sent = [1, 2, 3, 4].map(|entity_id| {
             outbox.send(now, Subject::Entity(entity_id), Message::EntityDead { entity_id }).seq

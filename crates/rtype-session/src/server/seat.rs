@@ -9,7 +9,7 @@ use super::feed::{Change, Feed, Game};
 use super::inbox::Inbox;
 use super::outbox::{FIRST_RESEND, Outbox};
 use super::{ServerConfig, ServerDisconnectReason};
-use crate::wire::{Numbers, UNNUMBERED};
+use crate::wire::{SeqCounter, UNNUMBERED};
 
 /// The bytes sent to an unproven address for each byte from it, as in QUIC.
 const AMPLIFICATION: usize = 3;
@@ -49,7 +49,7 @@ impl Seat {
         now: Instant,
         player_id: u32,
         login_seq: u32,
-        mut numbers: Numbers,
+        mut numbers: SeqCounter,
     ) -> Self {
         let (map_width, map_height) = config.map_size;
         let seq = if config.reliable { numbers.take() } else { UNNUMBERED };

@@ -11,7 +11,7 @@ use super::feed::Change;
 use super::seat::Seat;
 use super::{Server, ServerDisconnectReason, ServerEvent};
 use crate::PeerError;
-use crate::wire::{Numbers, sound_header};
+use crate::wire::{SeqCounter, sound_header};
 
 /// Beyond this, logins, steps and errors count as lost. A session's end is always reported.
 const MAX_QUEUED_EVENTS: usize = 65_536;
@@ -96,7 +96,7 @@ impl Server {
             return self.events.push_back(ServerEvent::Rejected { peer, reason });
         }
         let player_id = self.unused_player_id();
-        let numbers = Numbers::starting_at(self.rng.next_u32());
+        let numbers = SeqCounter::starting_at(self.rng.next_u32());
         let seat = Seat::new(&self.config, self.now, player_id, seq, numbers);
         self.roster.insert(&self.config, peer, seat);
         self.players.insert(player_id, peer);

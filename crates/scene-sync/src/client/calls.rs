@@ -12,7 +12,7 @@ use super::replica::Replica;
 use super::{Client, ClientEvent};
 use crate::access::{Payload, Typed};
 use crate::data::Answer;
-use crate::requests::Question;
+use crate::requests::RequestKind;
 use crate::schema::RpcDef;
 use crate::time::Moment;
 use crate::value::Blob;
@@ -85,14 +85,14 @@ impl Client {
             return Err(SceneError::NotAuthority);
         }
         let Some(shared) = self.translation.our_kind(kind.number) else {
-            return self.refuse_at_once(Question::Spawn);
+            return self.refuse_at_once(RequestKind::Spawn);
         };
         // Only a quantized value that overflows its float can fail to read back.
         let values = shared.values_for_them(&values).map_err(|_| SceneError::NotFinite)?;
         if values.len() > MAX_VALUE_LEN {
             return Err(SceneError::TooLarge);
         }
-        let id = self.requests.open(Question::Spawn, ClientId::SERVER, None)?;
+        let id = self.requests.open(RequestKind::Spawn, ClientId::SERVER, None)?;
         let (request, kind) = (id.0, shared.theirs.number);
         self.push_reliable(&Packet::Spawn { request, kind, parent, values: &values });
         Ok(id)
@@ -153,10 +153,10 @@ impl Client {
         timeout: Duration,
     ) -> Result<RequestId, SceneError> {
         let Prepared { rpc, number, arguments } = self.prepare(entity, None, true, call)?;
-        let question = Question::Rpc(rpc);
-        let Some(rpc) = number else { return self.refuse_at_once(question) };
+        let request_kind = RequestKind::Rpc(rpc);
+        let Some(rpc) = number else { return self.refuse_at_once(request_kind) };
         self.now = self.now.max(now);
-        let id = self.requests.open(question, ClientId::SERVER, Some(self.now + timeout))?;
+        let id = self.requests.open(request_kind, ClientId::SERVER, Some(self.now + timeout))?;
         self.settle(entity..=entity);
         self.push_reliable(&Packet::Request { request: id.0, entity, rpc, arguments: &arguments });
         Ok(id)
@@ -202,8 +202,8 @@ impl Client {
         Ok(Prepared { rpc, number: replica.shared.rpcs.theirs(number), arguments })
     }
 
-    fn refuse_at_once(&mut self, question: Question) -> Result<RequestId, SceneError> {
-        let id = self.requests.open(question, ClientId::SERVER, None)?;
+    fn refuse_at_once(&mut self, request_kind: RequestKind) -> Result<RequestId, SceneError> {
+        let id = self.requests.open(request_kind, ClientId::SERVER, None)?;
         let refusal = Err(RequestError::Refused);
         if let Ok(Some(reply)) = self.requests.answer(ClientId::SERVER, id.0, refusal) {
             self.emit(ClientEvent::Reply(reply), 1);

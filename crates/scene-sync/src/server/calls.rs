@@ -12,7 +12,7 @@ use super::{Server, ServerEvent};
 use crate::access::{Payload, Typed};
 use crate::data::Answer;
 use crate::info::Target;
-use crate::requests::Question;
+use crate::requests::RequestKind;
 use crate::wire::Packet;
 use crate::{Call, ClientId, EntityId, Request, RequestId, Rpc, SceneError, Value};
 
@@ -99,8 +99,8 @@ impl Server {
         let to = if call.rpc.to == Target::Owner { owner } else { ClientId::SERVER };
         let seat = self.viewer(entity, to)?;
         self.now = self.now.max(now);
-        let question = Question::Rpc(call.rpc.clone());
-        let id = self.requests.open(question, to, Some(self.now + timeout))?;
+        let request_kind = RequestKind::Rpc(call.rpc.clone());
+        let id = self.requests.open(request_kind, to, Some(self.now + timeout))?;
         self.publish();
         match seat {
             None => self.inbox.push_event(ServerEvent::Call(Call { request: Some(id), ..call })),

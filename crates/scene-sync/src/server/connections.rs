@@ -24,7 +24,7 @@ const SPARE_HANDSHAKES: usize = 256;
 
 /// What the table keeps for a connection.
 #[derive(Debug, Default)]
-pub(super) struct Line {
+pub(super) struct ConnectionState {
     /// From its hello until its session ends.
     pub(super) seat: Option<SeatId>,
     pub(super) greeting: Greeting,
@@ -32,7 +32,7 @@ pub(super) struct Line {
     pub(super) outbox: Outbox,
 }
 
-pub(super) fn table(config: &ServerConfig) -> Table<Line> {
+pub(super) fn table(config: &ServerConfig) -> Table<ConnectionState> {
     let per_address = config.max_clients + SPARE_HANDSHAKES;
     let limits = Config::new(config.handshake_timeout, config.idle_timeout)
         .linger(LINGER)
@@ -44,7 +44,8 @@ pub(super) fn table(config: &ServerConfig) -> Table<Line> {
 
 impl Server {
     pub(super) fn open(&mut self, peer: Peer, link: Link) {
-        let (key, refusal) = self.seats.table.open(self.now, peer, link, Line::default());
+        let (key, refusal) =
+            self.seats.table.open(self.now, peer, link, ConnectionState::default());
         // Where clients resume, one that comes to a full server may have a seat in it.
         if refusal == Some(Refusal::ShutDown) {
             self.end(key, DisconnectReason::ShutDown, true);

@@ -23,7 +23,7 @@ use crate::socket::udp::{self, MAX_WAITING};
 /// tokio rounds this up, so reads come two or three milliseconds apart.
 const READ_INTERVAL: Duration = Duration::from_millis(2);
 /// The traffic is judged once in this time.
-const REVIEW_PERIOD: Duration = Duration::from_millis(100);
+const LOAD_PERIOD: Duration = Duration::from_millis(100);
 /// A socket that woke its thread this often in a period goes on the timer: 1,500 times a second.
 const BUSY_WAKES: u32 = 150;
 /// One that had fewer packets than this in a period comes off it.
@@ -67,7 +67,7 @@ impl Socket {
 
     /// Sends what waits, and reads one batch. `cx` is woken when there is more to do.
     pub(super) fn take_turn(&mut self, cx: &mut Context<'_>, has_crowd: bool) {
-        if let Err(error) = self.review(has_crowd) {
+        if let Err(error) = self.choose_wake_source(has_crowd) {
             tracing::debug!(%error, "a socket stays as it is");
         }
         let Self { handle, batches, waiting, period } = self;
@@ -123,8 +123,8 @@ impl Socket {
 
     /// Moves the socket on or off the timer. tokio watches a socket for as long as it owns it, so
     /// each move is to a copy.
-    fn review(&mut self, has_crowd: bool) -> io::Result<()> {
-        if self.period.start.elapsed() < REVIEW_PERIOD {
+    fn choose_wake_source(&mut self, has_crowd: bool) -> io::Result<()> {
+        if self.period.start.elapsed() < LOAD_PERIOD {
             return Ok(());
         }
         let period = std::mem::replace(&mut self.period, Period::new());

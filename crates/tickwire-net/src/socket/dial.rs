@@ -8,7 +8,7 @@ use futures_util::stream::FuturesUnordered;
 use tickwire_core::CloseCause;
 use tokio::time::timeout;
 
-use super::{News, Socket, Turn, tcp};
+use super::{Socket, SocketEvent, Turn, tcp};
 
 /// How long a handshake may take, for each address of a host.
 const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -46,9 +46,11 @@ impl Dial {
 }
 
 impl Socket for Dial {
-    fn poll<'a>(&mut self, cx: &mut Context<'_>, _: Turn<'a>) -> Poll<News<'a>> {
-        let Some(attempt) = &mut self.0 else { return Poll::Ready(News::Gone) };
-        Poll::Ready(ready!(attempt.as_mut().poll(cx)).map_or_else(News::Closed, News::Became))
+    fn poll<'a>(&mut self, cx: &mut Context<'_>, _: Turn<'a>) -> Poll<SocketEvent<'a>> {
+        let Some(attempt) = &mut self.0 else { return Poll::Ready(SocketEvent::Gone) };
+        Poll::Ready(
+            ready!(attempt.as_mut().poll(cx)).map_or_else(SocketEvent::Closed, SocketEvent::Became),
+        )
     }
 
     fn close(&mut self) {

@@ -20,7 +20,7 @@ pub(crate) const HIGH_WATER: usize = 64 * 1024;
 
 pub(crate) trait Socket: Send {
     /// Does one bounded piece of work. After `Ready` it is polled again, in its turn.
-    fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>>;
+    fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<SocketEvent<'a>>;
 
     /// Takes bytes to send, and says whether they have left the peer blocked.
     fn send(&mut self, _to: Peer, _: Delivery, _bytes: &[u8]) -> bool {
@@ -30,7 +30,7 @@ pub(crate) trait Socket: Send {
     /// Writes what it can without waiting.
     fn flush(&mut self) {}
 
-    /// Starts an orderly close, which ends in [`News::Gone`] within [`LINGER`].
+    /// Starts an orderly close, which ends in [`SocketEvent::Gone`] within [`LINGER`].
     fn close(&mut self);
 
     /// Prepares to be dropped without delivering what is unsent.
@@ -44,7 +44,7 @@ pub(crate) struct Turn<'a> {
     pub(crate) stall_timeout: Duration,
 }
 
-pub(crate) enum News<'a> {
+pub(crate) enum SocketEvent<'a> {
     /// Work was done that concerns no one else.
     Nothing,
     Accepted(Box<dyn Socket>),

@@ -10,7 +10,7 @@ use tickwire_core::{CloseCause, Delivery, Link, Peer};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
-use super::{Countdown, HIGH_WATER, LINGER, News, Socket, Turn, serve_both_families};
+use super::{Countdown, HIGH_WATER, LINGER, Socket, SocketEvent, Turn, serve_both_families};
 
 /// Room for a crowd that connects at once. The system may grant less.
 const BACKLOG: u32 = 4096;
@@ -44,8 +44,8 @@ impl Acceptor {
         &mut self,
         cx: &mut Context<'_>,
         meet: impl FnOnce(TcpStream, SocketAddr) -> Option<Box<dyn Socket>>,
-    ) -> Poll<News<'static>> {
-        let Some(listener) = &self.listener else { return Poll::Ready(News::Gone) };
+    ) -> Poll<SocketEvent<'static>> {
+        let Some(listener) = &self.listener else { return Poll::Ready(SocketEvent::Gone) };
         if self.pause.as_mut().is_some_and(|pause| !pause.has_expired(cx, ACCEPT_PAUSE)) {
             return Poll::Pending;
         }
@@ -56,7 +56,7 @@ impl Acceptor {
         self.is_failing = accepted.is_err();
         self.pause = self.is_failing.then(Countdown::default);
         let socket = accepted.ok().and_then(|(stream, remote)| meet(stream, remote));
-        Poll::Ready(socket.map_or(News::Nothing, News::Accepted))
+        Poll::Ready(socket.map_or(SocketEvent::Nothing, SocketEvent::Accepted))
     }
 
     pub(crate) fn close(&mut self) {
@@ -74,7 +74,7 @@ impl Listener {
 }
 
 impl Socket for Listener {
-    fn poll<'a>(&mut self, cx: &mut Context<'_>, _: Turn<'a>) -> Poll<News<'a>> {
+    fn poll<'a>(&mut self, cx: &mut Context<'_>, _: Turn<'a>) -> Poll<SocketEvent<'a>> {
         self.0.poll(cx, |stream, remote| Some(Box::new(Connection::new(stream, remote).ok()?)))
     }
 
@@ -132,19 +132,19 @@ impl Connection {
         })
     }
 
-    fn poll_open<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>> {
+    fn poll_open<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<SocketEvent<'a>> {
         if self.unsent.is_empty() && self.is_blocked {
             self.is_blocked = false;
-            return Poll::Ready(News::Writable);
+            return Poll::Ready(SocketEvent::Writable);
         }
         if !self.unsent.is_empty() && self.stall.has_expired(cx, turn.stall_timeout) {
             self.abort();
-            return Poll::Ready(News::Closed(CloseCause::TimedOut));
+            return Poll::Ready(SocketEvent::Closed(CloseCause::TimedOut));
         }
         Poll::Ready(match ready!(poll_read(&mut self.stream, cx, turn.buf)) {
-            Ok([]) => News::Closed(self.write_failure.unwrap_or(CloseCause::Finished)),
-            Ok(bytes) => News::Data(bytes),
-            Err(error) => News::Closed(error.kind().into()),
+            Ok([]) => SocketEvent::Closed(self.write_failure.unwrap_or(CloseCause::Finished)),
+            Ok(bytes) => SocketEvent::Data(bytes),
+            Err(error) => SocketEvent::Closed(error.kind().into()),
         })
     }
 
@@ -165,7 +165,7 @@ impl Connection {
 }
 
 impl Socket for Connection {
-    fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>> {
+    fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<SocketEvent<'a>> {
         while !self.unsent.is_empty()
             && let Poll::Ready(result) = Pin::new(&mut self.stream).poll_write(cx, &self.unsent)
         {
@@ -174,7 +174,7 @@ impl Socket for Connection {
         match &mut self.phase {
             &mut Phase::New { local, remote } => {
                 self.phase = Phase::Open;
-                Poll::Ready(News::Opened { local, link: Link::new(remote) })
+                Poll::Ready(SocketEvent::Opened { local, link: Link::new(remote) })
             }
             Phase::Open => self.poll_open(cx, turn),
             // Closing with bytes unread sends a reset, which can destroy the goodbye on its way.
@@ -185,14 +185,14 @@ impl Socket for Connection {
                     _ = SockRef::from(&self.stream).shutdown(Shutdown::Write);
                 }
                 if (*has_shut_down && *peer_has_finished) || linger.has_expired(cx, LINGER) {
-                    return Poll::Ready(News::Gone);
+                    return Poll::Ready(SocketEvent::Gone);
                 }
                 if *peer_has_finished {
                     return Poll::Pending;
                 }
                 let read = ready!(poll_read(&mut self.stream, cx, turn.buf));
                 *peer_has_finished = !matches!(read, Ok([_, ..]));
-                Poll::Ready(News::Nothing)
+                Poll::Ready(SocketEvent::Nothing)
             }
         }
     }

@@ -9,7 +9,7 @@ use tickwire_core::{Delivery, Peer};
 use tokio::io::ReadBuf;
 use tokio::net::UdpSocket;
 
-use super::{Countdown, LINGER, News, Socket, Turn, any_port, serve_both_families};
+use super::{Countdown, LINGER, Socket, SocketEvent, Turn, any_port, serve_both_families};
 
 /// Datagrams that wait for room in the system's buffer. More are dropped, as a router would.
 pub(crate) const MAX_WAITING: usize = 4096;
@@ -47,7 +47,7 @@ impl Udp {
 }
 
 impl Socket for Udp {
-    fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>> {
+    fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<SocketEvent<'a>> {
         while let Some((to, bytes)) = self.waiting.front()
             && self.socket.poll_send_to(cx, bytes, *to).is_ready()
         {
@@ -55,17 +55,17 @@ impl Socket for Udp {
         }
         if let Some(linger) = &mut self.linger {
             let is_over = self.waiting.is_empty() || linger.has_expired(cx, LINGER);
-            return if is_over { Poll::Ready(News::Gone) } else { Poll::Pending };
+            return if is_over { Poll::Ready(SocketEvent::Gone) } else { Poll::Pending };
         }
         let mut buf = ReadBuf::new(turn.buf);
         let received = ready!(self.socket.poll_recv_from(cx, &mut buf));
         let size = buf.filled().len();
         Poll::Ready(match received {
-            Ok(from) => News::Datagram(from, &turn.buf[..size]),
+            Ok(from) => SocketEvent::Datagram(from, &turn.buf[..size]),
             // Some systems report an ICMP error about one peer here. It is no reason to stop.
             Err(error) => {
                 tracing::debug!(%error, "a receive failed");
-                News::Nothing
+                SocketEvent::Nothing
             }
         })
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::{Site, visit};
 use crate::socket::tcp::Acceptor;
-use crate::socket::{Countdown, News, Socket, Turn};
+use crate::socket::{Countdown, Socket, SocketEvent, Turn};
 
 /// Connections that are not yet WebSockets. More are closed at once, so that they cannot use up the
 /// game's file table, nor one source everyone's places.
@@ -42,11 +42,11 @@ impl Listener {
 }
 
 impl Socket for Listener {
-    fn poll<'a>(&mut self, cx: &mut Context<'_>, _: Turn<'a>) -> Poll<News<'a>> {
+    fn poll<'a>(&mut self, cx: &mut Context<'_>, _: Turn<'a>) -> Poll<SocketEvent<'a>> {
         if self.renewal.has_expired(cx, RENEWAL_INTERVAL) {
             self.renewal.stop();
             self.site.renew_fingerprints();
-            return Poll::Ready(News::Nothing);
+            return Poll::Ready(SocketEvent::Nothing);
         }
         self.acceptor.poll(cx, |stream, remote| {
             let place = Place::take(&self.visits, remote.ip())?;

@@ -22,7 +22,7 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use crate::socket::{Countdown, HIGH_WATER, LINGER, News, Socket, Turn};
+use crate::socket::{Countdown, HIGH_WATER, LINGER, Socket, SocketEvent, Turn};
 
 /// How much the system may hold unsent, and how much it is given at a time.
 pub(super) const UNSENT_LOW_WATER: usize = 16 * 1024;
@@ -105,24 +105,28 @@ impl WebSocket {
         self.unsent.push_back(message);
     }
 
-    fn poll_open<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>> {
+    fn poll_open<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<SocketEvent<'a>> {
         if !self.is_backed_up && mem::take(&mut self.is_blocked) {
-            return Poll::Ready(News::Writable);
+            return Poll::Ready(SocketEvent::Writable);
         }
         if self.is_backed_up && self.stall.has_expired(cx, turn.stall_timeout) {
-            return Poll::Ready(News::Closed(CloseCause::TimedOut));
+            return Poll::Ready(SocketEvent::Closed(CloseCause::TimedOut));
         }
         // Or a peer that pings and never reads would pile up pongs.
         if self.is_backed_up && self.owes_pong {
             return Poll::Pending;
         }
         let (cause, close_code) = match ready!(self.stream.poll_next_unpin(cx)) {
-            Some(Ok(Message::Binary(message))) => return Poll::Ready(News::Message(message)),
+            Some(Ok(Message::Binary(message))) => {
+                return Poll::Ready(SocketEvent::Message(message));
+            }
             Some(Ok(Message::Ping(_))) => {
                 self.owes_pong = true;
-                return Poll::Ready(News::Nothing);
+                return Poll::Ready(SocketEvent::Nothing);
             }
-            Some(Ok(Message::Pong(_) | Message::Frame(_))) => return Poll::Ready(News::Nothing),
+            Some(Ok(Message::Pong(_) | Message::Frame(_))) => {
+                return Poll::Ready(SocketEvent::Nothing);
+            }
             Some(Ok(Message::Close(_))) | None => (CloseCause::Finished, CloseCode::Normal),
             Some(Ok(Message::Text(_))) => (CloseCause::WrongProtocol, CloseCode::Unsupported),
             Some(Err(Error::Capacity(_))) => (CloseCause::TooLarge, CloseCode::Size),
@@ -133,12 +137,12 @@ impl WebSocket {
             Some(Err(_)) => (CloseCause::Other, CloseCode::Protocol),
         };
         self.close_code = close_code;
-        Poll::Ready(News::Closed(cause))
+        Poll::Ready(SocketEvent::Closed(cause))
     }
 
     /// Closing with bytes unread sends a reset, which can destroy the goodbye on its way. So this
     /// half-closes, and reads on until the peer has closed too.
-    fn poll_closed<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>> {
+    fn poll_closed<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<SocketEvent<'a>> {
         if self.is_backed_up {
             return Poll::Pending;
         }
@@ -146,22 +150,22 @@ impl WebSocket {
         _ = ready!(stream.as_mut().poll_shutdown(cx));
         let mut read = ReadBuf::new(turn.buf);
         let is_over = ready!(stream.poll_read(cx, &mut read)).is_err() || read.filled().is_empty();
-        Poll::Ready(if is_over { News::Gone } else { News::Nothing })
+        Poll::Ready(if is_over { SocketEvent::Gone } else { SocketEvent::Nothing })
     }
 }
 
 impl Socket for WebSocket {
-    fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<News<'a>> {
+    fn poll<'a>(&mut self, cx: &mut Context<'_>, turn: Turn<'a>) -> Poll<SocketEvent<'a>> {
         self.write(cx);
         match &mut self.phase {
             &mut Phase::New { local, remote } => {
                 self.phase = Phase::Open;
                 let link = Link::new(remote).with_max_unreliable(MAX_UNRELIABLE);
-                Poll::Ready(News::Opened { local, link })
+                Poll::Ready(SocketEvent::Opened { local, link })
             }
             Phase::Open => self.poll_open(cx, turn),
             Phase::Closing { linger } => match linger.has_expired(cx, LINGER) {
-                true => Poll::Ready(News::Gone),
+                true => Poll::Ready(SocketEvent::Gone),
                 false => self.poll_closed(cx, turn),
             },
         }

@@ -139,7 +139,7 @@ impl Capacity {
     }
 
     /// Ends the round if it is complete, and sets the rate by it.
-    pub(super) fn review(&mut self, now: Instant) {
+    pub(super) fn end_round_if_complete(&mut self, now: Instant) {
         let time = now - self.round.start;
         let has_enough =
             self.round.sample.packets_acknowledged >= PACKETS_IN_A_ROUND || time >= LONG_ROUND;

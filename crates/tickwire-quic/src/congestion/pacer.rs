@@ -96,7 +96,7 @@ impl Pacer {
     pub(super) fn on_end_of_acknowledgements(&mut self, now: Instant, in_flight: u64) {
         self.in_flight = in_flight;
         self.unacknowledged_since = None;
-        self.capacity.review(now);
+        self.capacity.end_round_if_complete(now);
     }
 
     pub(super) fn on_lost(&mut self, sent: Instant, bytes: u64) {

@@ -12,7 +12,7 @@ use crate::access::Key;
 use crate::info::Mode;
 use crate::schema::{KindEntry, quoted, shape_bits};
 use crate::server::config::MAX_CLIENTS;
-use crate::server::connections::Line;
+use crate::server::connections::ConnectionState;
 use crate::server::entity::Entity;
 use crate::server::resume::Suspension;
 use crate::server::seats::Stage;
@@ -88,8 +88,12 @@ impl Server {
 
         // A seat is made for a connection. This one's has gone, and its address was not kept.
         let nowhere = SocketAddr::from((Ipv4Addr::UNSPECIFIED, 0));
-        let (key, _) =
-            self.seats.table.open(self.now, nowhere.into(), Link::new(nowhere), Line::default());
+        let (key, _) = self.seats.table.open(
+            self.now,
+            nowhere.into(),
+            Link::new(nowhere),
+            ConnectionState::default(),
+        );
         self.seats.numbers.continue_from(u32::from(client.number()).wrapping_sub(1));
         let id = self.seats.add(key, VERSION_2);
         self.seats.table.remove(key);

@@ -15,7 +15,7 @@ use tickwire_core::Delivery;
 use tickwire_core::connections::{Key, Table};
 
 pub(super) use self::seat::{Seat, Stage, View};
-use super::connections::Line;
+use super::connections::ConnectionState;
 use super::views::Reveal;
 use crate::id::Numbers;
 use crate::packed::Queued;
@@ -28,7 +28,7 @@ pub(super) type SeatId = u16;
 
 #[derive(Debug)]
 pub(super) struct Seats {
-    pub(super) table: Table<Line>,
+    pub(super) table: Table<ConnectionState>,
     seats: Vec<Seat>,
     vacant: Vec<SeatId>,
     pub(super) numbers: Numbers,
@@ -50,7 +50,11 @@ pub(super) struct Seats {
 }
 
 impl Seats {
-    pub(super) fn new(table: Table<Line>, backlog_limit: usize, batch_from: usize) -> Self {
+    pub(super) fn new(
+        table: Table<ConnectionState>,
+        backlog_limit: usize,
+        batch_from: usize,
+    ) -> Self {
         Self {
             table,
             seats: Vec::new(),

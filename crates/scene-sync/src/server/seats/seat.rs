@@ -11,7 +11,7 @@ use tickwire_core::{Peer, RateLimiter};
 use crate::flow::datagram_len;
 use crate::outbox::Outbox;
 use crate::packed::{SlotId, Unpacker};
-use crate::server::connections::Line;
+use crate::server::connections::ConnectionState;
 use crate::server::feed::Feed;
 use crate::server::interest::Sight;
 use crate::server::order::{Staging, UnrelayedWrite};
@@ -94,7 +94,7 @@ impl Seat {
     pub(super) fn new(
         client: ClientId,
         key: Key,
-        connection: &Connection<Line>,
+        connection: &Connection<ConnectionState>,
         version: u8,
     ) -> Self {
         let (peer, link) = (connection.peer(), connection.link());

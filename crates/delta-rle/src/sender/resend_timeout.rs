@@ -11,7 +11,7 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(150);
 
 /// How long to wait for an answer before sending again.
 #[derive(Debug)]
-pub(super) struct Patience {
+pub(super) struct ResendTimeout {
     rtt: RttEstimator,
     /// The one tick being timed, and when it first went out.
     probe: Option<(u32, Instant)>,
@@ -21,7 +21,7 @@ pub(super) struct Patience {
     current: Duration,
 }
 
-impl Patience {
+impl ResendTimeout {
     pub(super) fn new() -> Self {
         Self {
             rtt: RttEstimator::default(),
