@@ -80,6 +80,7 @@ extern crate std;
 
 mod blocks;
 pub mod compact;
+mod comparison;
 mod config;
 mod error;
 mod history;

@@ -6,16 +6,9 @@
 
 use core::any::TypeId;
 
-use crate::schema::KindEntry;
+use crate::schema::{Key, KindEntry};
 use crate::value::{self, Blob, Data, Encoded, Format};
 use crate::{Kind, Property, SceneError, Value};
-
-/// What finds a kind, an RPC or a message.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Key<'a> {
-    Type(TypeId),
-    Name(&'a str),
-}
 
 /// Finds a property, and converts its values. `index` is what `find` gave.
 pub(crate) trait PropertyKey: Copy {

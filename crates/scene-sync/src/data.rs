@@ -10,12 +10,13 @@ use core::fmt;
 
 use tickwire_core::Instant;
 
-use crate::access::{Key, PropertyKey};
-use crate::requests::RequestKind;
-use crate::schema::{KindDef, KindEntry, MessageDef, PropertyDef, RpcDef, Schema};
-use crate::value::{self, Blob, Data, Encoded, Format, Reader};
+use crate::access::PropertyKey;
+use crate::info::Target;
+use crate::schema::{Key, KindDef, KindEntry, MessageDef, PropertyDef, RpcDef, Schema};
+use crate::value::{self, Blob, Data, Encoded, Format, Reader, Shape};
 use crate::{
-    ClientId, EntityId, Kind, Property, Request, RequestError, RequestId, Rpc, SceneError, Value,
+    ClientId, DecodeError, EntityId, Kind, Property, Request, RequestError, RequestId, Rpc,
+    SceneError, Value,
 };
 
 /// An entity to add to the scene. A [`Kind`] converts into one with the defaults.
@@ -201,6 +202,21 @@ pub struct Call {
 }
 
 impl Call {
+    /// Whether the server's game gets it. `to` is the client that it names, and `owner` its entity's.
+    pub(crate) fn is_for_server(&self, to: Option<ClientId>, owner: ClientId) -> bool {
+        self.sole_recipient(to, owner).is_none_or(|only| only == ClientId::SERVER)
+            && self.rpc.reaches(ClientId::SERVER, self.caller, owner)
+    }
+
+    /// The only peer that it goes to, unless it goes to all who see its entity.
+    pub(crate) fn sole_recipient(&self, to: Option<ClientId>, owner: ClientId) -> Option<ClientId> {
+        to.or(match self.rpc.to {
+            Target::Server => Some(ClientId::SERVER),
+            Target::Owner => Some(owner),
+            Target::Everyone | Target::Others | Target::One => None,
+        })
+    }
+
     /// The entity that it was called on.
     pub fn entity(&self) -> EntityId {
         self.entity
@@ -278,6 +294,23 @@ pub struct Reply {
     pub(crate) result: Result<Blob, RequestError>,
 }
 
+/// What a request asks for.
+#[derive(Clone, Debug)]
+pub(crate) enum RequestKind {
+    Spawn,
+    Rpc(Arc<RpcDef>),
+}
+
+impl RequestKind {
+    /// Gives `then` the format of the answer.
+    pub(crate) fn with_format<T>(&self, then: impl FnOnce(&Format) -> T) -> T {
+        match self {
+            Self::Spawn => then(&Shape::Entity.into()),
+            Self::Rpc(rpc) => then(rpc.reply.as_ref().expect("only an RPC with a reply is asked")),
+        }
+    }
+}
+
 impl Reply {
     /// Which request it answers.
     pub fn request(&self) -> RequestId {
@@ -316,6 +349,12 @@ pub struct Message {
 }
 
 impl Message {
+    /// Checks what a peer sent as the message with this number.
+    pub(crate) fn read(schema: &Schema, number: u32, value: &[u8]) -> Result<Self, DecodeError> {
+        let def = schema.message_at(number)?;
+        Ok(Self { def: def.clone(), value: Blob::from_slice(def.format.check(value)?) })
+    }
+
     /// The message, if it is an `M`.
     pub fn get<M: Value>(&self) -> Option<M> {
         typed(self.def.type_id, &self.value)

@@ -109,15 +109,6 @@ pub struct Property<K, T, I = NoInput> {
 #[derive(Clone, Copy, Debug)]
 pub enum NoInput {}
 
-/// Who writes a property.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Authority {
-    /// The server.
-    Server,
-    /// The entity's owner, which may be the server.
-    Owner,
-}
-
 impl<K, T, I> Property<K, T, I> {
     #[doc(hidden)]
     pub const fn new(

@@ -2,8 +2,16 @@
 
 use core::any::TypeId;
 
-use crate::Authority;
 use crate::value::{TypeInfo, Writer};
+
+/// Who writes a property.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Authority {
+    /// The server.
+    Server,
+    /// The entity's owner, which may be the server.
+    Owner,
+}
 
 /// How a property travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -100,9 +100,10 @@ mod value;
 
 pub use client::{Client, ClientConfig, ClientEvent, ClientState};
 pub use data::{Call, Change, Message, Reply, Snapshot, Spawn};
-pub use declare::{Authority, Kind, NoInput, Property, Request, Rpc};
+pub use declare::{Kind, NoInput, Property, Request, Rpc};
 pub use error::{DecodeError, DisconnectReason, RequestError, SceneError};
 pub use id::{ClientId, EntityId, RequestId};
+pub use info::Authority;
 pub use redial::{Redial, Redials};
 /// Its attributes are listed on [the trait](trait@Kind).
 pub use scene_sync_derive::Kind;

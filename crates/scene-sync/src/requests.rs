@@ -1,36 +1,18 @@
 //! Requests that wait for their replies.
 
 use alloc::collections::BTreeMap;
-use alloc::sync::Arc;
 use core::ops::RangeInclusive;
 
 use tickwire_core::{Instant, Timers};
 
-use crate::schema::RpcDef;
-use crate::value::{Blob, Format, Shape};
+use crate::data::RequestKind;
+use crate::value::Blob;
 use crate::{ClientId, DecodeError, Reply, RequestError, RequestId, SceneError};
 
 /// How many requests to one peer may be open.
 const MAX_OPEN: usize = 256;
 
 type Key = (ClientId, RequestId);
-
-/// What a request asks for.
-#[derive(Clone, Debug)]
-pub(crate) enum RequestKind {
-    Spawn,
-    Rpc(Arc<RpcDef>),
-}
-
-impl RequestKind {
-    /// Gives `then` the format of the answer.
-    pub(crate) fn with_format<T>(&self, then: impl FnOnce(&Format) -> T) -> T {
-        match self {
-            Self::Spawn => then(&Shape::Entity.into()),
-            Self::Rpc(rpc) => then(rpc.reply.as_ref().expect("only an RPC with a reply is asked")),
-        }
-    }
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct Requests {

@@ -1,19 +1,18 @@
 //! What a server and a client need to make connections.
 
-use std::fmt::Display;
 use std::sync::Arc;
 
 use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use rustls::KeyLogFile;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::client::{Resumption, WebPkiServerVerifier};
 use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::ServerName;
 use rustls::version::TLS13;
-use rustls::{CertificateError, KeyLogFile};
 
 use crate::browsers::Door;
 use crate::identity::Pin;
-use crate::{Fingerprint, Identity};
+use crate::{ConfigError, Fingerprint, Identity};
 
 const TLS: &str = "cannot set up TLS";
 /// What is kept of a client's further packets while its first waits for its turn.
@@ -160,42 +159,6 @@ impl ClientConfig {
         // A resumed session skips the check of the certificate, which may differ for each dial.
         tls.resumption = Resumption::disabled();
         Ok(Self { tls, server_name: server_name.into(), max_message_len: 17 << 20 })
-    }
-}
-
-/// Why a certificate, a key or a config cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(String);
-
-impl ConfigError {
-    pub(crate) fn new(what: &str) -> Self {
-        Self(what.into())
-    }
-
-    pub(crate) fn because<E: Display>(what: &str) -> impl FnOnce(E) -> Self {
-        move |cause| Self(format!("{what}: {cause}"))
-    }
-
-    /// Says why rustls refused a certificate with its key.
-    fn of_identity(error: rustls::Error) -> Self {
-        match &error {
-            rustls::Error::InconsistentKeys(_) => {
-                Self::because("the certificate and key do not make a pair")(error)
-            }
-            rustls::Error::InvalidCertificate(CertificateError::Other(other))
-                if other.0.downcast_ref() == Some(&webpki::Error::UnsupportedCertVersion) =>
-            {
-                Self::new(
-                    "the certificate is X.509 version 1 or 2, and TLS needs version 3: make it \
-                     again with an extension, such as a subjectAltName",
-                )
-            }
-            rustls::Error::InvalidCertificate(cause) => {
-                Self::because("the certificate cannot be read")(cause)
-            }
-            _ => Self::because("the key cannot be used")(error),
-        }
     }
 }
 

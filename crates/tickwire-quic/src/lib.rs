@@ -68,6 +68,7 @@ mod clock;
 mod config;
 mod congestion;
 mod connection;
+mod error;
 mod identity;
 mod layer;
 mod machine;
@@ -76,9 +77,10 @@ mod packets;
 
 #[cfg(feature = "webtransport")]
 pub use browsers::{Browsers, Origins};
-pub use config::{ClientConfig, ConfigError, ServerConfig};
+pub use config::{ClientConfig, ServerConfig};
+pub use error::ConfigError;
 pub use identity::{Fingerprint, Identity, ParseFingerprintError};
-pub use layer::{Layer, Route, SocketId, SocketRequest};
+pub use layer::{Layer, Route, SocketRequest};
 pub use machine::Quic;
 pub use node::QuicNode;
-pub use packets::Packet;
+pub use packets::{Packet, SocketId};

@@ -1,7 +1,10 @@
 use std::net::{IpAddr, SocketAddr};
 use std::ops::Range;
 
-use crate::SocketId;
+/// One of a [`Layer`](crate::Layer)'s UDP sockets. A number is used again after its
+/// socket is closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SocketId(pub u16);
 
 /// A UDP datagram that the host should send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

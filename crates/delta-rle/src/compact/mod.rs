@@ -38,7 +38,8 @@ mod masks;
 use alloc::vec::Vec;
 
 use self::masks::Form;
-use crate::blocks::{BLOCK, Block, Comparison, PAGE, chunk_at, padded, set_bits};
+use crate::blocks::{BLOCK, Block, PAGE, chunk_at, padded, set_bits};
+use crate::comparison::Comparison;
 use crate::lanes::{Lanes, with_best_lanes};
 use crate::reader::Reader;
 use crate::{DecodeError, DecodeErrorKind};

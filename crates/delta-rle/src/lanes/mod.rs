@@ -10,9 +10,7 @@ mod tests;
 #[cfg(feature = "simd")]
 pub(crate) mod vector;
 
-use crate::blocks::{Block, word_at};
-
-pub(crate) type Word = [u8; 8];
+use crate::blocks::{Block, Word, word_at};
 
 pub(crate) trait Lanes: Copy {
     /// Bit `i` is set where both have a block `i`, and it differs. Neither is longer than a page.

@@ -4,7 +4,8 @@ use alloc::vec::Vec;
 use core::mem;
 
 use super::HEADER;
-use crate::blocks::{BLOCK, Block, Comparison, PAGE, chunk_at, padded, set_bits, word_at};
+use crate::blocks::{BLOCK, Block, PAGE, chunk_at, padded, set_bits, word_at};
+use crate::comparison::Comparison;
 use crate::lanes::Lanes;
 
 const NO_TRIPLE: usize = usize::MAX;

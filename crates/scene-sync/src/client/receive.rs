@@ -19,7 +19,7 @@ use crate::value::Blob;
 use crate::wire::{Packet, Record, Update, take_prefix};
 use crate::{
     Authority, Call, ClientId, DecodeError, DisconnectReason, EntityId, MAX_ENTITIES,
-    MAX_VALUE_LEN, RequestError, RequestId,
+    MAX_VALUE_LEN, Message, RequestError, RequestId,
 };
 
 /// The weight of the events that the game may leave unpolled: room for a join to the fullest scene.
@@ -88,7 +88,7 @@ impl Client {
             Packet::CaughtUp => self.on_caught_up()?,
             Packet::Message { number, value } => {
                 if let Some(number) = self.translation.messages.ours(number)? {
-                    let message = self.schema.read_message(number, value)?;
+                    let message = Message::read(&self.schema, number, value)?;
                     self.emit(ClientEvent::Message(message), weight(value.len()));
                 }
             }

@@ -8,8 +8,7 @@ use alloc::sync::Arc;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use crate::access::Key;
-use crate::schema::{KindDef, KindEntry};
+use crate::schema::{Key, KindDef, KindEntry};
 use crate::value::Blob;
 use crate::{DecodeError, Schema};
 

@@ -8,8 +8,7 @@ use alloc::format;
 use alloc::string::String;
 
 use super::text::Text;
-use super::{KindDef, PropertyDef, RpcDef, Schema};
-use crate::access::Key;
+use super::{Key, KindDef, PropertyDef, RpcDef, Schema};
 use crate::value::Shape;
 
 /// An `Err` names the first difference that matters.

@@ -5,8 +5,7 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::any::TypeId;
 
-use super::{SchemaError, check_name, unique_name};
-use crate::access::Key;
+use super::{Key, SchemaError, check_name, unique_name};
 use crate::info::{Callers, KindInfo, Mode, PropertyInfo, RpcInfo, Target};
 use crate::value::{self, Blob, Data, Format, MAX_VALUE_LEN, Shape};
 use crate::{Authority, ClientId, DecodeError, SceneError};

@@ -23,13 +23,19 @@ use core::ops::Deref;
 pub(crate) use self::compare::{bits as shape_bits, check_compatible};
 pub use self::defs::{KindDef, MessageDef, PropertyDef, RpcDef};
 pub(crate) use self::parse::parse_own_shape;
-use crate::access::Key;
-use crate::value::{Blob, MAX_DEPTH, Shape, TypeInfo};
-use crate::{DecodeError, Kind, Message, SceneError, Value};
+use crate::value::{MAX_DEPTH, Shape, TypeInfo};
+use crate::{DecodeError, Kind, SceneError, Value};
 
 /// The most bytes in a schema's text, as it is parsed or as wire version 2 sends it.
 pub const MAX_SCHEMA_LEN: usize = 120 * 1024;
 const MAX_NAME_LEN: usize = 128;
+
+/// What finds a kind, an RPC or a message.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Key<'a> {
+    Type(TypeId),
+    Name(&'a str),
+}
 
 /// The kinds and messages of a game. Nothing else can be spawned or sent.
 ///
@@ -146,9 +152,8 @@ impl Schema {
         other.message_numbers.get(&self.messages[number].name).copied()
     }
 
-    pub(crate) fn read_message(&self, number: u32, value: &[u8]) -> Result<Message, DecodeError> {
-        let def = self.messages.get(number as usize).ok_or(DecodeError::NotInSchema)?;
-        Ok(Message { def: def.clone(), value: Blob::from_slice(def.format.check(value)?) })
+    pub(crate) fn message_at(&self, number: u32) -> Result<&Arc<MessageDef>, DecodeError> {
+        self.messages.get(number as usize).ok_or(DecodeError::NotInSchema)
     }
 
     fn with_message_named(mut self, name: Option<&str>, shape: Shape) -> Result<Self, SchemaError> {

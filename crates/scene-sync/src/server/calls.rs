@@ -10,9 +10,8 @@ use super::inbox::Item;
 use super::seats::{SeatId, Stage};
 use super::{Server, ServerEvent};
 use crate::access::{Payload, Typed};
-use crate::data::Answer;
+use crate::data::{Answer, RequestKind};
 use crate::info::Target;
-use crate::requests::RequestKind;
 use crate::wire::Packet;
 use crate::{Call, ClientId, EntityId, Request, RequestId, Rpc, SceneError, Value};
 
@@ -143,7 +142,7 @@ impl Server {
             }
         }
         self.relay(number, &call, to);
-        if is_for_server(&call, to, self.entities[&entity].owner) {
+        if call.is_for_server(to, self.entities[&entity].owner) {
             self.inbox.push_local(Item::OwnCall(call));
         }
         Ok(())
@@ -179,7 +178,7 @@ impl Server {
         self.publish();
         let Call { entity: id, caller, ref rpc, .. } = *call;
         let Entity { owner, owner_seat, .. } = self.entities[&id];
-        let only = sole_recipient(call, to, owner);
+        let only = call.sole_recipient(to, owner);
         if only == Some(ClientId::SERVER) {
             return;
         }
@@ -206,18 +205,4 @@ impl Server {
             }
         }
     }
-}
-
-/// Whether the server's game gets a call on an entity of `owner`.
-pub(super) fn is_for_server(call: &Call, to: Option<ClientId>, owner: ClientId) -> bool {
-    sole_recipient(call, to, owner).is_none_or(|only| only == ClientId::SERVER)
-        && call.rpc.reaches(ClientId::SERVER, call.caller, owner)
-}
-
-fn sole_recipient(call: &Call, to: Option<ClientId>, owner: ClientId) -> Option<ClientId> {
-    to.or(match call.rpc.to {
-        Target::Server => Some(ClientId::SERVER),
-        Target::Owner => Some(owner),
-        Target::Everyone | Target::Others | Target::One => None,
-    })
 }

@@ -13,11 +13,10 @@ use bytes::Bytes;
 use tickwire_core::connections::Key;
 
 use super::inbox::Item;
-use super::receive::Outcome;
 use super::seats::{Seat, SeatId, Stage};
 use super::tickets::{self, TokenHash};
 use super::views::Reveal;
-use super::{Server, ServerEvent};
+use super::{Outcome, Server, ServerEvent};
 use crate::schema::{MAX_SCHEMA_LEN, check_compatible, fingerprint};
 use crate::wire::{NO_SCHEMA, Packet, VERSION, VERSION_2};
 use crate::{ClientId, DecodeError, DisconnectReason, MAX_VALUE_LEN, SceneError, Schema};

@@ -11,7 +11,6 @@ use tickwire_core::Instant;
 
 use tickwire_core::connections::Key;
 
-use super::calls::is_for_server;
 use super::entity::{Cell, Entity};
 use super::order::UnrelayedWrite;
 use super::seats::{SeatId, Seats};
@@ -25,6 +24,8 @@ use crate::{
     Call, Change, ClientId, DisconnectReason, EntityId, RequestError, RequestId, SceneError,
 };
 
+/// The weight of one client's items that the game may leave unpolled.
+pub(super) const MAX_UNREAD: usize = 8_192;
 /// With this many items that no client answers for, the server's own calls are refused and
 /// rejections go unreported.
 const MAX_LOCAL_ITEMS: usize = 65_536;
@@ -137,7 +138,7 @@ impl Server {
             }
             Item::Call { call, to, .. } => self.entities.get(&call.entity).is_none_or(|entity| {
                 call.rpc.allows(call.caller, entity.owner, *to)
-                    && !is_for_server(call, *to, entity.owner)
+                    && !call.is_for_server(*to, entity.owner)
             }),
             Item::Write(write) => self.entities.get(&write.entity).is_none_or(|entity| {
                 let value = write.value.as_ref().filter(|_| entity.holder(write.index) == from);
@@ -194,7 +195,7 @@ impl Server {
             return self.refuse(id, Some(call.entity), SceneError::Forbidden);
         }
         self.relay(number, &call, to);
-        is_for_server(&call, to, owner).then_some(ServerEvent::Call(call))
+        call.is_for_server(to, owner).then_some(ServerEvent::Call(call))
     }
 
     #[inline]

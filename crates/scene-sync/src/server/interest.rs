@@ -16,8 +16,8 @@ use super::entity::Entity;
 use super::grid::{Grid, Point, SpotId, is_within};
 use super::seats::{SeatId, Seats};
 use super::views::Reveal;
-use crate::access::{Key, PropertyKey};
-use crate::schema::KindEntry;
+use crate::access::PropertyKey;
+use crate::schema::{Key, KindEntry};
 use crate::value::Data;
 use crate::{ClientId, EntityId, Kind, Property, SceneError};
 

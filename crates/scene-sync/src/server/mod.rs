@@ -70,6 +70,9 @@ use crate::requests::Requests;
 use crate::wire::shorten;
 use crate::{ClientId, DisconnectReason, EntityId, SceneError, Schema};
 
+/// What comes of a client's packet. An `Err` ends the connection.
+type Outcome = Result<(), DisconnectReason>;
+
 /// The scene's server. It holds the entities, and keeps each client's copy up to date.
 ///
 /// A [`ClientId`] is valid from its [`Hello`](ServerEvent::Hello) until the events of its departure

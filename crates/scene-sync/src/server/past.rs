@@ -13,10 +13,10 @@ use tickwire_core::Instant;
 
 use super::Server;
 use super::entity::{Cell, Entity};
-use crate::access::{Key, PropertyKey};
+use crate::access::PropertyKey;
 use crate::flow::REST_AFTER;
 use crate::info::Mode;
-use crate::schema::KindEntry;
+use crate::schema::{Key, KindEntry};
 use crate::time::{Moment, Track};
 use crate::value::{Blob, Data};
 use crate::{EntityId, Kind, Property, SceneError};

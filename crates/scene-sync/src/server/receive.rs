@@ -6,23 +6,18 @@ use tickwire_core::Instant;
 use tickwire_core::connections::Key;
 
 use super::entity::Entity;
-use super::inbox::Item;
+use super::inbox::{Item, MAX_UNREAD};
 use super::paced::Batch;
 use super::seats::{SeatId, Stage};
 use super::writes::Carrier;
-use super::{Server, ServerEvent};
+use super::{Outcome, Server, ServerEvent};
 use crate::flow::weight;
 use crate::value::Blob;
 use crate::wire::{Packet, take_prefix};
 use crate::{
-    Call, ClientId, DecodeError, DisconnectReason, EntityId, MAX_VALUE_LEN, RequestError, RequestId,
+    Call, ClientId, DecodeError, DisconnectReason, EntityId, MAX_VALUE_LEN, Message, RequestError,
+    RequestId,
 };
-
-/// The weight of one client's items that the game may leave unpolled.
-pub(super) const MAX_UNREAD: usize = 8_192;
-
-/// An `Err` ends the connection.
-pub(super) type Outcome = Result<(), DisconnectReason>;
 
 impl Server {
     pub(super) fn receive(&mut self, key: Key, mut bytes: &[u8]) -> Outcome {
@@ -150,7 +145,7 @@ impl Server {
         let client = self.seats[id].client;
         Ok(Some(match packet {
             Packet::Message { number, value } => {
-                let message = self.schema.read_message(number, value)?;
+                let message = Message::read(&self.schema, number, value)?;
                 Item::Event(ServerEvent::Message { client, message })
             }
             Packet::Spawn { request, kind, parent, values } => {

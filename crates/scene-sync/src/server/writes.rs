@@ -4,10 +4,9 @@ use alloc::boxed::Box;
 
 use tickwire_core::Instant;
 
-use super::Server;
-use super::inbox::{Item, Write};
-use super::receive::{MAX_UNREAD, Outcome};
+use super::inbox::{Item, MAX_UNREAD, Write};
 use super::seats::SeatId;
+use super::{Outcome, Server};
 use crate::info::Mode;
 use crate::packed::{Unpacked, Unpacker};
 use crate::time::rounded;

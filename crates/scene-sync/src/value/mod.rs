@@ -4,6 +4,7 @@ mod bits;
 mod blend;
 mod data;
 mod engines;
+mod format;
 mod maps;
 mod plain;
 mod quantize;
@@ -15,10 +16,11 @@ use alloc::string::String;
 pub use self::bits::{Reader, Writer};
 pub use self::data::Data;
 pub(crate) use self::data::tag_width;
+pub(crate) use self::format::Format;
 pub use self::quantize::{Floats, Quantizer};
 pub use self::rotation::{Angle, FourFloats, Quaternion};
+pub(crate) use self::shape::MAX_DEPTH;
 pub use self::shape::Shape;
-pub(crate) use self::shape::{Format, MAX_DEPTH};
 use crate::{DecodeError, SceneError};
 
 /// The most bytes in one property, one entity's spawn, one call's arguments, one message or a hello.

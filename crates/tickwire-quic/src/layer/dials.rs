@@ -12,7 +12,8 @@ use quinn_proto::Side;
 use tickwire_core::{CloseCause, Endpoint, Input, Instant, NodeInput, Peer};
 
 use super::sockets::Socket;
-use super::{Layer, Origin, SocketId, Timer};
+use super::{Layer, Origin, Timer};
+use crate::SocketId;
 use crate::congestion::Gate;
 use crate::connection::{Connection, transport_config};
 use crate::{ClientConfig, Fingerprint};

@@ -24,7 +24,8 @@ use tickwire_core::{
 use self::admission::Source;
 use self::dials::Dial;
 use self::sockets::Socket;
-pub use self::sockets::{SocketId, SocketRequest};
+pub use self::sockets::SocketRequest;
+use crate::SocketId;
 use crate::clock::Clock;
 use crate::connection::Connection;
 use crate::packets::{Packet, Packets};

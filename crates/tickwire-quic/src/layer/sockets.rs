@@ -14,15 +14,12 @@ use tickwire_core::{CloseCause, Endpoint, Instant, NodeInput, Peer};
 use super::admission::{self, Admission, Source, Verdict};
 use super::dials::Attempt;
 use super::{Layer, Origin, Timer};
+use crate::SocketId;
 use crate::congestion::Gate;
 use crate::connection::{Connection, transport_config};
 
 /// Half of the numbers, so that `QuicNode` can give each an endpoint.
 const MAX_SOCKETS: u16 = 1 << 15;
-
-/// One of a [`Layer`]'s UDP sockets. A number is used again after its socket is closed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SocketId(pub u16);
 
 /// What a [`Layer`] asks of its host. Closed, since a host must carry out every request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,6 +5,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::field::*;
+use super::list::Item;
+use super::place::Place;
 use super::{ChangeView, DELTA_DEPTH, List};
 use crate::v2::*;
 use crate::wire::{Reader, Result};

@@ -2,47 +2,9 @@
 
 use core::marker::PhantomData;
 
-use super::DELTA_DEPTH;
-use super::list::List;
+use super::list::{Item, List};
+use super::place::Place;
 use crate::wire::{FIXED32, Key, LEN, Malformed, Reader, Result, VARINT};
-
-/// The most fields that lie between a `ComponentDelta` and a list's items: `path.path.deltas`.
-pub(super) const MAX_ROUTE: usize = 3;
-
-/// Where a field is, so that a list can find all its items again however they are scattered.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Place<'a> {
-    /// A `ComponentDelta`, from the first field that counts towards its component.
-    pub(super) root: &'a [u8],
-    /// The field numbers that lead down from the root, a byte each, the first one lowest.
-    route: u32,
-    pub(super) len: u32,
-}
-
-impl<'a> Place<'a> {
-    #[inline(always)]
-    pub(super) fn new(root: &'a [u8]) -> Self {
-        Self { root, route: 0, len: 0 }
-    }
-
-    #[inline(always)]
-    pub(super) fn enter(self, number: u8) -> Self {
-        debug_assert!((self.len as usize) < MAX_ROUTE + 1);
-        Self { route: self.route | u32::from(number) << (8 * self.len), len: self.len + 1, ..self }
-    }
-
-    /// The number of the field to follow at `level`.
-    #[inline(always)]
-    pub(super) fn number(self, level: usize) -> u32 {
-        self.route >> (8 * level) & 0xff
-    }
-
-    /// How far below the envelope a message in this place lies.
-    #[inline(always)]
-    pub(super) fn depth(self) -> u32 {
-        DELTA_DEPTH + self.len
-    }
-}
 
 /// A message that is read without allocating.
 pub(super) trait Fields<'a>: Default {
@@ -113,17 +75,6 @@ impl<'a, T: Item> Kind<'a> for Many<T> {
         list.append(run, T::count(run, at)?, at);
         Ok(())
     }
-}
-
-/// What a list holds. One field on the wire is a run of items: one message, or packed numbers.
-pub(super) trait Item: Sized {
-    fn run<'a>(key: Key, from: &mut Reader<'a>) -> Result<&'a [u8]>;
-
-    /// Checks the items of a run, and counts them.
-    fn count(run: &[u8], place: Place<'_>) -> Result<usize>;
-
-    /// Takes the next item off a checked run.
-    fn take(run: &mut Option<Reader<'_>>) -> Option<Self>;
 }
 
 impl<M: for<'a> Fields<'a>> Item for M {

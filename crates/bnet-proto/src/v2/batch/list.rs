@@ -1,8 +1,8 @@
 use core::fmt;
 use core::marker::PhantomData;
 
-use super::field::{Item, MAX_ROUTE, Place};
-use crate::wire::Reader;
+use super::place::{MAX_ROUTE, Place};
+use crate::wire::{Key, Reader, Result};
 
 /// A repeated field, checked but still encoded. Iterate over it to get the items.
 #[derive(Clone, Copy, Default)]
@@ -10,6 +10,17 @@ pub struct List<'a, T> {
     len: usize,
     items: Items<'a>,
     item: PhantomData<T>,
+}
+
+/// What a list holds. One field on the wire is a run of items: one message, or packed numbers.
+pub(super) trait Item: Sized {
+    fn run<'a>(key: Key, from: &mut Reader<'a>) -> Result<&'a [u8]>;
+
+    /// Checks the items of a run, and counts them.
+    fn count(run: &[u8], place: Place<'_>) -> Result<usize>;
+
+    /// Takes the next item off a checked run.
+    fn take(run: &mut Option<Reader<'_>>) -> Option<Self>;
 }
 
 #[derive(Clone, Copy, Default)]

@@ -22,14 +22,16 @@
 mod components;
 mod field;
 mod list;
+mod place;
 
 use core::fmt;
 
 use bytes::Bytes;
 
 pub use self::components::*;
-use self::field::{Fields, Place};
+use self::field::Fields;
 pub use self::list::{List, ListIter};
+use self::place::Place;
 use super::{Case, Component, Envelope, VanishEntitySmsg, last_unknown};
 use crate::wire::{self, FIXED64, Reader, VARINT};
 use crate::{DecodeError, Unknown};

@@ -8,9 +8,8 @@ use sha2::{Digest, Sha256};
 use tickwire_core::{Instant, Link};
 
 use super::{AS_DECLARED, CHECKSUM_LEN, HEADER_LEN, MAGIC, OWNER, RestoreError, SERVER, VERSION};
-use crate::access::Key;
 use crate::info::Mode;
-use crate::schema::{KindEntry, quoted, shape_bits};
+use crate::schema::{Key, KindEntry, quoted, shape_bits};
 use crate::server::config::MAX_CLIENTS;
 use crate::server::connections::ConnectionState;
 use crate::server::entity::Entity;
