@@ -96,7 +96,9 @@ impl FrameReader {
     pub fn next_bytes(&mut self) -> Result<Option<Bytes>, FrameError> {
         let Some(len) = self.whole_frame() else { return self.wait_for_more().map(|()| None) };
         self.buffer.advance(self.start + PREFIX_LEN);
-        (self.start, self.end, self.lent) = (0, self.end - self.start - len, 0);
+        self.end -= self.start + len;
+        self.start = 0;
+        self.lent = 0;
         Ok(Some(self.buffer.split_to(len - PREFIX_LEN).freeze()))
     }
 
@@ -148,7 +150,8 @@ impl FrameReader {
         let kept = self.end - self.start;
         if kept + len <= self.buffer.len() {
             self.buffer.copy_within(self.start..self.end, 0);
-            (self.start, self.end) = (0, kept);
+            self.start = 0;
+            self.end = kept;
         } else {
             // Doubling keeps the copying of a long frame linear in its length.
             self.reallocate(kept.max(len).saturating_mul(2));
@@ -160,7 +163,11 @@ impl FrameReader {
         let kept = self.end - self.start;
         let mut buffer = BytesMut::zeroed(size);
         buffer[..kept].copy_from_slice(self.received());
-        (self.buffer, self.start, self.end, self.allocated, self.lent) = (buffer, 0, kept, size, 0);
+        self.buffer = buffer;
+        self.start = 0;
+        self.end = kept;
+        self.allocated = size;
+        self.lent = 0;
     }
 }
 

@@ -127,7 +127,8 @@ impl Outbox {
         buf.extend_from_slice(&self.unsent[..count]);
         self.unsent.advance(count);
         if self.unsent.is_empty() && self.has_grown {
-            (self.unsent, self.has_grown) = (BytesMut::new(), false);
+            self.unsent = BytesMut::new();
+            self.has_grown = false;
         }
         Some(Transmit::send(self.peer, Delivery::Reliable))
     }

@@ -29,7 +29,8 @@ impl<'a, L: Lanes> Comparison<'a, L> {
     #[inline(always)]
     fn changed_blocks(self, start: usize) -> u64 {
         let (old, new) = (page(self.old, start), page(self.new, start));
-        let (old_blocks, new_blocks) = (old.as_chunks().0, new.as_chunks().0);
+        let old_blocks = old.as_chunks().0;
+        let new_blocks = new.as_chunks().0;
         let mut changed = self.lanes.changed_blocks(old_blocks, new_blocks);
         for index in old_blocks.len()..new.len().div_ceil(BLOCK) {
             changed |= u64::from(self.changed_bytes(start + index * BLOCK) != 0) << index;

@@ -163,7 +163,8 @@ impl<Id: Ord + Copy> Invitations<Id> {
         }
         self.now = self.now.max(now);
         self.last_id += 1;
-        let (id, expires_at) = (InvitationId(self.last_id), self.now + self.config.lifetime);
+        let id = InvitationId(self.last_id);
+        let expires_at = self.now + self.config.lifetime;
         let invitation = Invitation { id, inviter, invitee, expires_at };
         self.players.entry(inviter).or_default().sent.insert(id);
         self.players.entry(invitee).or_default().received.insert(id);

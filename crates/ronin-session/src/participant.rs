@@ -203,7 +203,8 @@ impl Participant {
         let Some(seat) = &mut self.seat else { return };
         match event {
             BattleClientEvent::Started => {
-                (seat.has_started, seat.next) = (true, None);
+                seat.has_started = true;
+                seat.next = None;
                 self.emit(ParticipantEvent::Started);
             }
             BattleClientEvent::Event(data) => self.emit(ParticipantEvent::Event(data)),
@@ -235,8 +236,8 @@ impl Participant {
             self.server.host(now, battle.ticket, own);
             self.server.handle(now, opened.clone());
             seat.client.handle(now, opened);
-            (seat.own_peer, seat.next) =
-                (Some(own), Some((now + PUNCH_INTERVAL, TimedAction::Punch)));
+            seat.own_peer = Some(own);
+            seat.next = Some((now + PUNCH_INTERVAL, TimedAction::Punch));
             self.requests.push_back(Request::Punch(Self::HOSTING, opponent));
         }
         self.seat = Some(seat);
@@ -297,7 +298,11 @@ impl Participant {
         match endpoint {
             Self::LOBBY => self.lobby.handle(now, input),
             Self::HOSTING => self.server.handle(now, input),
-            _ => self.visitor().into_iter().for_each(|client| client.handle(now, input.clone())),
+            _ => {
+                if let Some(client) = self.visitor() {
+                    client.handle(now, input);
+                }
+            }
         }
     }
 }
@@ -321,7 +326,9 @@ impl Node for Participant {
             NodeInput::Timeout => {
                 self.lobby.handle(self.now, Input::Timeout);
                 self.server.handle(self.now, Input::Timeout);
-                self.seat.iter_mut().for_each(|seat| seat.client.handle(now, Input::Timeout));
+                if let Some(seat) = &mut self.seat {
+                    seat.client.handle(now, Input::Timeout);
+                }
                 self.run_timed_action();
             }
             _ => {}

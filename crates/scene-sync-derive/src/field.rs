@@ -22,7 +22,9 @@ impl Encoding {
         known: &str,
         mut other: impl FnMut(&str, &ParseNestedMeta<'_>) -> Result<bool>,
     ) -> Result<Self> {
-        let (mut codec, mut range, mut precision) = (None, None::<Expr>, None::<Expr>);
+        let mut codec = None;
+        let mut range = None::<Expr>;
+        let mut precision = None::<Expr>;
         let (mut rotations, mut bits) = (Vec::new(), None::<Expr>);
         options::parse(&field.attrs, known, |name, option| {
             match name {

@@ -103,7 +103,10 @@ struct Property<'a> {
 
 impl<'a> Property<'a> {
     fn parse(field: &'a Field) -> Result<Self> {
-        let (mut stream, mut spawn, mut by_owner, mut input) = (false, false, false, None);
+        let mut stream = false;
+        let mut spawn = false;
+        let mut by_owner = false;
+        let mut input = None;
         let (mut is_private, mut default) = (false, None);
         let own_default = || parse_quote!(::core::default::Default::default());
         let encoding = Encoding::parse(field, FIELD_OPTIONS, |name, option| {
@@ -159,9 +162,12 @@ impl<'a> Property<'a> {
     }
 
     fn info(&self) -> TokenStream {
-        let (name, constant, mode) = (self.name.to_string(), self.constant_name(), &self.mode);
+        let name = self.name.to_string();
+        let constant = self.constant_name();
+        let mode = &self.mode;
         let authority = if self.by_owner { quote!(Owner) } else { quote!(Server) };
-        let (describe, is_private) = (self.encoding.describe(), self.is_private);
+        let describe = self.encoding.describe();
+        let is_private = self.is_private;
         let input = match &self.input {
             Some(input) => quote!(Some(::scene_sync::__derive::TypeInfo::of::<#input>())),
             None => quote!(None),

@@ -46,8 +46,9 @@ pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
         }
     };
     let value = value::implement(input)?;
-    let (text, from, to) =
-        (name.unraw().to_string(), options::variant(&from), options::variant(&to));
+    let text = name.unraw().to_string();
+    let from = options::variant(&from);
+    let to = options::variant(&to);
     Ok(quote! {
         #value
         #request

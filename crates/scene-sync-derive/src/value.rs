@@ -97,7 +97,9 @@ fn fields(path: &TokenStream, fields: &Fields) -> Result<(TokenStream, Code)> {
 
 fn variants(data: &DataEnum) -> Result<Code> {
     let width = usize::BITS - (data.variants.len() - 1).leading_zeros();
-    let (mut encodes, mut decodes, mut describes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut encodes = Vec::new();
+    let mut decodes = Vec::new();
+    let mut describes = Vec::new();
     for (index, variant) in data.variants.iter().enumerate() {
         options::parse(&variant.attrs, "a variant has options only on its fields", |_, _| {
             Ok(false)

@@ -130,9 +130,11 @@ impl Recorder {
         let sequence = self.sequences.entry(route).or_default();
         let mut tcp = TcpHeader::new(source.port(), destination.port(), *sequence, u16::MAX);
         *sequence = sequence.wrapping_add(bytes.len() as u32 + u32::from(flag != Flag::None));
-        (tcp.syn, tcp.fin) = (flag == Flag::Syn, flag == Flag::Fin);
+        tcp.syn = flag == Flag::Syn;
+        tcp.fin = flag == Flag::Fin;
         if let Some(&received) = self.sequences.get(&(destination, source)) {
-            (tcp.ack, tcp.acknowledgment_number) = (true, received);
+            tcp.ack = true;
+            tcp.acknowledgment_number = received;
         }
         self.packet.clear();
         ip_header(route)

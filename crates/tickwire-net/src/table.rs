@@ -170,7 +170,9 @@ impl Table {
             return None;
         };
         entry.waker.wake_by_ref();
-        let (endpoint, transport, peer) = (entry.endpoint, entry.transport, Peer::connection(id));
+        let endpoint = entry.endpoint;
+        let transport = entry.transport;
+        let peer = Peer::connection(id);
         let input = match event {
             SocketEvent::Nothing => return None,
             SocketEvent::Gone => {

@@ -236,7 +236,8 @@ impl Machine for Client {
             self.unpolled = 0;
         }
         if let (ClientEvent::Snapshot(tick), Some((newest, _))) = (&mut event, self.snapshot()) {
-            (*tick, self.has_snapshot_event) = (newest, false);
+            *tick = newest;
+            self.has_snapshot_event = false;
         }
         Some(event)
     }
@@ -283,8 +284,8 @@ impl Client {
 
     fn end(&mut self, reason: ClientDisconnectReason) {
         if !matches!(self.stage, Stage::Over { .. }) {
-            (self.stage, self.may_have_answers) =
-                (Stage::Over { abort_at: self.now + LINGER }, false);
+            self.stage = Stage::Over { abort_at: self.now + LINGER };
+            self.may_have_answers = false;
             self.events.push_back(ClientEvent::Disconnected { reason });
         }
     }

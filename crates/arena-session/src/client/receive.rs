@@ -123,7 +123,8 @@ impl Client {
                 ClientEvent::Chat { sender: ClientId(sender), text: text.into() }
             }
             Packet::VoiceFrame { speaker, sequence, opus } => {
-                let (speaker, opus) = (ClientId(speaker), Bytes::copy_from_slice(opus));
+                let speaker = ClientId(speaker);
+                let opus = Bytes::copy_from_slice(opus);
                 ClientEvent::Voice(VoiceFrame { speaker, sequence, opus })
             }
             Packet::VoiceState { speaker, talking } => {

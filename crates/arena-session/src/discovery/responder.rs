@@ -36,8 +36,16 @@ impl Responder {
     /// A name of over 32 bytes is refused.
     pub fn new(name: &str, port: u16, fingerprint: [u8; 32]) -> Result<Self, SendError> {
         SendError::check_len(name.len(), MAX_NAME_LEN)?;
-        let (status, now, requests, blocked, events) = Default::default();
-        Ok(Self { name: name.into(), port, fingerprint, status, now, requests, blocked, events })
+        Ok(Self {
+            name: name.into(),
+            port,
+            fingerprint,
+            status: Status::default(),
+            now: Instant::ZERO,
+            requests: VecDeque::new(),
+            blocked: BTreeSet::new(),
+            events: VecDeque::new(),
+        })
     }
 
     /// Changes the game's port, for a server that learns it only once it is bound.

@@ -21,7 +21,8 @@ impl Server {
 
     /// What a [`Responder`](crate::discovery::Responder) should say of this server.
     pub fn status(&self) -> Status {
-        let (players, capacity) = (self.by_client.len() as u16, self.room.capacity() as u16);
+        let players = self.by_client.len() as u16;
+        let capacity = self.room.capacity() as u16;
         Status { players, capacity, phase: self.room().phase() }
     }
 
@@ -47,7 +48,8 @@ impl Server {
             }
             _ => SendError::OutOfOrder(tick),
         })?;
-        (self.newest_tick, self.is_streaming) = (Some(tick), true);
+        self.newest_tick = Some(tick);
+        self.is_streaming = true;
         self.offer_snapshot();
         Ok(())
     }

@@ -99,8 +99,13 @@ impl MatchSession {
         if features.contains(Features::COMPACT_DELTAS) {
             config = config.format(Format::Compact);
         }
-        let (pairing, poses) = Default::default();
-        Self { feed: Feed::new(config), is_streaming: false, last_input: None, pairing, poses }
+        Self {
+            feed: Feed::new(config),
+            is_streaming: false,
+            last_input: None,
+            pairing: Pairing::default(),
+            poses: Poses::default(),
+        }
     }
 }
 

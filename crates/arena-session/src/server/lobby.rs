@@ -7,6 +7,7 @@ use core::time::Duration;
 use arena_packets::{Features, List, NO_COUNTDOWN, Packet, Player};
 use bytes::Bytes;
 use lobby_flow::room::{self, Phase};
+use tickwire_core::Instant;
 use tickwire_core::connections::Key;
 
 use super::connection::{MatchSession, Seat};
@@ -19,6 +20,13 @@ use crate::{ClientId, SendError};
 const COALESCE_TIME: Duration = Duration::from_millis(250);
 /// How long a player may go on sending inputs after a match. The news may need several resends.
 const LATE_INPUT_GRACE: Duration = Duration::from_secs(10);
+
+/// Changes to the room that came too fast, and wait to be announced together.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct DeferredAnnouncement {
+    pub(super) at: Instant,
+    has_phase: bool,
+}
 
 /// Hands out client ids and entity ids.
 #[derive(Debug, Default)]
@@ -104,9 +112,9 @@ impl Server {
     /// Tells everyone what has changed in the room. Gives the LOBBY_UPDATE, if there was one.
     pub(super) fn announce(&mut self) -> Option<Bytes> {
         let changes = self.take_room_events();
-        let is_due = self.deferred.is_some_and(|(at, _)| at <= self.now);
+        let is_due = self.deferred.is_some_and(|deferred| deferred.at <= self.now);
         let mut phases = changes.or(is_due.then(Vec::new))?;
-        if self.deferred.take().is_some_and(|(_, has_phase)| has_phase) && phases.is_empty() {
+        if self.deferred.take().is_some_and(|deferred| deferred.has_phase) && phases.is_empty() {
             phases.push(self.room.view().phase());
         }
         if self.connections.is_shut_down() {
@@ -130,7 +138,8 @@ impl Server {
     /// As `announce`, but later and together, so that one player cannot fill the others' queues.
     pub(super) fn announce_later(&mut self) {
         if let Some(phases) = self.take_room_events() {
-            self.deferred.get_or_insert((self.now + COALESCE_TIME, false)).1 |= !phases.is_empty();
+            let first = DeferredAnnouncement { at: self.now + COALESCE_TIME, has_phase: false };
+            self.deferred.get_or_insert(first).has_phase |= !phases.is_empty();
         }
     }
 

@@ -22,7 +22,7 @@ use tickwire_core::{Delivery, Input, Instant, Link, Machine, Peer, Transmit, Tra
 pub use self::config::ServerConfig;
 use self::connection::Session;
 pub use self::event::{ServerDisconnectReason, ServerEvent};
-use self::lobby::IdAllocator;
+use self::lobby::{DeferredAnnouncement, IdAllocator};
 pub use self::shots::{Pose, Shot};
 use crate::ClientId;
 
@@ -42,8 +42,7 @@ pub struct Server {
     overflowed: Vec<Key>,
     ids: IdAllocator,
     room: Room<ClientId>,
-    /// When to tell everyone of changes that came too fast, and whether a phase was among them.
-    deferred: Option<(Instant, bool)>,
+    deferred: Option<DeferredAnnouncement>,
     talking: BTreeSet<ClientId>,
     sender: Sender,
     newest_tick: Option<u32>,
@@ -131,7 +130,7 @@ impl Machine for Server {
         if !self.events.is_empty() {
             return Some(self.now);
         }
-        let deferred = self.deferred.map(|(at, _)| at);
+        let deferred = self.deferred.map(|deferred| deferred.at);
         let connections = self.connections.poll_timeout(self.now);
         let others = [connections, self.room.poll_timeout(), deferred, self.resend_at];
         Instant::earliest(others)

@@ -177,13 +177,15 @@ impl Server {
 
     #[inline]
     fn input(&mut self, key: Key, tick: u32, view_tick: u32, inputs: List<'_, &[u8]>) {
-        let (now, expires) = (self.now, self.now + self.config.intent_lifetime);
+        let now = self.now;
+        let expires = self.now + self.config.intent_lifetime;
         let seat = self.seat(key);
         let client = seat.id;
         let fresh = seat.play.last_input.map_or(i32::MAX, |last| Seq(tick).since(last)).max(0);
         let fresh: SmallVec<[&[u8]; 16]> = inputs.iter().take(fresh as usize).collect();
         for (age, input) in fresh.iter().enumerate().rev() {
-            let (tick, input) = (tick.wrapping_sub(age as u32), InputBytes::new(input));
+            let tick = tick.wrapping_sub(age as u32);
+            let input = InputBytes::new(input);
             self.events.push_back(ServerEvent::Input { client, tick, view_tick, input });
             let play = &mut self.seat(key).play;
             play.last_input = Some(Seq(tick));

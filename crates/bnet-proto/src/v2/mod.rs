@@ -116,7 +116,9 @@ impl fmt::Debug for AuthenticationSuccess {
 /// field.
 #[cold]
 fn last_unknown(fields: &[u8], depth: u32) -> crate::wire::Result<Option<(u32, &[u8])>> {
-    let (mut reader, mut message, mut other) = (Reader(fields), None, None);
+    let mut reader = Reader(fields);
+    let mut message = None;
+    let mut other = None;
     while let Some(key) = reader.key()? {
         let last = if key.wire_type() == LEN { &mut message } else { &mut other };
         *last = Some((key.number(), reader.skip(key, depth)?));

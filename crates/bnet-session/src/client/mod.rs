@@ -127,7 +127,8 @@ impl Client {
             .write_prefix(authentication.encoded_len(), &mut &mut [0; PREFIX_LEN][..])
             .map_err(|_| ConnectError::TokenTooLong)?;
         self.phase = Phase::Connecting(authentication);
-        (self.rtt, self.server_tick) = (RttEstimator::default(), None);
+        self.rtt = RttEstimator::default();
+        self.server_tick = None;
         self.announce(ClientEvent::Connecting);
         Ok(())
     }

@@ -84,7 +84,8 @@ impl Chunk {
             return Err(ChunkError::Index);
         }
         runs.0.shrink_to_fit();
-        (self.runs, self.revision) = (runs, patch.to_revision);
+        self.runs = runs;
+        self.revision = patch.to_revision;
         Ok(())
     }
 
@@ -96,11 +97,14 @@ impl Chunk {
         pos: ChunkPos,
         removals: impl IntoIterator<Item = (u32, u8)>,
     ) -> Result<ChunkPatchSmsg, ChunkError> {
-        let (mut bytes, mut last, mut removal_count) = (Vec::new(), 0, 0);
+        let mut bytes = Vec::new();
+        let mut last = 0;
+        let mut removal_count = 0;
         for (index, occupancy) in removals {
             put_uvar(index.checked_sub(last).ok_or(ChunkError::Index)?, &mut bytes);
             bytes.push(occupancy);
-            (last, removal_count) = (index, removal_count + 1);
+            last = index;
+            removal_count += 1;
         }
         let patch = ChunkPatchSmsg {
             pos: Some(pos),
@@ -179,7 +183,8 @@ impl RunList<'_> {
         if value > 255 || len == 0 || len > u64::from(self.volume - self.end) {
             return Err(ChunkError::Run);
         }
-        (self.value, self.end) = (value as u8, self.end + len as u32);
+        self.value = value as u8;
+        self.end += len as u32;
         Ok(())
     }
 }

@@ -20,8 +20,10 @@ pub(super) struct Content {
 
 impl Content {
     pub(super) fn replace(&mut self, data: &ChunkDataSmsg) {
-        (self.data, self.revision) = (Some(data.clone()), data.revision);
-        (self.patches, self.patch_memory) = (VecDeque::new(), 0);
+        self.data = Some(data.clone());
+        self.revision = data.revision;
+        self.patches = VecDeque::new();
+        self.patch_memory = 0;
     }
 
     pub(super) fn add_patch(&mut self, patch: &ChunkPatchSmsg) {

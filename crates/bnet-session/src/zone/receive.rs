@@ -55,7 +55,8 @@ impl Zone {
                 return Err(Reason::ProtocolMismatch);
             }
             session.phase = Phase::AwaitingVerdict { early: Vec::new() };
-            let (token, client_version) = (hello.token.into(), hello.client_version);
+            let token = hello.token.into();
+            let client_version = hello.client_version;
             self.events.push_back(ZoneEvent::TokenPresented { peer, token, client_version });
             return Ok(());
         }

@@ -77,7 +77,8 @@ impl Form {
             Self::Widths => {
                 let folded = u64::from(reader.u32()?);
                 let widths = folded | folded << 30;
-                let (low, high) = (widths & NIBBLE_ONES, (widths >> 1) & NIBBLE_ONES);
+                let low = widths & NIBBLE_ONES;
+                let high = (widths >> 1) & NIBBLE_ONES;
                 ((low | high) * 0b0011) | (high << 2) | ((low & high) << 3)
             }
         };

@@ -86,7 +86,8 @@ pub(crate) fn encode_with(lanes: impl Lanes, baseline: &[u8], new: &[u8], out: &
         let room = out.as_mut_slice();
         end += Form::Sparse.write(lanes, blocks, &mut room[end..]);
         for index in set_bits(blocks) {
-            let (start, mask) = (page + index * BLOCK, form.cover(changes[index]));
+            let start = page + index * BLOCK;
+            let mask = form.cover(changes[index]);
             end += form.write(lanes, mask, &mut room[end..]);
             end += match chunk_at(new, start) {
                 Some(block) => gather_block(lanes, block, mask, &mut room[end..]),

@@ -31,7 +31,8 @@ impl Assemblies {
             if assembly.whole.is_some_and(|held| Seq(held.tick).is_after(Seq(whole.tick))) {
                 return None;
             }
-            (assembly.whole, assembly.arrived) = (Some(whole), Arrived::default());
+            assembly.whole = Some(whole);
+            assembly.arrived = Arrived::default();
             assembly.bytes.clear();
         }
         Some(assembly)

@@ -73,13 +73,13 @@ impl Receiver {
             }
             _ => self.snapshots.rebuild(packet),
         });
-        *match outcome {
-            Ok(Received::Snapshot(_)) => &mut self.stats.snapshots,
-            Ok(Received::Part) => &mut self.stats.parts,
-            Ok(Received::Stale) => &mut self.stats.stale,
-            Ok(Received::NoBaseline) => &mut self.stats.no_baseline,
-            Err(_) => &mut self.stats.malformed,
-        } += 1;
+        match outcome {
+            Ok(Received::Snapshot(_)) => self.stats.snapshots += 1,
+            Ok(Received::Part) => self.stats.parts += 1,
+            Ok(Received::Stale) => self.stats.stale += 1,
+            Ok(Received::NoBaseline) => self.stats.no_baseline += 1,
+            Err(_) => self.stats.malformed += 1,
+        }
         if let Ok(Received::Snapshot(tick)) = outcome {
             self.assemblies.discard_through(tick);
         }

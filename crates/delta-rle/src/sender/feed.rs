@@ -122,13 +122,15 @@ impl Feed {
         encodings: &Encodings,
     ) -> Option<Range<usize>> {
         let (Choice::Delta(place) | Choice::Keyframe(place) | Choice::FreshStart(place)) = &choice;
-        let (place, is_keyframe) = (place.clone(), !matches!(choice, Choice::Delta(_)));
+        let place = place.clone();
+        let is_keyframe = !matches!(choice, Choice::Delta(_));
         let is_baseline = is_keyframe && self.config.mode == Mode::Keyframe;
         let fits = self.config.max_payload.is_none_or(|max| place.len() <= max);
         self.burst = None;
         if fits {
             if is_baseline {
-                (self.baseline, self.transfer) = (Some(newest.serial), None);
+                self.baseline = Some(newest.serial);
+                self.transfer = None;
             }
         } else {
             let bytes = encodings.get(place.clone())?;
@@ -138,7 +140,9 @@ impl Feed {
                 self.transfer = Some(Transfer::new(now, whole));
                 self.transfer_bytes.clear();
                 self.transfer_bytes.extend_from_slice(bytes);
-                self.baseline = if is_baseline { Some(newest.serial) } else { self.baseline };
+                if is_baseline {
+                    self.baseline = Some(newest.serial);
+                }
             } else if whole.needs_repair() || matches!(choice, Choice::FreshStart(_)) {
                 // A keyframe each tick would only crowd out the one that is being repaired.
                 return None;
@@ -203,7 +207,8 @@ impl Feed {
     }
 
     fn abandon_transfer(&mut self) {
-        (self.transfer, self.sent) = (None, None);
+        self.transfer = None;
+        self.sent = None;
         if self.config.mode == Mode::Keyframe {
             self.baseline = None;
         }

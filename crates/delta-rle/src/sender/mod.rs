@@ -85,7 +85,8 @@ impl Sender {
         let newest = self.history.newest()?;
         feed.run_timers(now, newest.serial);
         if feed.is_due(newest.serial) {
-            let (baseline, format) = (feed.baseline(self.period_start), feed.config.format);
+            let baseline = feed.baseline(self.period_start);
+            let format = feed.config.format;
             let choice = self.encodings.choose(
                 &self.history,
                 baseline,

@@ -38,7 +38,8 @@ impl ResendTimeout {
 
     pub(super) fn sent(&mut self, now: Instant, tick: u32) {
         if self.probe.is_none() && now >= self.next_probe {
-            (self.probe, self.next_probe) = (Some((tick, now)), now + PROBE_INTERVAL);
+            self.probe = Some((tick, now));
+            self.next_probe = now + PROBE_INTERVAL;
         }
     }
 

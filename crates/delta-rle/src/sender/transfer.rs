@@ -28,7 +28,8 @@ impl Transfer {
         let first = self.arrived.first_missing;
         let end = first.saturating_add(WINDOW).min(self.whole.count());
         let index = (self.next.max(first)..end).find(|&index| self.arrived.wants(index))?;
-        (self.next, self.sent_at) = (index + 1, now);
+        self.next = index + 1;
+        self.sent_at = now;
         Some(index)
     }
 
@@ -37,7 +38,8 @@ impl Transfer {
         let arrived = self.arrived.union(reported);
         let is_progress = arrived != self.arrived && arrived.first_missing < self.whole.count();
         if is_progress {
-            (self.arrived, self.progress_at) = (arrived, now);
+            self.arrived = arrived;
+            self.progress_at = now;
         }
         is_progress
     }
@@ -48,7 +50,8 @@ impl Transfer {
     }
 
     pub(super) fn start_round(&mut self, now: Instant) {
-        (self.next, self.sent_at) = (0, now);
+        self.next = 0;
+        self.sent_at = now;
     }
 
     pub(super) fn is_stalled(&self, now: Instant) -> bool {

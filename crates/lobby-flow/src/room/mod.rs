@@ -259,7 +259,8 @@ impl<Id: Ord + Copy, Data, Settings> Room<Id, Data, Settings> {
 
     fn check_can_start(&self) -> Result<(), Error> {
         self.check_phase(&[Phase::Lobby])?;
-        let (present, needed) = (self.view.players().len(), self.config.min_players);
+        let present = self.view.players().len();
+        let needed = self.config.min_players;
         if present < needed {
             Err(Error::TooFewPlayers { needed })
         } else if self.ready_count < present && self.config.start_rule != StartRule::HostAnyTime {

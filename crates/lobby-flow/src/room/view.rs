@@ -145,8 +145,8 @@ impl<Id: Ord + Copy, Data, Settings> View<Id, Data, Settings> {
     where
         Data: PartialEq,
     {
-        let (old_players, old_arrivals) =
-            (mem::take(&mut self.players), mem::take(&mut self.arrivals));
+        let old_players = mem::take(&mut self.players);
+        let old_arrivals = mem::take(&mut self.arrivals);
         let old_host = self.host.take();
         for mut player in players {
             if !self.arrivals.contains_key(&player.id) {

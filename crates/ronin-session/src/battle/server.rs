@@ -86,7 +86,9 @@ impl BattleServer {
         self.last_ticket = Some(ticket);
         self.battle = Some(HostedBattle { own_peer, seats: Vec::new(), stage: Stage::Gathering });
         for (peer, ticket) in self.waiting.clone() {
-            ticket.into_iter().for_each(|ticket| self.judge(peer, ticket));
+            if let Some(ticket) = ticket {
+                self.judge(peer, ticket);
+            }
         }
         self.reap_connections();
     }

@@ -168,7 +168,8 @@ impl Client {
 
     fn on_ended(&mut self, reason: Option<DisconnectReason>) {
         if let Some(reason) = reason {
-            (self.view, self.credentials) = (View::default(), None);
+            self.view = View::default();
+            self.credentials = None;
             self.events.push_back(ClientEvent::Disconnected { reason });
         }
     }

@@ -64,7 +64,8 @@ impl Client {
     }
 
     fn apply(&mut self, seq: u32, message: Message) {
-        let (stamp, report) = (Stamp { seq, time: self.now }, self.follows_game());
+        let stamp = Stamp { seq, time: self.now };
+        let report = self.follows_game();
         let applied =
             self.view.apply(&self.config, stamp, message, &mut reporter(&mut self.events, report));
         match applied {

@@ -111,11 +111,12 @@ impl View {
         emit: &mut impl FnMut(ClientEvent),
     ) -> Result<(), PeerError> {
         let id = entity.id;
-        if let Some(&death) = self.tombstones.get(&id)
-            && (stamp.precedes(death))
-                .unwrap_or(stamp.closely_follows(death) && !self.may_be_left_over(death, entity))
-        {
-            return Ok(());
+        if let Some(&death) = self.tombstones.get(&id) {
+            // Where the numbers do not tell which came first, the times of arrival must.
+            let looks_late = stamp.closely_follows(death) && !self.may_be_left_over(death, entity);
+            if stamp.precedes(death).unwrap_or(looks_late) {
+                return Ok(());
+            }
         }
         let is_full = self.live.len() >= config.max_entities;
         match self.live.get_mut(&id) {

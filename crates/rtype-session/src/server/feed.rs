@@ -173,7 +173,8 @@ impl Feed {
             return Some((Message::EntityDead { entity_id }, is_back));
         }
         let &Entity { entity_type, x, y, .. } = game.entities.get(&entity_id)?;
-        (replica.announced, replica.owes_spawn) = (true, false);
+        replica.announced = true;
+        replica.owes_spawn = false;
         Some((Message::EntityNew { entity_id, entity_type, x, y }, false))
     }
 

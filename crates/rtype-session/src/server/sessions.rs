@@ -21,7 +21,9 @@ const MAX_HEALTH: f32 = 100.0;
 impl Server {
     pub(super) fn receive(&mut self, peer: Peer, datagram: &[u8]) {
         let decoded = Packet::decode(self.config.dialect, datagram);
-        let (config, now, game) = (&self.config, self.now, &self.game);
+        let config = &self.config;
+        let now = self.now;
+        let game = &self.game;
         let seated = self.roster.with(config, peer, |seat| {
             if sound_header(datagram).is_some() {
                 seat.on_datagram(now, datagram.len());
@@ -67,7 +69,9 @@ impl Server {
     pub(super) fn on_timeout(&mut self) {
         let mut ended = Vec::new();
         while let Some(peer) = self.roster.pop_due(self.now) {
-            let (config, now, game) = (&self.config, self.now, &self.game);
+            let config = &self.config;
+            let now = self.now;
+            let game = &self.game;
             let outcome = self.roster.with(config, peer, |seat| seat.on_timeout(config, now, game));
             if let Some(Err(reason)) = outcome {
                 ended.extend(self.unseat(peer, reason));

@@ -28,7 +28,8 @@ impl Client {
             events.push(ClientEvent::Despawned(old[&id].snapshot(id)));
         }
         for id in parents_first(new) {
-            let (replica, is_own) = (&new[&id], Some(new[&id].owner) == self.id());
+            let replica = &new[&id];
+            let is_own = Some(new[&id].owner) == self.id();
             if survivors.contains(&id) {
                 if surviving_parent(id) != replica.parent {
                     events.push(ClientEvent::ParentChanged { entity: id, parent: replica.parent });
@@ -77,7 +78,9 @@ fn changes(
             (true, true) => ClientEvent::Corrected,
             (false, false) => ClientEvent::Changed,
         };
-        let (kind, value, previous) = (now.kind().clone(), new.value.clone(), old.value.clone());
+        let kind = now.kind().clone();
+        let value = new.value.clone();
+        let previous = old.value.clone();
         events.push(event(Change { entity, kind, index, value, previous }));
     }
 }

@@ -96,8 +96,10 @@ impl Client {
         if id == ClientId::SERVER || tick_micros == 0 {
             return Err(DecodeError::BadNumber);
         }
-        let (time, stride) = (Instant::from_micros(time), Duration::from_micros(tick_micros));
-        let (clock, timeline) = (Clock::new(self.now, time), Timeline::new(self.now, time, stride));
+        let time = Instant::from_micros(time);
+        let stride = Duration::from_micros(tick_micros);
+        let clock = Clock::new(self.now, time);
+        let timeline = Timeline::new(self.now, time, stride);
         self.session =
             Some(Session { id, clock, timeline, start: time, pacer: None, tick_micros, stride });
         self.state = ClientState::Connected;

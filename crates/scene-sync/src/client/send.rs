@@ -189,7 +189,8 @@ impl Client {
         let is_timed = self.is_timed();
         let Some(replica) = self.entities.get_mut(&entity) else { return };
         let Some(number) = replica.shared.properties.theirs(property) else { return };
-        let (cell, stamp) = (&mut replica.cells[usize::from(property)], self.stamp);
+        let cell = &mut replica.cells[usize::from(property)];
+        let stamp = self.stamp;
         let is_streamed = replica.shared.ours.property(property).mode == Mode::Stream;
         self.reliable.mark(Some(cell.written).filter(|_| is_timed && is_streamed));
         cell.is_unsettled = false;

@@ -10,7 +10,8 @@ impl Client {
     /// How the session is going, for a HUD.
     pub fn stats(&self) -> Stats {
         let Some(session) = &self.session else { return self.stats };
-        let (clock, drawn_time) = (&session.clock, self.drawn_time(self.now).unwrap_or_default());
+        let clock = &session.clock;
+        let drawn_time = self.drawn_time(self.now).unwrap_or_default();
         Stats {
             round_trip: clock.round_trip,
             jitter: clock.jitter,

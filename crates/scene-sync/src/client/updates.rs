@@ -56,7 +56,8 @@ impl Client {
     ) -> Result<(), DecodeError> {
         let Update { entity, property, note, value } = update;
         let Origin { tick, is_reliable, .. } = origin;
-        let (mut made_at, is_timed) = (self.time_of(origin), self.is_timed());
+        let mut made_at = self.time_of(origin);
+        let is_timed = self.is_timed();
         let (Some(replica), Some(session)) = (self.entities.get_mut(&entity), &mut self.session)
         else {
             // A datagram may overtake its spawn or trail its despawn. The last value comes reliably.

@@ -198,7 +198,8 @@ impl Entity {
     }
 
     pub(super) fn reset(&self, id: EntityId, index: u8, to: SeatId) -> Record<'_> {
-        let (note, value) = (self.cell(index).epoch, self.value_for(index, to));
+        let note = self.cell(index).epoch;
+        let value = self.value_for(index, to);
         let update = Update { entity: id, property: index, note, value };
         Record::Reset { update, is_held: self.holder(index) == Some(to) }
     }

@@ -71,7 +71,8 @@ impl Server {
         if version == VERSION_2 {
             self.seats.send(id, &Packet::Schema { text: &self.offer.full_text });
         }
-        let (tick_interval, time) = (self.ticks.interval_micros, self.now.as_micros());
+        let tick_interval = self.ticks.interval_micros;
+        let time = self.now.as_micros();
         self.seats.send(id, &Packet::Welcome { client, tick_interval, time });
         self.announce_steps(id);
         if version == VERSION_2 {

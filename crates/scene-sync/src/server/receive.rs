@@ -109,7 +109,8 @@ impl Server {
                 self.on_answer(id, request, Err(RequestError::from_failure(code, text)))
             }
             _ => {
-                let (limiter, rate) = (&mut self.seats[id].call_limiter, self.config.call_rate);
+                let limiter = &mut self.seats[id].call_limiter;
+                let rate = self.config.call_rate;
                 if !(0..weight(len)).all(|_| limiter.allow(self.now, rate)) {
                     return Err(DisconnectReason::Flooding);
                 }
@@ -123,7 +124,8 @@ impl Server {
     }
 
     pub(super) fn count_messages(&mut self, id: SeatId, count: usize) -> Outcome {
-        let (key, count) = (self.seats[id].key, count.try_into().unwrap_or(u32::MAX));
+        let key = self.seats[id].key;
+        let count = count.try_into().unwrap_or(u32::MAX);
         let is_allowed = self.seats.table.allow(self.now, key, count);
         if is_allowed { Ok(()) } else { Err(DisconnectReason::Flooding) }
     }

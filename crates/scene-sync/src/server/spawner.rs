@@ -30,7 +30,9 @@ impl Server {
     /// Hands an entity to a client or to the server, and with it the properties over which its
     /// owner has authority. What the old owner has in flight is void.
     pub fn set_owner(&mut self, entity: EntityId, owner: ClientId) -> Result<(), SceneError> {
-        let (id, tick, new_seat) = (entity, self.frame.tick, self.seats.find_owner(owner)?);
+        let id = entity;
+        let tick = self.frame.tick;
+        let new_seat = self.seats.find_owner(owner)?;
         let old_seat = self.entity_mut(id)?.owner_seat;
         if old_seat == new_seat {
             return Ok(());

@@ -75,7 +75,8 @@ impl Server {
         let seat = &mut self.seats[id];
         seat.budget.credit -= (buf.len() - start) as i64;
         seat.stats.bytes_sent += (buf.len() - start) as u64;
-        let (peer, is_copyable) = (seat.peer, delivery == Delivery::Reliable && seat.is_timed());
+        let peer = seat.peer;
+        let is_copyable = delivery == Delivery::Reliable && seat.is_timed();
         if is_copyable && seat.recent.add(self.now, self.frame.tick, &buf[start..]) {
             self.seats.make_due(id);
         }

@@ -112,7 +112,8 @@ impl Server {
         update: Update<'_>,
     ) -> Result<Option<(Write, Option<usize>)>, DecodeError> {
         let Update { entity, property: index, note: epoch, value } = update;
-        let (is_reliable, is_patch) = (carrier != Carrier::Stream, carrier == Carrier::Patches);
+        let is_reliable = carrier != Carrier::Stream;
+        let is_patch = carrier == Carrier::Patches;
         let mut write =
             Write { entity, index, epoch, stamp, is_reliable, made_at, value: None, is_patch };
         let Some(found) = self.entities.get_mut(&entity) else { return Ok(None) };
@@ -120,7 +121,8 @@ impl Server {
         if !found.is_seen_by(id) {
             return Ok(Some((write, None)));
         }
-        let (info, cell) = (found.kind.property_at(index)?, &mut found.cells[usize::from(index)]);
+        let info = found.kind.property_at(index)?;
+        let cell = &mut found.cells[usize::from(index)];
         if is_patch && info.mode != Mode::OnChange {
             return Err(DecodeError::Unexpected);
         }

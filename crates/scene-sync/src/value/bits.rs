@@ -33,7 +33,8 @@ impl Writer {
     pub(crate) fn align(&mut self) {
         let len = self.pending_len.div_ceil(8) as usize;
         self.bytes.extend_from_slice(&self.pending.to_le_bytes()[..len]);
-        (self.pending, self.pending_len) = (0, 0);
+        self.pending = 0;
+        self.pending_len = 0;
     }
 
     pub(crate) fn count(&mut self, count: usize) {

@@ -156,12 +156,16 @@ impl<'a> Packet<'a> {
             }
             OWNER_CHANGES => Self::OwnerChanges { stamp: b.varint()?, updates: b.rest() },
             SPAWN => {
-                let (request, kind, parent) = (b.varint()?, b.varint()?, b.parent()?);
+                let request = b.varint()?;
+                let kind = b.varint()?;
+                let parent = b.parent()?;
                 Self::Spawn { request, kind, parent, values: b.rest() }
             }
             DESPAWN => Self::Despawn { entity: b.entity()? },
             REQUEST => {
-                let (request, entity, rpc) = (b.varint()?, b.entity()?, b.byte()?);
+                let request = b.varint()?;
+                let entity = b.entity()?;
+                let rpc = b.byte()?;
                 if rpc > RPC {
                     return Err(DecodeError::BadNumber);
                 }

@@ -137,7 +137,8 @@ impl<'a> Record<'a> {
                 place: bytes.byte()?,
             },
             op @ SPAWN.. => {
-                let (kind, entity) = (bytes.packed(op & MAX_KIND, MAX_KIND)?, bytes.entity()?);
+                let kind = bytes.packed(op & MAX_KIND, MAX_KIND)?;
+                let entity = bytes.entity()?;
                 let owner = match (op & HAS_OWNER != 0).then(|| bytes.client()).transpose()? {
                     Some(ClientId::SERVER) => return Err(DecodeError::BadNumber),
                     owner => owner.unwrap_or(ClientId::SERVER),

@@ -51,7 +51,8 @@ struct Period {
 impl Socket {
     pub(super) fn bind(address: SocketAddr) -> io::Result<(Self, SocketAddr)> {
         let socket = UdpSocket::from_std(udp::bind(address)?)?;
-        let (local, batches) = (socket.local_addr()?, Batches::new(&SockRef::from(&socket)));
+        let local = socket.local_addr()?;
+        let batches = Batches::new(&SockRef::from(&socket));
         let handle = Handle::Watched(socket);
         Ok((Self { handle, batches, waiting: VecDeque::new(), period: Period::new() }, local))
     }

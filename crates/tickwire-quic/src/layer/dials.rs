@@ -145,7 +145,8 @@ impl Layer {
         shared_socket: Option<SocketId>,
         addresses: &[SocketAddr],
     ) {
-        let (number, untried) = (self.take_number(), addresses.iter().copied().collect());
+        let number = self.take_number();
+        let untried = addresses.iter().copied().collect();
         let dial = Dial { endpoint, config, shared_socket, untried, running: 0, cause: None };
         self.dials.insert(number, dial);
         self.try_next_address(number);

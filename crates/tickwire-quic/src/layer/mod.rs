@@ -372,7 +372,8 @@ impl Layer {
         }
         let handshake =
             entry.origin.and_then(|origin| Some((origin, entry.connection.handshake()?)));
-        let (socket, is_over) = (entry.connection.socket, entry.connection.is_over());
+        let socket = entry.connection.socket;
+        let is_over = entry.connection.is_over();
         if let Some((origin, outcome)) = handshake {
             entry.origin = None;
             match origin {

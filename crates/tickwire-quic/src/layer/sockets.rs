@@ -78,7 +78,8 @@ impl Layer {
         let Some(socket) = self.sockets.get_mut(&id).filter(|it| it.quinn.is_none()) else {
             return;
         };
-        let (listener, attempts) = (socket.listener, std::mem::take(&mut socket.attempts));
+        let listener = socket.listener;
+        let attempts = std::mem::take(&mut socket.attempts);
         self.notices.extend(listener.map(|endpoint| NodeInput::Bound(endpoint, result)));
         match result {
             Ok(local) => {
@@ -118,7 +119,8 @@ impl Layer {
         let Some(quinn) = &mut socket.quinn else { return };
         // Messages are slices of this. With one buffer for many, a byte could keep them all alive.
         let datagram = BytesMut::from(datagram);
-        let (quinn_now, scratch) = (self.clock.for_quinn(now), self.packets.scratch());
+        let quinn_now = self.clock.for_quinn(now);
+        let scratch = self.packets.scratch();
         match quinn.handle(quinn_now, source, destination, None, datagram, scratch) {
             Some(DatagramEvent::ConnectionEvent(handle, packet)) => {
                 let Some(&number) = socket.numbers.get(&handle) else { return };
@@ -269,8 +271,10 @@ impl Layer {
         else {
             return;
         };
-        let (endpoint, source) = (*endpoint, Source::of(incoming.remote_address()));
-        let (config, gate) = (&self.servers[&endpoint], Gate::new(self.clock, self.now));
+        let endpoint = *endpoint;
+        let source = Source::of(incoming.remote_address());
+        let config = &self.servers[&endpoint];
+        let gate = Gate::new(self.clock, self.now);
         let mut own_config = config.quinn.clone();
         let mut transport = transport_config(Side::Server, &gate);
         if config.door.is_some() {
