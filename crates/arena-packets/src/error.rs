@@ -39,7 +39,7 @@ pub enum DecodeErrorKind {
     /// A chat message or a voice frame is over its limit.
     #[error("field over its limit of {limit} bytes")]
     TooLong {
-        /// The limit.
+        /// The most that the format has room for in this field.
         limit: usize,
     },
     /// A discovery request's padding is not all zeros.
@@ -62,7 +62,7 @@ pub enum EncodeError {
     TooLong {
         /// The bytes or items given.
         len: usize,
-        /// The most allowed.
+        /// The most that the format has room for in this field.
         limit: usize,
     },
     /// A discovery request would be shorter than the protocol allows.

@@ -51,9 +51,9 @@ macro_rules! packets {
             $(#[$doc] $name $({ $(#[$field_doc] $field: $field_type,)* })?,)*
             /// One of the game's own.
             Game {
-                /// 192 to 255.
+                /// Its first byte, from 192 to 255. The game gives these numbers their meanings.
                 packet_type: PacketType,
-                /// The game's bytes.
+                /// All that follows the first byte, in whatever format the game chooses.
                 body: &'a [u8],
             },
         }
@@ -111,64 +111,64 @@ packets! {
     },
     /// The join succeeded.
     ASSIGN_CLIENT_ID => AssignClientId {
-        /// The player's number.
+        /// The number by which all later packets name this player. It is never 0.
         client_id: u16,
         /// The player's entity in the snapshots.
         entity_id: u32,
     },
     /// A keyframe: a whole snapshot.
     UPDATE_REGISTRY => UpdateRegistry {
-        /// Its tick.
+        /// The server's tick at which the snapshot was taken. Ticks wrap around.
         tick: u32,
-        /// The game's bytes.
+        /// The state of the world, in whatever layout the game chooses.
         snapshot: &'a [u8] as Rest,
     },
     /// An effect to show.
     PARTICLE_SPAWN => ParticleSpawn {
         /// The game's number for it.
         kind: u16,
-        /// Where.
+        /// The point in the world at which the effect appears.
         position: Vec3,
-        /// Which way.
+        /// The way that the effect faces. It need not have a length of one.
         direction: Vec3,
-        /// The game's bytes.
+        /// Anything more that the game needs to draw the effect.
         extra: &'a [u8] as Rest,
     },
     /// Asks for a `Pong`.
     PING => Ping {
-        /// Any number.
+        /// A number for the server to echo, such as the client's time.
         timestamp: u64,
     },
     /// Answers a `Ping`.
     PONG => Pong {
-        /// The ping's number.
+        /// The number from the `Ping` that this answers, unchanged.
         timestamp: u64,
     },
     /// The phase of the match.
     MATCH_STATE => MatchState {
-        /// Which.
+        /// The phase that the room is now in.
         phase: Phase,
         /// The time that it has left, or 0 if it is not timed.
         remaining_ms: u32,
     },
     /// A player died.
     KILL_EVENT => KillEvent {
-        /// Who did it.
+        /// The client id of the player who made the kill.
         killer: u16,
-        /// Who died.
+        /// The client id of the player who died.
         victim: u16,
         /// The game's number for how.
         cause: u8,
     },
     /// A snapshot, as its changes since an earlier one.
     UPDATE_REGISTRY_DELTA => UpdateRegistryDelta {
-        /// Its tick.
+        /// The tick of the snapshot that results from applying the delta.
         current_tick: u32,
-        /// The baseline's tick.
+        /// The tick of the baseline, which is the earlier snapshot that the delta applies to.
         from_tick: u32,
-        /// The baseline's length.
+        /// The baseline's length in bytes. A client whose copy has another length drops the delta.
         baseline_size: u32,
-        /// The changes, unchecked.
+        /// The changed runs of bytes. Decoding the packet does not check them.
         rle: &'a [u8] as Rest,
     },
     /// What the server saw when it judged a shot.
@@ -181,9 +181,9 @@ packets! {
         direction: Vec3,
         /// Not 0 if it hit.
         hit: u8,
-        /// Where it hit.
+        /// The point at which the shot struck. It means nothing if `hit` is 0.
         hit_point: Vec3,
-        /// The targets, rewound.
+        /// The players that the shot was tested against, as they were at the rewound tick.
         capsules: List<'a, Capsule> as Counted<1>,
     },
     /// How the target looked to the shooter.
@@ -192,12 +192,12 @@ packets! {
         shot_input_tick: u32,
         /// Who was aimed at.
         target_client_id: u16,
-        /// The target's animation.
+        /// The target's animation as the shooter drew it, for the server to compare with its own.
         clips: Clips,
     },
     /// A client's first packet.
     JOIN_LOBBY => JoinLobby {
-        /// See [`VERSION`](crate::VERSION).
+        /// The version of the protocol that the client speaks. Ours is [`VERSION`](crate::VERSION).
         version: u8,
         /// The extensions that it asks for.
         features: Features,
@@ -206,7 +206,7 @@ packets! {
     },
     /// The join was refused.
     JOIN_FAILED => JoinFailed {
-        /// Why.
+        /// The cause as a number, for the client's code to act on.
         reason: Reason,
         /// The same, for people.
         message: &'a str,
@@ -219,12 +219,12 @@ packets! {
     LOBBY_UPDATE => LobbyUpdate {
         /// The time to the start, or [`NO_COUNTDOWN`](crate::NO_COUNTDOWN).
         countdown_ms: u32,
-        /// Everyone in it.
+        /// Every player in the room, longest present first.
         players: List<'a, Player<'a>> as Counted<4>,
     },
     /// The lobby, for a newcomer.
     LOBBY_STATE => LobbyState {
-        /// Everyone in it.
+        /// Every player in the room, longest present first.
         players: List<'a, Player<'a>> as Counted<4>,
     },
     /// The host is ready.
@@ -261,57 +261,57 @@ packets! {
     },
     /// Asks the servers nearby to answer.
     LOCAL_SERVER_DISCOVERY_REQUEST => DiscoveryRequest {
-        /// Any number.
+        /// A random number that answers must echo, so that the seeker can tell which are for it.
         nonce: u32,
         /// How many zeros follow: at least 72.
         padding: u16 as Padding,
     },
     /// A server describes itself.
     LOCAL_SERVER_DISCOVERY_RESPONSE => DiscoveryResponse {
-        /// The request's number.
+        /// The number from the request that this answers, unchanged.
         nonce: u32,
-        /// The game's port.
+        /// The UDP port at which to join, on the host that sent this answer.
         port: u16,
         /// How many have joined.
         players: u16,
-        /// How many may.
+        /// The most players that the server admits.
         capacity: u16,
         /// The phase of its match.
         phase: Phase,
         /// The SHA-256 of its certificate.
         fingerprint: [u8; 32],
-        /// Its name.
+        /// The server's name, to show in a list.
         name: &'a str,
     },
     /// Extension: as `UpdateRegistryDelta`, in the compact format.
     COMPACT_DELTA => CompactDelta {
-        /// The snapshot's tick.
+        /// The tick of the snapshot that results from applying the delta.
         current_tick: u32,
-        /// The baseline's tick.
+        /// The tick of the baseline, which is the earlier snapshot that the delta applies to.
         from_tick: u32,
-        /// The baseline's length.
+        /// The baseline's length in bytes. A client whose copy has another length drops the delta.
         baseline_size: u32,
-        /// The changes, unchecked.
+        /// The masks and the changed bytes. Decoding the packet does not check them.
         delta: &'a [u8] as Rest,
     },
     /// Extension: a piece that is sent once.
     SNAPSHOT_PART => SnapshotPart {
-        /// The piece.
+        /// A piece of a keyframe or delta, with the fields that say where it belongs.
         part: Part<'a>,
     },
     /// Extension: a piece that is sent until it is reported.
     REPAIRED_PART => RepairedPart {
-        /// The piece.
+        /// A piece of a keyframe or delta, with the fields that say where it belongs.
         part: Part<'a>,
     },
     /// Extension: the client's newest snapshot.
     SNAPSHOT_ACK => SnapshotAck {
-        /// Its tick.
+        /// The tick of the newest snapshot that the client holds, which may now be a baseline.
         tick: u32,
     },
     /// Extension: which repaired parts the client has.
     PART_REPORT => PartReport {
-        /// Their tick.
+        /// The tick of the split packet whose parts are being reported.
         tick: u32,
         /// It has every part before this one.
         first_missing: u32,
@@ -320,7 +320,7 @@ packets! {
     },
     /// Extension: the server ends the session.
     GOODBYE => Goodbye {
-        /// Why.
+        /// The cause as a number from 128 up, for the client's code to act on.
         reason: Reason,
         /// The same, for people.
         message: &'a str,

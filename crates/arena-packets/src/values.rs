@@ -25,13 +25,13 @@ pub struct Clip {
 /// A target's shape, as the server saw it for a shot.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Capsule {
-    /// Whose it is.
+    /// The client id of the player whose shape this is.
     pub target: u16,
     /// One end of its axis.
     pub a: Vec3,
-    /// The other end.
+    /// The other end of its axis.
     pub b: Vec3,
-    /// Its radius.
+    /// How far the shape reaches from its axis, in the same units as `a` and `b`.
     pub radius: f32,
 }
 
@@ -40,7 +40,7 @@ pub struct Capsule {
 pub struct Player<'a> {
     /// The server's number for the player.
     pub client_id: u16,
-    /// [`READY`](Self::READY) and [`HOST`](Self::HOST).
+    /// A set of the bits [`READY`](Self::READY) and [`HOST`](Self::HOST).
     pub flags: u8,
     /// The player's own text.
     pub name: &'a str,
@@ -58,17 +58,17 @@ impl Player<'_> {
 pub struct Part<'a> {
     /// The whole packet's type.
     pub packet_type: u8,
-    /// Its tick.
+    /// The tick of the snapshot that the whole packet carries.
     pub tick: u32,
     /// Its baseline; for a keyframe, its own tick.
     pub from_tick: u32,
-    /// Its length.
+    /// The whole packet's length in bytes, with its type byte.
     pub len: u32,
     /// The length of every piece but the last.
     pub part_len: u16,
     /// Which piece this is, from 0.
     pub index: u32,
-    /// The piece.
+    /// The whole packet's bytes from `index × part_len` on.
     pub data: &'a [u8],
 }
 

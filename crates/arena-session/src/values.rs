@@ -45,9 +45,9 @@ impl Deref for InputBytes {
 /// A player's death.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kill {
-    /// Who did it.
+    /// The player who is credited with the kill.
     pub killer: ClientId,
-    /// Who died.
+    /// The player who was killed.
     pub victim: ClientId,
     /// The game's number for how.
     pub cause: u8,
@@ -58,11 +58,11 @@ pub struct Kill {
 pub struct Particle {
     /// The game's number for it.
     pub kind: u16,
-    /// Where.
+    /// The point in the world at which the effect appears.
     pub position: Vec3,
-    /// Which way.
+    /// The way that the effect faces. It need not have a length of one.
     pub direction: Vec3,
-    /// The game's bytes.
+    /// Anything more that the game needs to draw the effect.
     pub extra: Bytes,
 }
 
@@ -84,7 +84,7 @@ pub struct ShotReport {
 /// A moment of speech.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VoiceFrame {
-    /// Who spoke.
+    /// The player who spoke. The server fills this in, so it cannot be forged.
     pub speaker: ClientId,
     /// The speaker's count of frames. They may be lost, repeated or swapped.
     pub sequence: u16,

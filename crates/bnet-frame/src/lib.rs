@@ -63,9 +63,9 @@ pub enum FrameError {
     /// A payload is longer than the limit.
     #[error("a frame of {len} bytes is over the limit of {limit}")]
     TooLarge {
-        /// The payload's length.
+        /// The payload's length in bytes, without the prefix.
         len: usize,
-        /// The longest allowed.
+        /// The longest payload that is accepted, in bytes.
         limit: usize,
     },
     /// The stream ended inside a frame.

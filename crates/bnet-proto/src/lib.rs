@@ -42,7 +42,7 @@ pub enum Sender {
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Unknown {
-    /// Its field number.
+    /// The protobuf field number that it came under, which tells what it is.
     pub number: u32,
     /// Its value as it was encoded, without the key or length: a whole message, in any bnet schema.
     pub bytes: Bytes,

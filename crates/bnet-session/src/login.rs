@@ -168,9 +168,9 @@ pub enum BodyError {
     /// It is not JSON.
     #[error("the body is not valid JSON at line {line}, column {column}")]
     Syntax {
-        /// Counted from 1.
+        /// The line on which the parser stopped, counted from 1.
         line: usize,
-        /// Counted from 1.
+        /// The column at which the parser stopped, counted from 1.
         column: usize,
     },
     /// It lacks these keys, or has them twice or with another type.

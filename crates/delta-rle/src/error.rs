@@ -5,7 +5,7 @@ pub enum EncodeError {
     /// The format cannot change a snapshot's length. The [compact](crate::compact) one can.
     #[error("the baseline has {baseline} bytes and the new snapshot {new}; they must be as long")]
     LengthMismatch {
-        /// The baseline's length.
+        /// How many bytes the older snapshot has.
         baseline: usize,
         /// The new snapshot's length.
         new: usize,
@@ -13,7 +13,7 @@ pub enum EncodeError {
     /// The snapshot is longer than the format's 32-bit counts can reach.
     #[error("a snapshot of {len} bytes is too long for 32-bit counts")]
     TooLarge {
-        /// The snapshot's length.
+        /// How many bytes the refused snapshot has.
         len: usize,
     },
 }

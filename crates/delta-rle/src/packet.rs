@@ -29,9 +29,9 @@ pub(crate) const WHOLE_LEN_OFFSET: usize = 10;
 pub enum Packet<'a> {
     /// Type 2: a whole snapshot.
     Keyframe {
-        /// The snapshot's tick.
+        /// The tick that the game gave this snapshot when it pushed it.
         tick: u32,
-        /// The snapshot.
+        /// The bytes that the game pushed, unchanged.
         snapshot: &'a [u8],
     },
     /// Type 8, or 128 in the compact format: the changes since an earlier snapshot.
@@ -40,11 +40,12 @@ pub enum Packet<'a> {
         format: Format,
         /// The new snapshot's tick.
         tick: u32,
-        /// The baseline's tick.
+        /// The tick of the baseline, which is the earlier snapshot that the delta applies to.
         from_tick: u32,
-        /// The baseline's length.
+        /// The baseline's length in bytes. A receiver whose copy has another length drops the
+        /// delta.
         baseline_size: u32,
-        /// The changes.
+        /// The changes to the baseline. They are checked only when they are applied.
         delta: &'a [u8],
     },
     /// Type 129, or 130 if repaired: a piece of a keyframe or delta packet.
@@ -55,12 +56,12 @@ pub enum Packet<'a> {
         whole: SplitPacket,
         /// Which piece this is, from 0.
         index: u32,
-        /// The piece.
+        /// The whole packet's bytes from `index × part_len` on.
         data: &'a [u8],
     },
     /// Type 131, from the receiver: it holds this snapshot.
     Ack {
-        /// The snapshot's tick.
+        /// The tick of the newest snapshot that the receiver holds.
         tick: u32,
     },
     /// Type 132, from the receiver: which parts of a repaired packet it holds.
@@ -80,13 +81,13 @@ pub enum Packet<'a> {
 /// the bytes of every part, so parts of the two can never be mixed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SplitPacket {
-    /// The packet's type.
+    /// The whole packet's first byte: 2, 8 or 128.
     pub packet_type: u8,
-    /// The packet's tick.
+    /// The tick of the snapshot that the whole packet carries.
     pub tick: u32,
     /// A delta's baseline. For a keyframe, its own tick.
     pub from_tick: u32,
-    /// The packet's length.
+    /// The whole packet's length in bytes, with its type byte.
     pub len: u32,
     /// The length of every part's data but the last.
     pub part_len: u16,

@@ -22,7 +22,7 @@ pub struct BattleId(pub u64);
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Character {
-    /// Its number.
+    /// The store's id for the character, by which a host reports on it.
     pub id: CharacterId,
     /// Text from the store: escape it before showing it.
     pub name: String,
@@ -163,9 +163,9 @@ pub struct Battle {
     pub id: BattleId,
     /// 1, or 2 once the roles have been swapped.
     pub attempt: u32,
-    /// This player's side.
+    /// Whether this player hosts this attempt, or dials the host.
     pub role: Role,
-    /// The other player.
+    /// The other player, by the id in the lobby's list.
     pub opponent: PlayerId,
     /// Where the lobby sees the other player.
     pub opponent_address: SocketAddr,

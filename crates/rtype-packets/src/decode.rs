@@ -7,7 +7,7 @@ pub struct Header {
     pub opcode: u8,
     /// The stated length of the whole datagram.
     pub size: u16,
-    /// See [`Packet::seq`].
+    /// The datagram's number, as in [`Packet::seq`].
     pub seq: u32,
 }
 
@@ -56,21 +56,21 @@ pub enum DecodeError {
     /// It ends inside the header.
     #[error("the datagram has {len} of the header's 7 bytes")]
     ShortHeader {
-        /// The bytes received.
+        /// How many bytes the datagram has.
         len: usize,
     },
     /// The size field is not its length.
     #[error("the size field says {stated} bytes, but the datagram has {len}")]
     SizeMismatch {
-        /// The size field.
+        /// The length that the header claims.
         stated: u16,
-        /// The bytes received.
+        /// How many bytes the datagram has.
         len: usize,
     },
     /// The dialect has no such message.
     #[error("opcode {opcode} is unknown in the {dialect} dialect")]
     UnknownOpcode {
-        /// The first byte.
+        /// The datagram's first byte, which may mean something in the other dialect.
         opcode: u8,
         /// The dialect that it was read in.
         dialect: Dialect,
@@ -82,7 +82,7 @@ pub enum DecodeError {
         op: Op,
         /// The size of that message.
         expected: usize,
-        /// The bytes received.
+        /// How many bytes the datagram has.
         len: usize,
     },
     /// Bytes follow the message's fields.
@@ -92,7 +92,7 @@ pub enum DecodeError {
         op: Op,
         /// The size of that message.
         expected: usize,
-        /// The bytes received.
+        /// How many bytes the datagram has.
         len: usize,
     },
 }

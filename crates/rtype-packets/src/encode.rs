@@ -58,7 +58,7 @@ pub enum EncodeError {
     /// The dialect has no opcode for it.
     #[error("the {dialect} dialect has no {op}")]
     NotInDialect {
-        /// The message.
+        /// The kind of message that has no opcode in this dialect.
         op: Op,
         /// The dialect that lacks it.
         dialect: Dialect,

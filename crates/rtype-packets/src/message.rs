@@ -5,7 +5,7 @@ use crate::{EntityType, InputMask, Op, RejectReason, Username};
 pub struct Packet {
     /// From a client, a count of its messages. From a server, 0, or a number to be acknowledged.
     pub seq: u32,
-    /// What it says.
+    /// The opcode, and the fields that follow the header.
     pub message: Message,
 }
 
@@ -44,23 +44,23 @@ pub enum Message {
     },
     /// One step of a client's ship.
     Input {
-        /// The keys held.
+        /// The keys that are held for this step. With none, the message is a keep-alive.
         input_mask: InputMask,
     },
     /// The client has a seat.
     LoginOk {
         /// Also the entity id of its ship.
         player_id: u32,
-        /// In pixels.
+        /// The width of the playing field, in pixels.
         map_width: u16,
-        /// In pixels.
+        /// The height of the playing field, in pixels.
         map_height: u16,
     },
     /// An entity exists. It may be announced more than once.
     EntityNew {
-        /// Which entity.
+        /// The id by which later messages name the entity. A ship has its player's id.
         entity_id: u32,
-        /// What it is.
+        /// Whether it is a ship, an enemy, a missile and so on. The numbers depend on the dialect.
         entity_type: EntityType,
         /// Pixels from the left.
         x: f32,
@@ -69,7 +69,7 @@ pub enum Message {
     },
     /// Where an entity is, which may be outside the map.
     EntityPos {
-        /// Which entity.
+        /// The id that the entity's `EntityNew` gave.
         entity_id: u32,
         /// Pixels from the left.
         x: f32,
@@ -78,19 +78,19 @@ pub enum Message {
     },
     /// An entity is gone.
     EntityDead {
-        /// Which entity.
+        /// The id that the entity's `EntityNew` gave.
         entity_id: u32,
     },
     /// Has no fields, and no release sends it.
     Map,
     /// The team's score.
     ScoreUpdate {
-        /// The running total.
+        /// The team's total so far, and not the points just won.
         score: u32,
     },
     /// A boss appears. No release sends it.
     BossSpawn {
-        /// Which boss.
+        /// The id of the entity that is the boss.
         boss_entity_id: u32,
         /// Pixels from the left.
         x: f32,
@@ -101,38 +101,38 @@ pub enum Message {
     },
     /// How a boss is doing. No release sends it.
     BossState {
-        /// Which boss.
+        /// The id of the entity that is the boss.
         boss_entity_id: u32,
-        /// Health left.
+        /// The health that it has left.
         current_hp: f32,
-        /// Health when unhurt.
+        /// The health that it has when it is unhurt.
         max_hp: f32,
         /// 0 entry, 1 first, 2 second, 3 enraged, 4 dying.
         phase: u8,
-        /// 0 or 1.
+        /// 1 while the boss should be drawn flashing, and otherwise 0.
         is_flashing: u8,
     },
     /// A boss is beaten. No release sends it.
     BossDeath {
-        /// Which boss.
+        /// The id of the entity that is the boss.
         boss_entity_id: u32,
         /// The score that comes with it.
         score: u32,
     },
     /// The health of a ship or a boss.
     HealthUpdate {
-        /// Which entity.
+        /// The id that the entity's `EntityNew` gave.
         entity_id: u32,
-        /// Health left.
+        /// The health that it has left.
         current_health: f32,
-        /// Health when unhurt.
+        /// The health that it has when it is unhurt.
         max_health: f32,
     },
     /// Whether a ship has a shield.
     ShieldStatus {
-        /// Whose ship.
+        /// The player whose ship it is, which is also that ship's entity id.
         player_id: u32,
-        /// 0 or 1.
+        /// 1 while the ship has a shield, and otherwise 0.
         has_shield: u8,
     },
     /// A wave starts or a level ends.
@@ -143,12 +143,12 @@ pub enum Message {
         wave_number: u8,
         /// The waves in this level.
         total_waves: u8,
-        /// Which level.
+        /// The server's number for the level that is being played.
         level_id: u8,
     },
     /// The client gets no seat.
     LoginRejected {
-        /// Why.
+        /// The cause, of which only a full server has a number of its own.
         reason: RejectReason,
     },
 }

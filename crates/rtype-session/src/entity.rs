@@ -6,7 +6,7 @@ use rtype_packets::EntityType;
 pub struct Entity {
     /// A ship has its player's id.
     pub id: u32,
-    /// What it is.
+    /// Whether it is a ship, an enemy, a missile and so on. The numbers depend on the dialect.
     pub entity_type: EntityType,
     /// Pixels from the left. Always finite, but may be outside the map.
     pub x: f32,

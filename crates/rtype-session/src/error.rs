@@ -13,13 +13,13 @@ pub enum PeerError {
     /// A coordinate is NaN or infinite. A move was dropped; a new entity is at (0, 0).
     #[error("the position of entity {entity_id} is not finite")]
     NotFinite {
-        /// Which entity.
+        /// The entity for which the server gave that position.
         entity_id: u32,
     },
     /// The client's table is full. The new entity was dropped, and not acknowledged.
     #[error("no room for entity {entity_id}")]
     TooManyEntities {
-        /// Which entity.
+        /// The entity that was left out.
         entity_id: u32,
     },
 }

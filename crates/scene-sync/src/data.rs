@@ -101,17 +101,17 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Its id.
+    /// The id by which the server and every client name the entity.
     pub fn entity(&self) -> EntityId {
         self.entity
     }
 
-    /// Its owner.
+    /// Who owned the entity when this copy was made.
     pub fn owner(&self) -> ClientId {
         self.owner
     }
 
-    /// Its parent.
+    /// The entity that it was a child of when this copy was made.
     pub fn parent(&self) -> Option<EntityId> {
         self.parent
     }
@@ -121,7 +121,7 @@ impl Snapshot {
         self.kind.is::<K>().then(|| K::decode(&mut Reader::new(&self.values)).ok())?
     }
 
-    /// Its kind.
+    /// Its kind's definition, which has the name and lists the properties.
     pub fn kind(&self) -> &KindDef {
         &self.kind
     }

@@ -7,7 +7,7 @@ use crate::value::{TypeInfo, Writer};
 /// Who writes a property.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Authority {
-    /// The server.
+    /// Only the server writes it. A client that tries is refused.
     Server,
     /// The entity's owner, which may be the server.
     Owner,
@@ -29,7 +29,7 @@ pub enum Mode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Callers {
-    /// No client.
+    /// Only the server, and no client.
     Server,
     /// The entity's owner.
     Owner,

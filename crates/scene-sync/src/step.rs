@@ -158,12 +158,12 @@ impl Step<'_> {
         self.stage.kind(entity).map(|kind| &**kind)
     }
 
-    /// As [`get`](Self::get).
+    /// As [`get`](Self::get), with the property given by name.
     pub fn get_by_name(&self, entity: EntityId, property: &str) -> Result<Data, SceneError> {
         self.read(entity, property)
     }
 
-    /// As [`set`](Self::set).
+    /// As [`set`](Self::set), with the property given by name.
     pub fn set_by_name(
         &mut self,
         entity: EntityId,
@@ -173,7 +173,7 @@ impl Step<'_> {
         self.write(entity, property, &value.into(), false)
     }
 
-    /// As [`teleport`](Self::teleport).
+    /// As [`teleport`](Self::teleport), with the property given by name.
     pub fn teleport_by_name(
         &mut self,
         entity: EntityId,
@@ -183,12 +183,12 @@ impl Step<'_> {
         self.write(entity, property, &value.into(), true)
     }
 
-    /// As [`entities`](Self::entities).
+    /// As [`entities`](Self::entities), with the kind given by name.
     pub fn entities_by_name(&self, kind: &str) -> Vec<EntityId> {
         self.stage.find(None, &|it| it.name() == kind)
     }
 
-    /// As [`children`](Self::children).
+    /// As [`children`](Self::children), with the kind given by name.
     pub fn children_by_name(&self, kind: &str) -> Vec<EntityId> {
         self.stage.find(Some(self.entity), &|it| it.name() == kind)
     }

@@ -64,7 +64,7 @@ pub enum Request {
         endpoint: Endpoint,
         /// Whose socket it uses. If that is not listening, [`NodeInput::Bound`] gives an error.
         listener: Endpoint,
-        /// Where to.
+        /// The address of the node to connect to.
         address: SocketAddr,
         /// The SHA-256 of the only certificate to trust, in place of the endpoint's usual check.
         fingerprint: Option<[u8; 32]>,

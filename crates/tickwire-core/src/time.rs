@@ -16,7 +16,7 @@ use core::time::Duration;
 pub struct Instant(u64);
 
 impl Instant {
-    /// The origin.
+    /// The start of a host's clock, before every other instant.
     pub const ZERO: Self = Self(0);
 
     /// The time `micros` microseconds after the origin.

@@ -22,12 +22,12 @@ impl Transmit {
         Self { peer, action: Action::Send(delivery), shared: Some(bytes), key: None }
     }
 
-    /// See [`Action::Close`].
+    /// Asks the host to deliver what it holds for `peer`, and then close the connection.
     pub const fn close(peer: Peer) -> Self {
         Self { peer, action: Action::Close, shared: None, key: None }
     }
 
-    /// See [`Action::Abort`].
+    /// Asks the host to close the connection at once, and drop what it holds for `peer`.
     pub const fn abort(peer: Peer) -> Self {
         Self { peer, action: Action::Abort, shared: None, key: None }
     }

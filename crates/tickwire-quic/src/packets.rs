@@ -12,12 +12,12 @@ pub struct SocketId(pub u16);
 pub struct Packet<'a> {
     /// The socket to send it from.
     pub socket: SocketId,
-    /// Where it goes.
+    /// The peer's address, as of when the packet was made.
     pub destination: SocketAddr,
     /// The local address that the peer writes to, if the host told [`receive`](crate::Layer::receive).
     /// The peer ignores an answer from any other.
     pub source: Option<IpAddr>,
-    /// Its payload.
+    /// The whole UDP payload, already encrypted.
     pub bytes: &'a [u8],
 }
 

@@ -27,7 +27,7 @@ pub enum ClientEvent {
     /// The server let it in. The room's events follow.
     #[non_exhaustive]
     Joined {
-        /// The player's number.
+        /// The number by which the room and later events name this player.
         client: ClientId,
         /// The player's entity in the snapshots.
         entity_id: u32,
@@ -46,7 +46,7 @@ pub enum ClientEvent {
     /// A chat message, this player's own included.
     #[non_exhaustive]
     Chat {
-        /// Who wrote it.
+        /// The player who wrote it. The server fills this in, so it cannot be forged.
         sender: ClientId,
         /// Another's text: escape it before showing it.
         text: String,
@@ -56,17 +56,17 @@ pub enum ClientEvent {
     /// Another player started or stopped talking.
     #[non_exhaustive]
     Talking {
-        /// Who.
+        /// The player who started or stopped talking.
         speaker: ClientId,
-        /// Which.
+        /// True when the player starts, and false when the player stops.
         is_talking: bool,
     },
     /// One of the game's own packets.
     #[non_exhaustive]
     Game {
-        /// 192 to 255.
+        /// Its first byte, from 192 to 255. The game gives these numbers their meanings.
         packet_type: PacketType,
-        /// The game's bytes.
+        /// All that follows the first byte, in whatever format the game chooses.
         body: Bytes,
     },
     /// A ping came back after this long.
@@ -75,7 +75,7 @@ pub enum ClientEvent {
     Error(PeerError),
     /// The session is over. This is the last event.
     Disconnected {
-        /// Why.
+        /// What ended the session, or kept it from starting.
         reason: ClientDisconnectReason,
     },
 }
@@ -84,23 +84,23 @@ pub enum ClientEvent {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ClientDisconnectReason {
-    /// See [`Client::disconnect`](crate::Client::disconnect).
+    /// The game called [`Client::disconnect`](crate::Client::disconnect).
     #[error("left the game")]
     Left,
     /// The server refused the join.
     #[error("refused: {message}")]
     Refused {
-        /// Why.
+        /// The cause as a number, for the game's code to act on.
         reason: Reason,
-        /// The server's words.
+        /// The cause in the server's own words: escape it before showing it.
         message: String,
     },
     /// The server ended the session, and said why.
     #[error("ended by the server: {message}")]
     Dismissed {
-        /// Why.
+        /// The cause as a number, for the game's code to act on.
         reason: Reason,
-        /// The server's words.
+        /// The cause in the server's own words: escape it before showing it.
         message: String,
     },
     /// The dial failed, or the connection ended with no reason given.

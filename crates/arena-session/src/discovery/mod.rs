@@ -17,7 +17,7 @@ pub use self::seeker::{FoundServer, Seeker, SeekerConfig, SeekerEvent};
 pub struct Status {
     /// How many players have joined.
     pub players: u16,
-    /// How many may.
+    /// The most players that the server admits.
     pub capacity: u16,
     /// The phase of its match.
     pub phase: Phase,

@@ -15,9 +15,9 @@ pub enum ServerEvent {
     /// A player got in.
     #[non_exhaustive]
     Joined {
-        /// The connection.
+        /// The connection that the player came on.
         peer: Peer,
-        /// The player's number.
+        /// The number by which the server's methods and later events name this player.
         client: ClientId,
         /// The lowest number from 1 that no other player has: use it as a slot in the snapshot.
         entity_id: u32,
@@ -29,13 +29,13 @@ pub enum ServerEvent {
     /// A player's input. Within a match each tick comes at most once, and in order.
     #[non_exhaustive]
     Input {
-        /// Whose.
+        /// The player who sent it, known from the connection that it came on.
         client: ClientId,
         /// The client's own count.
         tick: u32,
         /// The snapshot that it says it was showing. See [`Server::rewind`](crate::Server::rewind).
         view_tick: u32,
-        /// The game's bytes.
+        /// The input in the game's own format. The server has not checked it.
         input: InputBytes,
     },
     /// A shot's intent met its input, whose event came earlier.
@@ -43,7 +43,7 @@ pub enum ServerEvent {
     /// A player's chat message, which has gone to everyone.
     #[non_exhaustive]
     Chat {
-        /// Whose.
+        /// The player who sent it, known from the connection that it came on.
         client: ClientId,
         /// The player's own text: escape it before showing it.
         text: String,
@@ -55,29 +55,29 @@ pub enum ServerEvent {
     /// One of the game's own packets.
     #[non_exhaustive]
     Game {
-        /// Whose.
+        /// The player who sent it, known from the connection that it came on.
         client: ClientId,
-        /// 192 to 255.
+        /// Its first byte, from 192 to 255. The game gives these numbers their meanings.
         packet_type: PacketType,
-        /// The game's bytes.
+        /// All that follows the first byte, in whatever format the game chooses.
         body: Bytes,
     },
     /// A packet was dropped.
     #[non_exhaustive]
     Error {
-        /// Whose.
+        /// The connection that the packet came on.
         peer: Peer,
-        /// Why.
+        /// What was wrong with the packet.
         error: PeerError,
     },
     /// A connection is over. Each ends with exactly one of these, whether or not it joined.
     #[non_exhaustive]
     Disconnected {
-        /// The connection.
+        /// The connection that has ended. Nothing more is heard from it.
         peer: Peer,
         /// The player's number, if it had joined.
         client: Option<ClientId>,
-        /// Why.
+        /// What ended the connection.
         reason: ServerDisconnectReason,
     },
 }
@@ -111,10 +111,10 @@ pub enum ServerDisconnectReason {
     /// while too many of its events were waiting to be polled.
     #[error("sent too much at once")]
     Flooding,
-    /// See [`Server::kick`](crate::Server::kick).
+    /// The game called [`Server::kick`](crate::Server::kick).
     #[error("kicked")]
     Kicked,
-    /// See [`Server::shut_down`](crate::Server::shut_down).
+    /// The game called [`Server::shut_down`](crate::Server::shut_down).
     #[error("the server is shutting down")]
     ShutDown,
 }

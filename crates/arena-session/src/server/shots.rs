@@ -14,9 +14,9 @@ const MAX_WAITING: usize = 32;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Pose {
-    /// Where.
+    /// The player's place in the world, in the game's own units.
     pub position: Vec3,
-    /// The animation.
+    /// The clips that are blended to make the player's animation.
     pub clips: Clips,
 }
 
@@ -24,7 +24,7 @@ pub struct Pose {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Shot {
-    /// Who fired.
+    /// The player whose input and intent made this shot.
     pub shooter: ClientId,
     /// The tick of the input that fired.
     pub input_tick: u32,

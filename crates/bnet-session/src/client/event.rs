@@ -20,7 +20,7 @@ macro_rules! client_events {
             Authenticated(AuthenticationSuccess),
             /// The connection, or the attempt at one, is over. The client never reconnects by itself.
             Disconnected {
-                /// Why.
+                /// What ended the session, or kept it from starting.
                 reason: DisconnectReason,
             },
             /// A ping was answered after this long.
@@ -29,7 +29,7 @@ macro_rules! client_events {
             Entity {
                 /// The batch's tick, or 0 if it answers a request.
                 server_tick: u64,
-                /// Which entity.
+                /// The zone's id for the entity. An id that is new has just come into view.
                 entity_id: u64,
                 /// What became of it.
                 change: Change,

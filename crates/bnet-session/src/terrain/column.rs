@@ -11,7 +11,7 @@ use bnet_proto::v2::{
 pub struct Column {
     /// The props that stand in it.
     pub static_entities: Vec<Entry>,
-    /// What burns.
+    /// The latest overlay that the zone sent, which says what is burning.
     pub overlay: Option<ChunkGroundOverlaySmsg>,
     /// The wear on the ground.
     pub layers: Option<ChunkGroundLayersSmsg>,

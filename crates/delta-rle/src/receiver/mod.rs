@@ -42,13 +42,13 @@ pub enum Received {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ReceiverStats {
-    /// See [`Received::Snapshot`].
+    /// Those that gave a new snapshot.
     pub snapshots: u64,
-    /// See [`Received::Part`].
+    /// Parts that left their packet unfinished.
     pub parts: u64,
-    /// See [`Received::Stale`].
+    /// Those dropped as repeats, or because something newer came first.
     pub stale: u64,
-    /// See [`Received::NoBaseline`].
+    /// Deltas dropped because their baseline was not here.
     pub no_baseline: u64,
     /// Those refused with a [`DecodeError`].
     pub malformed: u64,

@@ -35,7 +35,7 @@ pub enum SendError {
     /// The snapshot is longer than [`Config::max_snapshot`].
     #[error("a snapshot of {len} bytes is over the limit of {limit}")]
     TooLarge {
-        /// The snapshot's length.
+        /// How many bytes the refused snapshot has.
         len: usize,
         /// The limit, in bytes.
         limit: usize,
@@ -43,7 +43,7 @@ pub enum SendError {
     /// The tick is not after the last one.
     #[error("tick {tick} is not after the last one pushed")]
     OutOfOrder {
-        /// The refused tick.
+        /// The tick that was given to `push`.
         tick: u32,
     },
 }

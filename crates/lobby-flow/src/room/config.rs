@@ -98,8 +98,8 @@ pub enum CancelRule {
     /// An unready, a join or a leave.
     #[default]
     AnyChange,
-    /// An unready.
+    /// A player who stops being ready cancels it. A join or a leave does not.
     Unready,
-    /// Nothing else.
+    /// It runs on unless fewer than `min_players` remain.
     TooFewPlayers,
 }

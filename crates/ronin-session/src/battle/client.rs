@@ -25,7 +25,7 @@ pub enum BattleClientEvent {
     Event(Bytes),
     /// The last event. After a whole battle the reason is `Remote(Finished)`.
     Disconnected {
-        /// Why.
+        /// What ended the connection, and which side ended it.
         reason: DisconnectReason,
     },
 }

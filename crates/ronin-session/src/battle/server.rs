@@ -44,9 +44,9 @@ pub enum BattleServerEvent {
     Ended(Reason),
     /// The last event about a connection, seated or not.
     Disconnected {
-        /// Which.
+        /// The connection that has ended.
         peer: Peer,
-        /// Why.
+        /// What ended the connection, and which side ended it.
         reason: DisconnectReason,
     },
 }

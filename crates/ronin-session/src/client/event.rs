@@ -45,7 +45,7 @@ pub enum ClientEvent {
     /// The last event. Invitations and any battle are over with it. A refused login is
     /// [`DisconnectReason::Remote`].
     Disconnected {
-        /// Why.
+        /// What ended the session, and which side ended it.
         reason: DisconnectReason,
     },
 }
@@ -60,7 +60,7 @@ pub enum ClientState {
     InLobby,
     /// In a battle.
     InBattle,
-    /// For good.
+    /// The session is over. To log in again, make a new client.
     Disconnected,
 }
 

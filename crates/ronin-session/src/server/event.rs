@@ -12,7 +12,7 @@ use crate::{BattleId, Character, CharacterId, Credentials, DisconnectReason, Pla
 pub enum ServerEvent {
     /// A connection was taken. One that is turned away at a limit has no events.
     Connected {
-        /// Which.
+        /// The new connection, which has yet to log in.
         peer: Peer,
     },
     /// Work for the store. [Answer](crate::Server::answer) each once, in any order, even if the
@@ -20,48 +20,48 @@ pub enum ServerEvent {
     Ask {
         /// What the answer names.
         request: RequestId,
-        /// What to do.
+        /// What the store is to check, read or write.
         query: Query,
     },
     /// A player is in the lobby.
     LoggedIn {
-        /// On which connection.
+        /// The connection that the player logged in on. Name it to kick the player.
         peer: Peer,
-        /// Who.
+        /// The id that the store gave for the player's credentials.
         player: PlayerId,
         /// Text from the store: escape it before showing it.
         name: String,
     },
     /// Both players were sent a BeginBattle. It comes again if the roles are swapped.
     BattleBegan {
-        /// Which.
+        /// The battle's id, which stays the same if the roles are swapped.
         battle: BattleId,
-        /// Who hosts.
+        /// The player who listens, and whose word decides the outcome.
         host: PlayerId,
-        /// Who dials.
+        /// The player who dials the host.
         guest: PlayerId,
     },
     /// The battle's players are free again.
     BattleEnded {
-        /// Which.
+        /// The id that `BattleBegan` gave.
         battle: BattleId,
-        /// How.
+        /// How it ended: `Finished`, `Abandoned`, `Unreachable` or `PlayerLeft`.
         reason: Reason,
     },
     /// A death is in the store.
     CharacterDied {
-        /// Whose.
+        /// The character's owner, who may have logged out since.
         player: PlayerId,
-        /// Which.
+        /// The character that died. It takes part in no later battle.
         character: CharacterId,
     },
     /// The last event about a connection.
     Disconnected {
-        /// Which.
+        /// The connection that has ended, as `Connected` named it.
         peer: Peer,
         /// Who, if it came to `LoggedIn`.
         player: Option<PlayerId>,
-        /// Why.
+        /// What ended the connection, and which side ended it.
         reason: DisconnectReason,
     },
 }
@@ -100,7 +100,7 @@ pub enum Answer {
     CheckedOut {
         /// Up to [`MAX_NAME_LEN`](crate::MAX_NAME_LEN) bytes, as are the characters' names.
         name: String,
-        /// Up to [`MAX_CHARACTERS`](crate::MAX_CHARACTERS).
+        /// The player's characters, up to [`MAX_CHARACTERS`](crate::MAX_CHARACTERS) of them.
         characters: Vec<Character>,
     },
     /// The write is durable.

@@ -36,7 +36,7 @@ pub enum ClientEvent {
     Error(PeerError),
     /// The session is over, or the login failed. It is the session's last event.
     Disconnected {
-        /// Why.
+        /// What ended the session, or kept it from starting.
         reason: ClientDisconnectReason,
     },
 }
@@ -47,9 +47,9 @@ pub enum ClientEvent {
 pub struct Login {
     /// Also the entity id of the player's ship.
     pub player_id: u32,
-    /// In pixels.
+    /// The width of the playing field, in pixels.
     pub map_width: u16,
-    /// In pixels.
+    /// The height of the playing field, in pixels.
     pub map_height: u16,
     /// How long the answer took, if exactly one LOGIN was sent.
     pub round_trip: Option<Duration>,

@@ -18,36 +18,36 @@ pub enum ServerEvent {
     },
     /// A player took one step. Keep-alives and repeated datagrams are not reported.
     Input {
-        /// Its address.
+        /// The address that the datagram came from.
         peer: Peer,
-        /// Its id.
+        /// The player who stepped, which is also the entity id of its ship.
         player_id: u32,
         /// At least one key, and no unknown bits.
         input_mask: InputMask,
     },
     /// A datagram from a player was wrong. Its session goes on.
     Error {
-        /// Its address.
+        /// The address that the datagram came from.
         peer: Peer,
-        /// Its id.
+        /// The player whose seat has that address.
         player_id: u32,
-        /// What was wrong.
+        /// What was wrong with the datagram.
         error: PeerError,
     },
     /// A seat is free again, and its ship has been killed. It is the session's last event.
     Disconnected {
-        /// Its address.
+        /// The address that had the seat. It may log in again, as a new player.
         peer: Peer,
-        /// Its id.
+        /// The id that `Joined` gave, which the server's methods now refuse.
         player_id: u32,
-        /// Why.
+        /// What ended the session.
         reason: ServerDisconnectReason,
     },
     /// A login was refused, and no session began.
     Rejected {
-        /// Its address.
+        /// The address that the LOGIN came from, which is not proven.
         peer: Peer,
-        /// Why.
+        /// `SERVER_FULL`, or `UNKNOWN` once the server has shut down.
         reason: RejectReason,
     },
 }

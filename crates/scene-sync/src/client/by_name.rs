@@ -26,17 +26,17 @@ impl Client {
         self.entities.iter().map(|(&id, replica)| replica.snapshot(id))
     }
 
-    /// As [`get`](Self::get).
+    /// As [`get`](Self::get), with the property given by name.
     pub fn get_by_name(&self, entity: EntityId, property: &str) -> Option<Data> {
         self.get_property(entity, property)
     }
 
-    /// As [`has_authority`](Self::has_authority).
+    /// As [`has_authority`](Self::has_authority), with the property given by name.
     pub fn has_authority_by_name(&self, entity: EntityId, property: &str) -> bool {
         self.holds(entity, property)
     }
 
-    /// As [`set`](Self::set).
+    /// As [`set`](Self::set), with the property given by name.
     pub fn set_by_name(
         &mut self,
         entity: EntityId,
@@ -46,7 +46,7 @@ impl Client {
         self.set_property(entity, property, &value.into())
     }
 
-    /// As [`teleport`](Self::teleport).
+    /// As [`teleport`](Self::teleport), with the property given by name.
     pub fn teleport_by_name(
         &mut self,
         entity: EntityId,
@@ -56,7 +56,7 @@ impl Client {
         self.teleport_property(entity, property, &value.into())
     }
 
-    /// As [`send_input`](Self::send_input).
+    /// As [`send_input`](Self::send_input), with the property given by name.
     pub fn send_input_by_name(
         &mut self,
         entity: EntityId,
@@ -66,7 +66,7 @@ impl Client {
         self.push_input(entity, property, &input.into())
     }
 
-    /// As [`unconfirmed_inputs`](Self::unconfirmed_inputs).
+    /// As [`unconfirmed_inputs`](Self::unconfirmed_inputs), with the property given by name.
     pub fn unconfirmed_inputs_by_name(
         &self,
         entity: EntityId,
@@ -75,7 +75,7 @@ impl Client {
         self.waiting_inputs(entity, property)
     }
 
-    /// As [`predict`](Self::predict).
+    /// As [`predict`](Self::predict), with the property given by name.
     pub fn predict_by_name(
         &self,
         entity: EntityId,
@@ -85,7 +85,7 @@ impl Client {
         self.replay_inputs(entity, property, step)
     }
 
-    /// As [`interpolate`](Self::interpolate).
+    /// As [`interpolate`](Self::interpolate), with the property given by name.
     pub fn interpolate_by_name(
         &self,
         now: Instant,
@@ -96,7 +96,7 @@ impl Client {
         self.blend_history(now, entity, property, blend)
     }
 
-    /// As [`call`](Self::call).
+    /// As [`call`](Self::call), with the RPC given by name.
     pub fn call_by_name(
         &mut self,
         entity: EntityId,
@@ -106,7 +106,7 @@ impl Client {
         self.make_call(entity, None, &Named(rpc, arguments.into()))
     }
 
-    /// As [`call_to`](Self::call_to).
+    /// As [`call_to`](Self::call_to), with the RPC given by name.
     pub fn call_to_by_name(
         &mut self,
         entity: EntityId,
@@ -117,7 +117,7 @@ impl Client {
         self.make_call(entity, Some(client), &Named(rpc, arguments.into()))
     }
 
-    /// As [`request`](Self::request).
+    /// As [`request`](Self::request), with the RPC given by name.
     pub fn request_by_name(
         &mut self,
         now: Instant,
@@ -138,7 +138,7 @@ impl Client {
         self.send_answer(call.answer_data(result)?)
     }
 
-    /// As [`send`](Self::send).
+    /// As [`send`](Self::send), with the message given by name.
     pub fn send_by_name(
         &mut self,
         message: &str,

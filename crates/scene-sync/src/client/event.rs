@@ -25,12 +25,12 @@ pub enum ClientEvent {
     Revoked(Change),
     /// An entity has a new owner.
     OwnerChanged {
-        /// Which.
+        /// The entity that was handed over.
         entity: EntityId,
-        /// Who.
+        /// Its owner from now on, which may be [`ClientId::SERVER`].
         owner: ClientId,
     },
-    /// An RPC.
+    /// Someone called an RPC that is for this client, on an entity in its view.
     Call(Call),
     /// The outcome of a [`request`](super::Client::request) or a [`spawn`](super::Client::spawn).
     Reply(Reply),
@@ -40,7 +40,7 @@ pub enum ClientEvent {
     RoundTrip(Duration),
     /// The session is over. This is the last event, and the scene stays as it was.
     Disconnected {
-        /// Why.
+        /// What ended the session, or kept it from starting.
         reason: DisconnectReason,
     },
     /// A predicted property has been corrected. Both values are as of the latest step.

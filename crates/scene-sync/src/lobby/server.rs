@@ -43,7 +43,7 @@ where
         Ok(Self { room, entity, write_at: Some(now) })
     }
 
-    /// The room.
+    /// The room, from whose view to read the players, the settings and the phase.
     pub fn room(&self) -> &Room<ClientId, Data, Settings> {
         &self.room
     }

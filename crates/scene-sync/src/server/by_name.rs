@@ -11,7 +11,7 @@ use crate::value::Data;
 use crate::{Authority, Call, ClientId, EntityId, RequestId, SceneError, Schema, Snapshot};
 
 impl Server {
-    /// Its schema.
+    /// The schema that it was made with, by which the wire is numbered.
     pub fn schema(&self) -> &Schema {
         &self.schema
     }
@@ -31,12 +31,12 @@ impl Server {
         self.entities.iter().map(|(&id, entity)| entity.snapshot(id))
     }
 
-    /// As [`get`](Self::get).
+    /// As [`get`](Self::get), with the property given by name.
     pub fn get_by_name(&self, entity: EntityId, property: &str) -> Option<Data> {
         self.get_property(entity, property)
     }
 
-    /// As [`set`](Self::set).
+    /// As [`set`](Self::set), with the property given by name.
     pub fn set_by_name(
         &mut self,
         entity: EntityId,
@@ -46,7 +46,7 @@ impl Server {
         self.set_property(entity, property, &value.into())
     }
 
-    /// As [`correct`](Self::correct).
+    /// As [`correct`](Self::correct), with the property given by name.
     pub fn correct_by_name(
         &mut self,
         entity: EntityId,
@@ -66,12 +66,12 @@ impl Server {
         self.hand_over_property(entity, property, authority)
     }
 
-    /// As [`authority`](Self::authority).
+    /// As [`authority`](Self::authority), with the property given by name.
     pub fn authority_by_name(&self, entity: EntityId, property: &str) -> Option<Authority> {
         self.authority_over(entity, property)
     }
 
-    /// As [`apply_input`](Self::apply_input).
+    /// As [`apply_input`](Self::apply_input), with the property given by name.
     pub fn apply_input_by_name(
         &mut self,
         entity: EntityId,
@@ -81,7 +81,7 @@ impl Server {
         self.step_property(entity, property, step)
     }
 
-    /// As [`call`](Self::call).
+    /// As [`call`](Self::call), with the RPC given by name.
     pub fn call_by_name(
         &mut self,
         entity: EntityId,
@@ -91,7 +91,7 @@ impl Server {
         self.make_call(entity, None, &Named(rpc, arguments.into()))
     }
 
-    /// As [`call_to`](Self::call_to).
+    /// As [`call_to`](Self::call_to), with the RPC given by name.
     pub fn call_to_by_name(
         &mut self,
         entity: EntityId,
@@ -102,7 +102,7 @@ impl Server {
         self.make_call(entity, Some(client), &Named(rpc, arguments.into()))
     }
 
-    /// As [`request`](Self::request).
+    /// As [`request`](Self::request), with the RPC given by name.
     pub fn request_by_name(
         &mut self,
         now: Instant,
@@ -123,7 +123,7 @@ impl Server {
         self.send_answer(call.caller, call.answer_data(result)?)
     }
 
-    /// As [`send`](Self::send).
+    /// As [`send`](Self::send), with the message given by name.
     pub fn send_by_name(
         &mut self,
         client: ClientId,
@@ -133,7 +133,7 @@ impl Server {
         self.send_message(Some(client), &Named(message, value.into()))
     }
 
-    /// As [`broadcast`](Self::broadcast).
+    /// As [`broadcast`](Self::broadcast), with the message given by name.
     pub fn broadcast_by_name(
         &mut self,
         message: &str,

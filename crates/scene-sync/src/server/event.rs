@@ -24,9 +24,9 @@ pub enum ServerEvent {
     /// next tick, or a call that must follow it, so there is time to
     /// [`correct`](super::Server::correct) it.
     Changed {
-        /// Who.
+        /// The client that wrote it, which owns the entity.
         client: ClientId,
-        /// What.
+        /// The entity and the property, with the new value and the one before.
         change: Change,
     },
     /// A client spawned an entity, and chose all its values.
@@ -39,35 +39,35 @@ pub enum ServerEvent {
     Reply(Reply),
     /// One of the game's own messages.
     Message {
-        /// From whom.
+        /// The client that sent it, known from the connection that it came on.
         client: ClientId,
-        /// What.
+        /// The message, whose type [`Message::get`] checks.
         message: Message,
     },
     /// A client did what it has no right to, and nothing changed. An honest client does so too,
     /// until it hears of a handover.
     Refused {
-        /// Who.
+        /// The client that tried. It stays connected.
         client: ClientId,
         /// The entity, unless it was a spawn.
         entity: Option<EntityId>,
-        /// Why.
+        /// The rule or limit that the attempt broke.
         error: SceneError,
     },
     /// A client is gone. Its entities have despawned or passed to the server.
     Disconnected {
-        /// Who.
+        /// The id that `Hello` gave, which the server's methods now refuse.
         client: ClientId,
-        /// Its connection.
+        /// The last connection that the client had.
         peer: Peer,
-        /// Why.
+        /// What ended the session.
         reason: DisconnectReason,
     },
     /// A connection ended before it came to `Hello`.
     Rejected {
-        /// Which.
+        /// The connection that has ended. It never had a client's id.
         peer: Peer,
-        /// Why.
+        /// What ended it, such as a schema that does not fit or a full server.
         reason: DisconnectReason,
     },
     /// A client's connection has broken, and it may [resume](super::ServerConfig::resume). It keeps
@@ -77,7 +77,7 @@ pub enum ServerEvent {
         client: ClientId,
         /// The connection that has ended.
         peer: Peer,
-        /// Why that ended.
+        /// What broke the connection.
         reason: DisconnectReason,
     },
     /// A suspended client is back, and is about to be sent what it may see. The calls and messages
@@ -85,7 +85,7 @@ pub enum ServerEvent {
     Resumed {
         /// The client, under the id that it had.
         client: ClientId,
-        /// Its new connection.
+        /// The connection that it came back on, perhaps from another address.
         peer: Peer,
     },
 }

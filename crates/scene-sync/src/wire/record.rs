@@ -27,7 +27,7 @@ const MAX_KIND: u8 = 31;
 /// The value of one property.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Update<'a> {
-    /// Whose.
+    /// The entity that has the property.
     pub entity: EntityId,
     /// Its place among the kind's fields.
     pub property: u8,
@@ -74,13 +74,13 @@ impl<'a> Update<'a> {
 pub enum Record<'a> {
     /// An entity came into view.
     Spawn {
-        /// Its id.
+        /// The id by which later records name it.
         entity: EntityId,
         /// Its kind's place in the schema.
         kind: u32,
-        /// Its owner.
+        /// The client that owns it, or [`ClientId::SERVER`].
         owner: ClientId,
-        /// Its parent.
+        /// The entity that it is a child of, which came into view first.
         parent: Option<EntityId>,
         /// The value of each property, one after another.
         values: &'a [u8],
@@ -104,7 +104,7 @@ pub enum Record<'a> {
         entity: EntityId,
         /// The entity whose step it was.
         by: EntityId,
-        /// The step's number.
+        /// The number of the step that spawned it.
         step: u64,
         /// How many entities the step had spawned before.
         place: u8,

@@ -56,9 +56,9 @@ pub enum ChangeView<'a> {
     Component(ComponentView<'a>),
     /// A component of a newer schema.
     Unknown {
-        /// Its field number.
+        /// Its field number in `ComponentDelta`, which tells its kind.
         number: u32,
-        /// The encoded component.
+        /// The component as it arrived, for a caller who has a newer schema.
         bytes: &'a [u8],
     },
     /// A `ComponentDelta` that holds nothing.
