@@ -1,3 +1,8 @@
+//! Lists that are read without allocating.
+//!
+//! Decoding a packet walks each list once to check it, and keeps only its bytes and its count. The
+//! items are decoded again as the caller iterates, which by then cannot fail.
+
 use core::{fmt, slice};
 
 use crate::wire::{Field, Layout, Reader, Sink, check_len};

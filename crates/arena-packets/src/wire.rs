@@ -1,4 +1,8 @@
 //! How each kind of field is read and written.
+//!
+//! A type with one encoding is a [`Field`]. Where a type has several, as bytes do, the table of
+//! packets names a [`Layout`]. Writing goes to a [`Sink`], so the same code first measures and
+//! checks a packet, and then writes it.
 
 use bytes::BufMut;
 

@@ -1,3 +1,9 @@
+//! Framing for a host that lets us own the read buffer.
+//!
+//! Bytes are read straight into the free end of one buffer, and whole frames are lent from where
+//! they lie. Before the next read, an unfinished frame is moved to the front if it is still short
+//! or the buffer has no room behind it. The buffer doubles only if that is not enough.
+
 use core::fmt;
 
 use bytes::{Buf, Bytes, BytesMut};

@@ -1,3 +1,8 @@
+//! Framing for a host that owns the read buffer, as a server with many connections does.
+//!
+//! A frame that lies whole in the caller's bytes is lent from there. Only one that is cut off at
+//! the end is copied, into a tail that the next input completes.
+
 use alloc::vec::Vec;
 use core::{fmt, mem};
 

@@ -1,4 +1,12 @@
 //! A whole player: the lobby client and both ends of a battle, on one socket.
+//!
+//! When the lobby begins a battle, the host opens its battle server, joins it through a connection
+//! in memory, and sends packets towards the guest to open its own NAT. The guest waits a moment and
+//! then dials. Both use the socket from which they dialled the lobby, since that is the address
+//! that the lobby gave the other.
+//!
+//! Around every call, `settle` passes on what the three machines have for one another. That is how
+//! the lobby hears that the guest is in, or that the battle has finished or failed.
 
 use alloc::collections::VecDeque;
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};

@@ -1,4 +1,8 @@
 //! `#[derive(Kind)]`.
+//!
+//! Each field becomes a `Property` constant that holds its index, its encoder and its decoder. The
+//! `Kind` impl reads and writes the struct through those constants, and lists the options in a
+//! constant table from which a schema is built.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};

@@ -1,4 +1,8 @@
 //! When a streamed value is sent. Client and server follow the same rule.
+//!
+//! A write marks the value as changed, and the next tick sends it unreliably. A lost update is made
+//! good by the next one, but the last has none after it. So when the value has stayed the same for
+//! a while, it goes once more, reliably, and then costs nothing until it changes again.
 
 use core::time::Duration;
 

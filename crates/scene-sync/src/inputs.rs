@@ -1,4 +1,8 @@
 //! An owner's numbered inputs: unconfirmed on the client, and not yet applied on the server.
+//!
+//! Inputs travel unreliably, and the client repeats each until an update says that the server has
+//! applied it. The server takes only those that continue its sequence, so it applies each once and
+//! in order. This serves `send_input` and `apply_input`, where the game sets the pace.
 
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;

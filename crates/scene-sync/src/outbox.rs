@@ -1,4 +1,8 @@
 //! Messages that wait to be sent.
+//!
+//! They lie back to back in one buffer, with their lengths in a queue. The newest may be a batch,
+//! to which later items are added in place for as long as it has room and their stamp is the same.
+//! So many small changes leave as one message, and keep their order among the others.
 
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;

@@ -1,4 +1,7 @@
 //! Requests that wait for their replies.
+//!
+//! A request ends with its answer, its deadline or its peer's departure. Whichever comes first
+//! takes it out of the table and makes its one [`Reply`], so the others find nothing.
 
 use alloc::collections::BTreeMap;
 use core::ops::RangeInclusive;

@@ -1,3 +1,8 @@
+//! Rate limits, by the generic cell rate algorithm.
+//!
+//! It allows what a token bucket does, but keeps only one time. Each event moves that time on by
+//! one interval, and is refused if that would put it more than a burst ahead of now.
+
 use core::time::Duration;
 
 use crate::Instant;

@@ -1,3 +1,13 @@
+//! The loop that runs a node on sockets.
+//!
+//! Each pass does the first of these that it can: hand the caller an event, carry out the node's
+//! requests and transmits, or give the node one input. So the node's output is drained before it
+//! gets more input, and nothing piles up in between.
+//!
+//! Inputs come from the TCP and UDP sockets, from QUIC and from the alarm. Each has a waker that
+//! puts it in one queue, and gets one bounded turn when it reaches the front. So a flood on one
+//! socket holds up neither the others nor the timers.
+
 use std::future::poll_fn;
 use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};

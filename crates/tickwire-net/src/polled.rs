@@ -1,3 +1,8 @@
+//! A driver for a game loop.
+//!
+//! It owns a tokio runtime with no threads, which runs only inside its methods. A poll lets the
+//! runtime ask the system which sockets are ready, and then runs the driver until it would wait.
+
 use std::future::poll_fn;
 use std::io;
 use std::task::Poll;

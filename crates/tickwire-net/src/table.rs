@@ -1,4 +1,10 @@
-//! A node's TCP and plain UDP sockets: opening them, giving each its turn, and carrying out transmits.
+//! A node's TCP and plain UDP sockets: opening them, giving each its turn, and carrying out
+//! transmits.
+//!
+//! Every socket has an id that is never reused, and for a connection that is also its [`Peer`]. A
+//! turn gives one [`SocketEvent`], which the table turns into an input for the node, or into a
+//! change of its own, such as a new entry for an accepted connection. All traffic passes through
+//! here, so this is also where it is recorded.
 
 use std::collections::BTreeMap;
 use std::io;

@@ -1,3 +1,9 @@
+//! The QUIC layer and a node, joined into one node.
+//!
+//! The inner node's requests and transmits for messages go to the [`Layer`], and the layer's
+//! sockets and packets go to the host as plain datagrams. Inputs take the same way back. Whatever
+//! the layer does not claim passes through unchanged.
+
 use std::ops::{Deref, DerefMut};
 
 use bytes::BytesMut;

@@ -1,3 +1,13 @@
+//! Routes each connection to one room's server.
+//!
+//! A new connection waits at the [`Doorstep`], which keeps what it sends until the game names a
+//! room. That room's server is then told that the connection has opened, and is given those
+//! messages. Later inputs go straight to it.
+//!
+//! A room is polled only after something has touched it: an input, its deadline or the game. The
+//! [`Schedule`] keeps such rooms in one queue for events and one for transmits, and a room goes to
+//! the back after each.
+
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
 use core::borrow::Borrow;

@@ -1,3 +1,12 @@
+//! The simulator's loop.
+//!
+//! Time moves only in `step`, which jumps to the next packet or deadline and gives it to its host.
+//! The host is then drained, as by a driver, and what it sends goes to the network to arrive later.
+//! A host that the caller has touched gets a turn first, since it may have something to send.
+//!
+//! To stop at an event, a host's turn is paused in the middle. Nothing else happens until the next
+//! step has finished that turn.
+
 use std::any::Any;
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};

@@ -1,3 +1,13 @@
+//! The arena client: its stages, its timers, and the order in which it sends.
+//!
+//! A client goes through its [`Stage`]s once. `receive` turns the server's packets into events,
+//! with the room kept in a `lobby-flow` view and the snapshots rebuilt by `delta-rle`. `commands`
+//! puts the game's packets in the outbox.
+//!
+//! Acknowledgements of snapshots are not queued. They are made when the link can take one, so each
+//! names the newest snapshot. Likewise one `Snapshot` event waits at most, and gets the newest tick
+//! when it is polled.
+
 mod commands;
 mod config;
 mod event;

@@ -1,3 +1,8 @@
+//! The asking side of discovery.
+//!
+//! A request or its answer may be lost, so the seeker repeats one request until its deadline.
+//! Servers then answer several times. Each is reported once, and its latest answer is kept.
+
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::string::String;
 use core::net::SocketAddr;

@@ -1,4 +1,9 @@
 //! Seats players in the room, and tells everyone what happens there.
+//!
+//! The rules are `lobby-flow`'s. After each change, the room's events go to the game, and every
+//! player is sent the whole list of players and then any new phase. One message in thus costs one
+//! out to each player, so the changes of a player who makes too many are announced together a
+//! little later.
 
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;

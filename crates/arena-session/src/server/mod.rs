@@ -1,3 +1,14 @@
+//! The arena server, with each job in a file of its own.
+//!
+//! Core's table keeps the connections and their timeouts. `receive` checks each packet and turns it
+//! into an event, `lobby` seats the players and announces the room's changes, and `shots` pairs
+//! each shot with its input. What the game sends goes through `commands` into each peer's outbox,
+//! except for snapshots, which all players' feeds take from one sender. `transmit` then chooses
+//! between a peer's outbox and its feed.
+//!
+//! A broadcast can overflow a peer's outbox while the players are being walked. That peer is only
+//! noted then, and its session is ended before the call returns.
+
 mod commands;
 mod config;
 mod connection;

@@ -1,4 +1,8 @@
 //! What the server does with each packet.
+//!
+//! A packet first counts against its sender's rate, and against the limit on that sender's unpolled
+//! events. Before the join, only a join or a ping is taken. A packet that is malformed or out of
+//! place becomes an `Error` event, and the session goes on.
 
 use core::time::Duration;
 

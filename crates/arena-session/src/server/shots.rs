@@ -1,4 +1,9 @@
 //! Lag compensation: where the players were, and which input each shot belongs to.
+//!
+//! A shot comes in two unreliable packets, in either order. The input says which snapshot the
+//! shooter was showing, and the intent says whom it aimed at. [`Pairing`] keeps each for a short
+//! time until the other arrives. The server then looks up the target in its [`Poses`] at that
+//! snapshot's tick, and the game decides the hit.
 
 use alloc::collections::VecDeque;
 

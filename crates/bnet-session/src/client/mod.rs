@@ -1,3 +1,12 @@
+//! The bnet client: one connection after another, each from the dial to its one `Disconnected`.
+//!
+//! `connect` keeps the token until the host reports an open connection, and then sends it as the
+//! first frame. Once the zone has accepted it, the client pings at a fixed interval. `receive`
+//! turns frames into events, and `send` queues the application's messages.
+//!
+//! A session may end while its last bytes are unsent, and the next may start at once. So the old
+//! outbox is kept apart until it has drained or its time is up.
+
 mod config;
 mod event;
 mod receive;

@@ -1,4 +1,8 @@
 //! Chunks and patches on the wire.
+//!
+//! A payload has two lists of runs, one of blocks and one of occupancies. They are merged into one
+//! list of runs of voxels, and a patch is applied by copying that list with the named voxels cut
+//! out. So a chunk is never expanded to its voxels, and a few bytes cannot claim much memory.
 
 use alloc::vec;
 use alloc::vec::Vec;

@@ -1,3 +1,13 @@
+//! Which chunks a client holds, lacks and has yet to decode.
+//!
+//! Each position has a [`Slot`]. Its [`Offer`] follows the zone's manifest from wanted, through
+//! requested, to answered. Its [`Content`] holds the decoded chunk, and the data and patches that
+//! wait to be applied. Positions with such work stand in a queue, which the game works off under a
+//! budget, so that a burst of chunks does not cost it a frame.
+//!
+//! Every change to a slot's content or to a column goes through one function, which keeps the count
+//! of memory true.
+
 use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;

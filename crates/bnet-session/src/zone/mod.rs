@@ -1,3 +1,14 @@
+//! The bnet zone: it takes each connection from its token to its end.
+//!
+//! A connection's first frame must hold a token. The zone has no keys, so it gives the token to its
+//! host as an event, and keeps any further bytes unread until the host calls `accept` or `kick`.
+//! From then on `receive` turns frames into events, within the limits on rate and on unpolled
+//! messages.
+//!
+//! Core's table keeps the connections and their timeouts, and gives each a turn to send. A client
+//! that reads too slowly is dropped when its unsent bytes stay high for too long, or reach a hard
+//! limit.
+
 mod config;
 mod connection;
 mod event;

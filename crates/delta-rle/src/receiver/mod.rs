@@ -1,3 +1,12 @@
+//! The receiving side: it rebuilds snapshots, and says what it holds.
+//!
+//! A keyframe is stored as it is, and a delta is applied to a copy of its baseline from the
+//! history. Parts are first collected in an assembly, and the finished packet is then handled like
+//! any other.
+//!
+//! Answers are not queued. A packet only notes that an acknowledgement or a report is due, and that
+//! is made from the latest state when it is polled.
+
 mod assembly;
 
 use alloc::vec::Vec;

@@ -1,3 +1,13 @@
+//! What to send one receiver next.
+//!
+//! The baseline is the snapshot that deltas are made against: the latest keyframe, or in
+//! acknowledged mode the newest that the receiver has confirmed. A packet that fits the link goes
+//! whole. A larger one is split, and goes in one of two ways.
+//!
+//! A [`Transfer`] resends the missing parts until all have arrived. A feed has one at a time, for a
+//! packet that will become the baseline or is too large to arrive by luck. A [`Burst`] sends each
+//! part once, which keeps newer ticks flowing meanwhile.
+
 use alloc::vec::Vec;
 use core::ops::Range;
 

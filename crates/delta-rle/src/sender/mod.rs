@@ -1,3 +1,10 @@
+//! The sending side: one history of snapshots, and a feed for each receiver.
+//!
+//! `push` only stores a snapshot. The work is done when a [`Feed`] is polled. The feed says whether
+//! the newest snapshot is due and which baseline its receiver has, and [`Encodings`] gives the
+//! packet for that baseline, making it only for the first feed that asks. The feed then sends the
+//! packet whole or in parts.
+
 mod encodings;
 mod feed;
 mod resend_timeout;

@@ -1,3 +1,13 @@
+//! The host's end of a battle.
+//!
+//! A connection waits until it shows the battle's ticket, and then takes a seat. The host's own
+//! client comes the same way, so both players see the same events in the same order. With both
+//! seats taken the battle starts: commands go to the host's game, and what that broadcasts goes to
+//! both.
+//!
+//! To finish, the server says goodbye and waits for both clients to close. Only then does it report
+//! the end, so the lobby's word cannot overtake the guest's last events.
+
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::time::Duration;

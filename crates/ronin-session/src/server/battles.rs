@@ -1,4 +1,9 @@
 //! Invitations, and the battles that come of them.
+//!
+//! The rules for invitations are `lobby-flow`'s. When one is accepted, both players are sent a
+//! ticket and each other's address, and the inviter hosts. If the host does not report its guest in
+//! time, the second attempt swaps the roles, since one of two NATs may let a connection in where
+//! the other does not. After that the battle is called off.
 
 use alloc::collections::BTreeMap;
 use alloc::string::ToString;

@@ -1,4 +1,11 @@
 //! The lobby server: its connections and its player list.
+//!
+//! The server has no database. It asks its host through `Ask` events, and keeps a [`Pending`] for
+//! each until the answer comes. `login` takes a connection through two such queries to a session,
+//! `battles` pairs the players, and `records` keeps their characters and writes them back.
+//!
+//! Any send can end a connection whose queue is full. Ended connections are therefore only noted,
+//! and are cleared away at the end of each call, when no table is being walked.
 
 mod battles;
 mod config;

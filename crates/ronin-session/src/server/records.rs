@@ -1,4 +1,9 @@
-//! The checked-out copies: deaths are written through, and the rest is written back at logout.
+//! The checked-out copies of the players' characters.
+//!
+//! A death is written through: it takes effect, and is confirmed, only once the store has it. Any
+//! other change takes effect in the copy at once, and is written back at logout. A record has one
+//! write under way at a time, so the store needs no ordering of its own. It outlives its player's
+//! connection until its last write is answered.
 
 use alloc::collections::{BTreeSet, VecDeque};
 use alloc::string::String;

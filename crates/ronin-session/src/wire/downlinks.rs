@@ -1,3 +1,9 @@
+//! What the lobby and the battle server both do with their connections.
+//!
+//! On top of core's table, this decodes envelopes, holds each peer to its rate, answers pings and
+//! queues what is sent. The server sees only the messages that concern it, and later takes the
+//! connections that have ended from a queue.
+
 use alloc::collections::VecDeque;
 use core::net::SocketAddr;
 use core::time::Duration;

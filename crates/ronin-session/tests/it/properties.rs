@@ -1,5 +1,5 @@
-//! The contract, for all four machines. Each session's one closing event is B06; the deadlines
-//! and the bounded close under a silent peer are B09.
+//! The contract, for all four machines. Each session has one closing event, keeps its deadlines, and
+//! closes in bounded time when its peer is silent.
 
 use std::fmt::Debug;
 use std::time::Duration;

@@ -1,3 +1,9 @@
+//! The R-Type client: its login, its timers and its outgoing datagrams.
+//!
+//! It repeats LOGIN until the server answers, and then sends an empty INPUT whenever the game has
+//! sent none for a while. `receive` acknowledges each numbered datagram and drops the repeats, and
+//! `view` applies the rest to the entities and the score.
+
 mod config;
 mod event;
 mod receive;

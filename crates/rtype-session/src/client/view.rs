@@ -1,4 +1,9 @@
 //! A client's copy of the entities and the score, safe against late and repeated messages.
+//!
+//! Each spawn, death and score is kept with a [`Stamp`], and a death leaves a tombstone. A message
+//! that was sent before the one that is held changes nothing, so a late spawn cannot bring an
+//! entity back. Where messages have no numbers, as from the original server, one that would undo
+//! another counts as late if it arrives soon after it.
 
 use alloc::collections::{BTreeMap, VecDeque};
 use core::time::Duration;

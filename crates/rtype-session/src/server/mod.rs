@@ -1,3 +1,10 @@
+//! The R-Type server, with each job in a file of its own.
+//!
+//! The server holds one copy of the game, and tells every seat what changes in it. A `seat` is one
+//! client's login and timeouts. Its `feed` notes what the client has yet to be told, its `outbox`
+//! resends the reliable messages, and its `inbox` tells new inputs from repeats. The `roster` gives
+//! the seats their turns to send, and `sessions` begins and ends them.
+
 mod config;
 mod event;
 mod feed;

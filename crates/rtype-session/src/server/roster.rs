@@ -1,4 +1,7 @@
 //! The seats, with whose timer is next and whose turn it is to send.
+//!
+//! Every change to a seat goes through the roster, which then puts the seat in the queue of turns
+//! and brings its timer forward if need be. So polling the server never has to ask every seat.
 
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::vec::Vec;

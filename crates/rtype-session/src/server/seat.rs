@@ -1,4 +1,9 @@
 //! One client's session on the server: its login, the proof of its address, and its timeouts.
+//!
+//! A LOGIN's source address may be forged. So a new seat may send only three bytes for each that it
+//! has received, and is told nothing of the game. Its LOGIN_OK has a random number, and
+//! acknowledging that proves the address. The limit is then lifted, and the feed brings the client
+//! up to date.
 
 use core::time::Duration;
 

@@ -1,4 +1,8 @@
 //! The client's copy of an entity.
+//!
+//! Each property is a [`Cell`] with the newest value, which the getters read, and a track of
+//! earlier ones, which drawing reads. For a property that this client writes, the cell also keeps
+//! what is needed to send it.
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;

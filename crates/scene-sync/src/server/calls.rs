@@ -1,4 +1,9 @@
 //! RPCs and the game's own messages.
+//!
+//! The server's own calls and those of clients both end in `relay`. Before a reliable call goes
+//! into a viewer's outbox, all that it must follow goes in first: waiting spawns, the caller's
+//! earlier writes, and the entity's streamed values. A call that is for the server's game goes
+//! through the inbox, like any other event.
 
 use alloc::vec::Vec;
 use core::time::Duration;

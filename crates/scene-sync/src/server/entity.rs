@@ -1,4 +1,10 @@
 //! The server's copy of an entity.
+//!
+//! Each property is a [`Cell`], which holds its value already encoded. Three counters keep writes
+//! in order. The epoch rises with each correction or handover, and voids the writes that the owner
+//! made before it heard. The stamp is the owner's count, and drops a write that was overtaken. The
+//! version counts the entity's writes that viewers have not been sent at once, so that a later call
+//! can be made to follow them.
 
 use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};

@@ -115,7 +115,7 @@ pub struct Server {
     batch: Batch,
     /// Empty between ticks, and kept for its capacity.
     due: Vec<SeatId>,
-    /// Likewise, between relays.
+    /// Empty between relays, and kept for its capacity.
     relayed_to: Vec<SeatId>,
 }
 

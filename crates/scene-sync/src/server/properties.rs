@@ -1,4 +1,8 @@
 //! Reading and writing properties, and handing them over.
+//!
+//! A write to an on-change property goes into each viewer's outbox at once. A write to a streamed
+//! one is only stored, and the next tick sends it. A correction or a handover also starts a new
+//! epoch, and tells the owner, whose writes from the old epoch are then dropped as they arrive.
 
 use core::mem;
 

@@ -1,4 +1,9 @@
 //! What a client sends: checked here, and carried out in the inbox.
+//!
+//! Each packet is decoded, counted against one of the client's two rates, and checked against the
+//! schema. A failure ends the connection. Pings, acknowledgements and inputs take effect at once.
+//! Whatever changes the scene is queued, and the client's right to do it is judged only when its
+//! turn comes, since the game may hand the entity over in between.
 
 use alloc::boxed::Box;
 

@@ -1,4 +1,8 @@
 //! Entities coming, going and changing owner.
+//!
+//! A spawn sends nothing by itself. It leaves a [`Reveal`], which is carried out at the next poll
+//! or call, so that the game can first hide the entity or change its values. A despawn takes the
+//! children first, and sends each viewer the entity's last values ahead of it.
 
 use alloc::vec::Vec;
 

@@ -1,4 +1,7 @@
 //! Floats as whole numbers of a step.
+//!
+//! A float is divided by the precision, rounded, and clamped to the range. What travels is its
+//! distance in steps from the low end, in just enough bits for the whole range.
 
 use alloc::format;
 use alloc::string::String;

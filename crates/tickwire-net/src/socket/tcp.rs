@@ -1,3 +1,9 @@
+//! TCP listeners and connections.
+//!
+//! A connection collects what the machine sends in one buffer, and writes it in its turn. At
+//! [`HIGH_WATER`] it reports the peer as blocked, and when the buffer is empty as writable again. A
+//! peer that takes nothing for the stall timeout is cut off.
+
 use std::io::{self, ErrorKind};
 use std::net::{Shutdown, SocketAddr};
 use std::pin::Pin;

@@ -1,3 +1,9 @@
+//! Holds one machine to the contract, under inputs that a test or a fuzzer chooses.
+//!
+//! Every input and call goes to two copies of the machine, each behind a [`Monitor`]. The monitor
+//! checks each output as it comes. Any difference between the copies shows that something hidden,
+//! such as a clock or a hash order, has reached the output.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Debug};
 use std::time::Duration;

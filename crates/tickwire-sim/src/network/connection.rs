@@ -1,4 +1,9 @@
 //! Stream and message connections, over links that lose packets.
+//!
+//! Whatever is reliable, the opening and the close included, is cut into numbered segments. The
+//! link decides each one's fate as it is sent: it arrives at some time, or is sent again after a
+//! delay. The far end hands them over in order. No acknowledgement travels, since the simulator
+//! sees both ends.
 
 use std::mem;
 use std::net::{IpAddr, SocketAddr};

@@ -1,4 +1,8 @@
 //! Runs many players of any game at once, each in a task of its own.
+//!
+//! Only so many are on their way in at a time. The run's clock starts when the last has got in or
+//! failed, so all play for at least the time that was asked for. Each then says goodbye, and adds
+//! what it saw to one report.
 
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard};

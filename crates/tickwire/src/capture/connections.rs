@@ -1,4 +1,9 @@
 //! Sorts packets into connections, and bounds what they hold between them.
+//!
+//! A packet belongs to the connection between its two addresses, and the observer's ports tell
+//! which is the server. A new handshake, or a sequence number far from the last, starts another
+//! connection between the same ports. At the limit on memory the holes in streams are given up
+//! first, and then the idlest connections.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};

@@ -1,4 +1,9 @@
 //! Puts one direction of a TCP connection in order.
+//!
+//! A segment that continues the stream is delivered at once, and one that lies beyond a hole is
+//! held. A hole may never be filled, since a capture can miss a packet that the peer got. It is
+//! reported as a gap once the peer has acknowledged it and some time has passed, or once too much
+//! is held.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,9 @@
 //! Turns each connection's bytes into messages, for the views and the summaries.
+//!
+//! A connection's port suggests its protocol, and the client's first message confirms that or names
+//! another. Streams are then cut into frames. Each message is decoded once for all the views, and
+//! is also played to a client machine if a summary is wanted. A gap or a bad message shows as an
+//! error in its place, and reading goes on.
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Read};

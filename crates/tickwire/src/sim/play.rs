@@ -1,4 +1,8 @@
 //! Plays any game in the simulator, and judges the result.
+//!
+//! The game runs for the time that was asked for. The server and the players are then frozen, while
+//! the protocol runs on over the same link. The run has converged once every player's view has
+//! equalled the server's for a while, and the game has seen the least activity that it states.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;

@@ -1,3 +1,10 @@
+//! Repeated fields that are read without allocating.
+//!
+//! A list's items usually lie in one run of bytes, which is all that the list then keeps. But
+//! protobuf lets a repeated field come in any number of pieces, even across repeats of the message
+//! around it. Such a list keeps its [`Place`] instead, and its iterator searches the component for
+//! the pieces.
+
 use core::fmt;
 use core::marker::PhantomData;
 
