@@ -58,6 +58,9 @@ pub enum SceneError {
     /// client, or the server has no [`step_interval`](crate::ServerConfig::step_interval).
     #[error("call `play` once in each step, on a server with a `step_interval` or its client")]
     NotInStep,
+    /// A focus was to follow an entity whose kind is not [located](crate::Server::locate).
+    #[error("call `locate` for the kind of the entity that a focus follows")]
+    NotLocated,
 }
 
 /// Why a request has no value.

@@ -33,7 +33,8 @@ pub struct Focus {
 }
 
 impl Focus {
-    /// Follows an entity, or its topmost ancestor. If that despawns, the focus stays where it was.
+    /// Follows an entity, or its topmost ancestor, whose kind must be [located](Server::locate). If
+    /// that despawns, the focus stays where it was.
     pub fn on(entity: EntityId, radius: f32) -> Self {
         Self { entity: Some(entity), center: None, radius, margin: radius / 10.0 }
     }
@@ -157,6 +158,7 @@ impl Server {
         let (seat, focus) = (self.seats.find(client)?, focus.into());
         if let Some(entity) = focus.and_then(|focus| focus.entity) {
             self.entity_mut(entity)?;
+            self.spot_of_root(entity).ok_or(SceneError::NotLocated)?;
         }
         self.seats[seat].sight.focus = focus;
         self.follow_focus(seat);
@@ -223,12 +225,16 @@ impl Server {
     }
 
     fn follow_focus(&mut self, seat: SeatId) {
-        let Some(focus) = &mut self.seats[seat].sight.focus else { return };
-        let followed = focus.entity.and_then(|id| self.entities.get(&id));
-        let lineage = core::iter::successors(followed, |it| self.entities.get(&it.parent?));
-        if let Some(spot) = lineage.last().and_then(|root| root.spot) {
+        let spot = self.seats[seat].sight.focus.and_then(|focus| self.spot_of_root(focus.entity?));
+        if let (Some(spot), Some(focus)) = (spot, &mut self.seats[seat].sight.focus) {
             focus.center = Some(self.interest.grid.point(spot));
         }
+    }
+
+    /// The spot of an entity's topmost ancestor, which may be itself.
+    fn spot_of_root(&self, id: EntityId) -> Option<SpotId> {
+        let parent = |it: &&Entity| self.entities.get(&it.parent?);
+        core::iter::successors(self.entities.get(&id), parent).last()?.spot
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use scene_sync::dynamic::Data;
-use scene_sync::{ClientEvent, EntityId, Focus, ServerConfig, Spawn};
+use scene_sync::{ClientEvent, EntityId, Focus, SceneError, ServerConfig, Spawn};
 
 use crate::packed::table;
 use crate::support::*;
@@ -65,6 +65,22 @@ fn owners_exceptions_and_parents_come_before_distance() {
     table.server.despawn(far).unwrap();
     table.run(STEP);
     assert_eq!(seen(&mut table, 1), [flag, mine].into());
+}
+
+#[test]
+fn a_focus_on_an_entity_that_has_no_place_is_refused_and_the_old_one_stays() {
+    let mut table = located(&[2]);
+    let client = table.id(0);
+    let prop = table.server.spawn(at(1.0)).unwrap();
+    let player = table.server.spawn(Player::default()).unwrap();
+    let carried = table.server.spawn(Spawn::new(at(0.0)).parent(player)).unwrap();
+    table.server.set_focus(client, Focus::at([0.0; 3], 10.0)).unwrap();
+    for entity in [player, carried] {
+        let outcome = table.server.set_focus(client, Focus::on(entity, 10.0));
+        assert_eq!(outcome, Err(SceneError::NotLocated));
+    }
+    table.run(STEP);
+    assert_eq!(seen(&mut table, 0), [prop, carried].into());
 }
 
 #[test]
