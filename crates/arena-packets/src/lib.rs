@@ -50,3 +50,7 @@ pub const MAX_VOICE_LEN: usize = 1_275;
 pub const DISCOVERY_REQUEST_LEN: usize = 77;
 /// The `countdown_ms` of a lobby with no countdown.
 pub const NO_COUNTDOWN: u32 = u32::MAX;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

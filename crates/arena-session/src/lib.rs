@@ -64,3 +64,7 @@ pub use lobby_flow::room::{self, Phase};
 pub use server::{Pose, Server, ServerConfig, ServerDisconnectReason, ServerEvent, Shot};
 pub use tickwire_core::{Delivery, Instant, Peer};
 pub use values::{ClientId, InputBytes, Kill, Particle, ShotReport, VoiceFrame};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -103,3 +103,7 @@ impl Limit {
 fn end_of_stream(received: usize) -> Result<(), FrameError> {
     if received == 0 { Ok(()) } else { Err(FrameError::Truncated { received }) }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

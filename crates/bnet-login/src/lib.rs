@@ -25,3 +25,7 @@ pub use bnet_session::login::{Credentials, LoginError};
 pub use self::client::{CallError, LoginClient};
 #[cfg(feature = "tokens")]
 pub use self::token::{Account, Issuer, Role, ShortSecret, TokenError, Verifier};
+
+#[cfg(all(doctest, feature = "client"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -82,3 +82,7 @@ impl DecodeError {
         Self(Cause::Borrowed(error))
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

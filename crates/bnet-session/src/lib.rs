@@ -71,3 +71,7 @@ pub const DEFAULT_PORT: u16 = 8090;
 
 /// What both ends announce unless told otherwise.
 const VERSION: &str = concat!("tickwire/", env!("CARGO_PKG_VERSION"));
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -102,3 +102,7 @@ pub use tickwire_core::Instant;
 
 /// The default limit on a snapshot's length: 16 MiB.
 pub const DEFAULT_MAX_SNAPSHOT: usize = 16 << 20;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

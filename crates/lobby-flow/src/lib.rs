@@ -42,3 +42,7 @@ pub mod invitations;
 pub mod room;
 
 pub use tickwire_core::Instant;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -70,3 +70,7 @@ pub const MAX_PASSWORD_LEN: usize = 1024;
 pub const MAX_CHARACTERS: usize = 64;
 /// The schema, as an encoded `google.protobuf.FileDescriptorSet`. A message is a `ronin.Envelope`.
 pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!("wire/descriptors.binpb");
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

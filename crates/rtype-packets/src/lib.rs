@@ -34,3 +34,7 @@ pub use message::{Message, Packet};
 pub use op::Op;
 pub use username::{Username, UsernameError};
 pub use values::{EntityType, InputMask, RejectReason};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -60,3 +60,7 @@ pub use entity::Entity;
 pub use error::PeerError;
 pub use server::{Server, ServerConfig, ServerDisconnectReason, ServerError, ServerEvent};
 pub use tickwire_core::{Instant, Peer};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -11,6 +11,7 @@
 //! #[derive(Kind)]
 //! #[scene(rpcs(Heal))]
 //! struct Player {
+//!     // With `owner`, the client is trusted to write this. `Step` shows a game that trusts nobody.
 //!     #[scene(stream, owner)]
 //!     position: [f32; 3],
 //!     health: u8,
@@ -134,3 +135,7 @@ pub mod __derive {
         Angle, Floats, FourFloats, Quantizer, Quaternion, Reader, TypeInfo, Writer,
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

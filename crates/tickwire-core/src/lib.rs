@@ -67,3 +67,7 @@ pub use stats::LinkStats;
 pub use time::Instant;
 pub use timers::Timers;
 pub use transmit::{Action, Delivery, Transmit};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -46,3 +46,7 @@ pub use driver::Driver;
 pub use polled::Polled;
 pub use recorder::Recorder;
 pub use tickwire_core::Instant;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -84,3 +84,7 @@ pub use layer::{Layer, Route, SocketRequest};
 pub use machine::Quic;
 pub use node::QuicNode;
 pub use packets::{Packet, SocketId};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -52,3 +52,7 @@ mod schedule;
 pub use config::RoomsConfig;
 pub use listen::{LOCAL_PEER, ListenEvent, ListenServer};
 pub use rooms::{Rooms, RoomsError, RoomsEvent};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

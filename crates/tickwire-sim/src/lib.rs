@@ -46,3 +46,7 @@ pub use network::Nat;
 pub use sim::Sim;
 pub use tickwire_core::Instant;
 pub use trace::{Record, RecordKind, Traffic};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

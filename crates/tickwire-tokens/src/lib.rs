@@ -215,3 +215,7 @@ fn long_enough(secret: &[u8]) -> Result<&[u8], ShortSecret> {
 fn unix_seconds(time: SystemTime) -> u64 {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs()
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

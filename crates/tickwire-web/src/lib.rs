@@ -37,3 +37,7 @@ pub use tickwire_core::Instant;
 /// What [`Polled::poll`] lends to its handler. It has the name of `tickwire-net`'s, so that a
 /// handler can be shared.
 pub type Driver<N> = Polled<N>;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
