@@ -106,16 +106,16 @@ impl_player!(Redial);
 pub enum ServerEvent {
     /// A player got in.
     Joined {
-        /// Who.
+        /// The player's connection, or on plain datagrams its address.
         peer: Peer,
         /// The player's own text: escape it before showing it.
         name: String,
     },
     /// A peer is gone, or was refused.
     Left {
-        /// Who.
+        /// The connection that has ended, or on plain datagrams the address.
         peer: Peer,
-        /// Why.
+        /// What ended it, in words for a log.
         reason: String,
     },
     /// The session machine broke a promise of its protocol.
@@ -124,7 +124,7 @@ pub enum ServerEvent {
     Suspended {
         /// The connection that has ended.
         peer: Peer,
-        /// Why it ended.
+        /// What broke the connection, in words for a log.
         reason: String,
     },
     /// A suspended player is back, on this connection.
@@ -155,7 +155,7 @@ pub enum PlayerEvent {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Totals {
-    /// Ticks run.
+    /// How many times the game has ticked since the server started.
     pub ticks: u64,
     /// Ticks that ran more than a period late.
     pub late_ticks: u64,

@@ -56,7 +56,7 @@ pub enum RoomsEvent<K, E> {
     /// A connection has spoken, and has no room. Answer with [`Rooms::route`], [`Rooms::refuse`] or
     /// [`Rooms::wait_for_more`], now or later. If it ends first, no event says so.
     Newcomer {
-        /// The connection.
+        /// The connection that waits for a room. Name it in the answer.
         peer: Peer,
         /// Its first message. On a stream, all that it has sent so far.
         message: Bytes,

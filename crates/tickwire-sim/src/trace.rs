@@ -23,13 +23,13 @@ pub struct Traffic {
 pub struct Record {
     /// When the host saw it.
     pub time: Instant,
-    /// What carried it.
+    /// Whether it travelled on a stream, as a datagram or as a message.
     pub transport: Transport,
     /// Who sent the bytes, dialled or closed.
     pub source: SocketAddr,
-    /// The other end.
+    /// The other end from `source`.
     pub destination: SocketAddr,
-    /// What it was.
+    /// Whether a connection opened, carried bytes or closed.
     pub kind: RecordKind,
 }
 

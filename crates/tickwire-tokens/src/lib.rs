@@ -52,7 +52,7 @@ const MAX_USED: usize = 1_000_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Pass {
-    /// Who may play.
+    /// The name under which the token's holder plays. It is the claim `sub`.
     pub player: String,
     /// Where, unless that is left to the server.
     pub room: Option<String>,

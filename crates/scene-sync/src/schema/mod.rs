@@ -1,7 +1,7 @@
 //! The list of all that may travel.
 //!
 //! A schema owns a [definition](defs) of each kind and message, whether that came from a derive, a
-//! builder or a [text](text). The machines work from those alone, on values kept as bytes. A
+//! builder or a [text]. The machines work from those alone, on values kept as bytes. A
 //! definition that came from a Rust type also has its `TypeId`, by which the typed methods find it.
 
 mod compare;

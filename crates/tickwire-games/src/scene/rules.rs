@@ -30,7 +30,7 @@ pub struct Avatar {
     /// The owner's to write, except while a rocket has stunned it.
     #[scene(stream, owner)]
     pub pose: Pose,
-    /// What it holds.
+    /// The weapon that its next shot is fired with.
     #[scene(owner)]
     pub weapon: Weapon,
     /// At zero it starts afresh somewhere else.
@@ -40,10 +40,10 @@ pub struct Avatar {
 /// Where an avatar is and where it looks. The ground is the first and third axes.
 #[derive(Value, Clone, Copy, Debug, Default, PartialEq)]
 pub struct Pose {
-    /// In metres.
+    /// Where the avatar stands, in metres.
     #[scene(range = -80.0..=80.0, precision = 0.01)]
     pub position: [f32; 3],
-    /// A unit vector.
+    /// The way that the avatar faces, as a unit vector.
     #[scene(range = -1.0..=1.0, precision = 0.002)]
     pub look: [f32; 3],
 }
@@ -81,7 +81,7 @@ pub struct Steer(#[scene(range = -1.0..=1.0, precision = 0.01)] pub [f32; 2]);
 #[derive(Rpc, Clone, Copy, Debug)]
 #[scene(from = owner, to = server)]
 pub struct Shoot {
-    /// At whom.
+    /// The avatar that the shooter says it aimed at. The server judges the hit.
     pub target: EntityId,
 }
 

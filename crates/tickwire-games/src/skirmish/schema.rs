@@ -37,7 +37,7 @@ pub enum Phase {
 /// A box that stops everything.
 #[derive(Kind, Clone, Copy, Debug, PartialEq)]
 pub struct Wall {
-    /// Its middle.
+    /// The point on the field at the middle of the box.
     #[scene(spawn)]
     pub centre: Point,
     /// Half its width and half its height.
@@ -48,7 +48,7 @@ pub struct Wall {
 /// A box that players push. Shots pass over it.
 #[derive(Kind, Clone, Debug, PartialEq)]
 pub struct Crate {
-    /// Its middle.
+    /// The point on the field at the middle of the crate.
     #[scene(stream, range = -32.0..=32.0, precision = 0.005)]
     pub position: Point,
 }
@@ -60,7 +60,7 @@ pub struct Player {
     /// The player's own text: escape it before showing it.
     #[scene(spawn)]
     pub name: String,
-    /// Its middle.
+    /// The point on the field at the middle of the player, which its controls move.
     #[scene(input = Controls, range = -32.0..=32.0, precision = 0.005)]
     pub position: Point,
     /// The point at which it aims.
@@ -101,7 +101,7 @@ pub struct Controls {
 /// A child of the player who fired it, whose steps also move it.
 #[derive(Kind, Clone, Debug, PartialEq)]
 pub struct Rocket {
-    /// Its tip.
+    /// The point on the field that the rocket's tip has reached.
     #[scene(stream, range = -32.0..=32.0, precision = 0.005)]
     pub position: Point,
     /// The way that it flies, of length 1.
@@ -113,10 +113,10 @@ pub struct Rocket {
 #[derive(Rpc, Clone, Copy, Debug, PartialEq)]
 #[scene(from = server, to = everyone, unreliable)]
 pub struct Shot {
-    /// Where it ended.
+    /// The point at which the trail stops.
     #[scene(range = -32.0..=32.0, precision = 0.05)]
     pub end: Point,
-    /// Whom it hit.
+    /// The player that the server judged it to hit, if any.
     pub victim: Option<EntityId>,
 }
 
@@ -124,7 +124,7 @@ pub struct Shot {
 #[derive(Rpc, Clone, Copy, Debug, PartialEq)]
 #[scene(from = server, to = everyone, unreliable)]
 pub struct Blast {
-    /// Its middle.
+    /// The point on the field at which the rocket exploded.
     #[scene(range = -32.0..=32.0, precision = 0.05)]
     pub position: Point,
 }

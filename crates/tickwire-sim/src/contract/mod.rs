@@ -18,11 +18,11 @@ pub(crate) use self::monitor::{Monitor, Output};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Violation {
-    /// When.
+    /// The latest virtual time that the node had been given.
     pub time: Instant,
     /// On which host, in a simulator.
     pub host: Option<IpAddr>,
-    /// What.
+    /// The promise that the node broke.
     pub fault: Fault,
 }
 
