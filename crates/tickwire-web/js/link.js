@@ -19,6 +19,11 @@ const MAX_WAITING_MESSAGES = 4096;
 const MAX_WAITING_BYTES = 64 << 20;
 /** A longer datagram can vanish with no error. */
 const MAX_DATAGRAM_LEN = 1150;
+/**
+ * How many datagrams the browser takes at once. At Chromium's default of 1, each waits for a turn of
+ * the event loop, so a busy page makes inputs faster than they leave, and its lag grows to seconds.
+ */
+const DATAGRAMS_AT_ONCE = 64;
 const PREFIX_LEN = 4;
 const HIDDEN_TICK_MS = 25;
 
@@ -355,9 +360,12 @@ async function openWebTransport(base, { protocol, port, fingerprints }, givenUp)
   if (givenUp.aborted) abort();
   givenUp.throwIfAborted();
 
-  /** The newer standard has `createWritable` in place of `writable`.
-   * @type {WebTransportDatagramDuplexStream & { createWritable?: () => WritableStream }} */
+  /** The newer standard has `createWritable` for `writable`, and another name for the high water mark.
+   * @type {WebTransportDatagramDuplexStream
+   *   & { createWritable?: () => WritableStream, outgoingMaxBufferedDatagrams?: number }} */
   const duplex = transport.datagrams;
+  if (duplex.outgoingMaxBufferedDatagrams === undefined) duplex.outgoingHighWaterMark = DATAGRAMS_AT_ONCE;
+  else duplex.outgoingMaxBufferedDatagrams = DATAGRAMS_AT_ONCE;
   const datagrams = (duplex.createWritable?.() ?? duplex.writable).getWriter();
   const reliable = stream.writable.getWriter();
   const maxDatagramLen = Math.min(duplex.maxDatagramSize || Infinity, MAX_DATAGRAM_LEN);
