@@ -1,4 +1,7 @@
 //! The datagrams that a receiver has read, and how it says so.
+//!
+//! An acknowledgement names the newest tick, and goes back from there with a bit for each datagram.
+//! It repeats what the one before it said, so the loss of one costs nothing.
 
 use bytes::BufMut;
 

@@ -3,6 +3,9 @@
 //! An update's bits depend only on the update before it, and on the samples that it is guessed
 //! from. So where a receiver gets many neighbouring items that all move steadily, it gets a stretch
 //! of a lane in one copy.
+//!
+//! A lane has a stop for each item. Copies are counted only at the stops where they start and end,
+//! and each item's share of the traffic is worked out from that once a tick.
 
 use alloc::vec::Vec;
 

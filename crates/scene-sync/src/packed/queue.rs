@@ -1,4 +1,6 @@
 //! The items that wait for one receiver.
+//!
+//! They are kept as runs of neighbours, since a long run can be copied from a [lane](super::lanes).
 
 use alloc::vec::Vec;
 use core::mem;

@@ -1,4 +1,8 @@
 //! Neighbouring packed items that go to the same viewers, and so into each feed as one run.
+//!
+//! Adding each item to each viewer's feed takes their product in time. Where everyone sees the same
+//! entities, one item's viewers are those of the last, each with its next slot. So the batch only
+//! counts such items, and visits the feeds when one breaks the pattern or the tick ends.
 
 use alloc::borrow::ToOwned;
 use alloc::vec::Vec;

@@ -225,6 +225,10 @@ impl Server {
     }
 
     fn follow_focus(&mut self, seat: SeatId) {
+        if let Some(focus) = &mut self.seats[seat].sight.focus {
+            // The id of one that is gone will in time be another's.
+            focus.entity.take_if(|id| !self.entities.contains_key(id));
+        }
         let spot = self.seats[seat].sight.focus.and_then(|focus| self.spot_of_root(focus.entity?));
         if let (Some(spot), Some(focus)) = (spot, &mut self.seats[seat].sight.focus) {
             focus.center = Some(self.interest.grid.point(spot));

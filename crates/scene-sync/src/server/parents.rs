@@ -1,4 +1,8 @@
 //! A change of parent.
+//!
+//! A client never holds an entity without its parent. So a viewer is first sent the new parent's
+//! spawn, and then a record of the move. One that may not see the new parent, or whose wire version
+//! has no such record, loses the entity. It is then offered to everyone afresh, in its new place.
 
 use core::iter;
 

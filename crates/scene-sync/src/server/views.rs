@@ -2,6 +2,9 @@
 //!
 //! Hiding takes effect at once. Showing waits for `publish`, so that a game can spawn an entity or
 //! accept a client, and then hide things, with nothing let slip in between.
+//!
+//! A client that sees an entity knows all its properties but the private ones. In place of those,
+//! the spawn has their defaults unless it goes to the owner, and their updates go to nobody else.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -49,6 +52,21 @@ impl Server {
             self.seats[seat].exceptions.insert(entity);
         }
         match (was_visible, is_visible) {
+            (false, true) => self.seats.reveals.push(Reveal::Pair(entity, seat)),
+            (true, false) => self.hide(entity, seat),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Takes back a [`set_visible`](Self::set_visible), so that the entity's default and its
+    /// [distance](Self::locate) decide again.
+    pub fn reset_visible(&mut self, entity: EntityId, client: ClientId) -> Result<(), SceneError> {
+        let seat = self.seats.find(client)?;
+        let found = self.entities.get_mut(&entity).ok_or(SceneError::UnknownEntity)?;
+        found.exceptions.remove(&seat);
+        self.seats[seat].exceptions.remove(&entity);
+        match (found.is_seen_by(seat), self.interest.may_see(found, seat, &self.seats)) {
             (false, true) => self.seats.reveals.push(Reveal::Pair(entity, seat)),
             (true, false) => self.hide(entity, seat),
             _ => {}

@@ -1,4 +1,8 @@
 //! Angles and quaternions in a few bits.
+//!
+//! An angle is a count of equal parts of a turn, in a number that wraps as the angle does. So the
+//! packed stream sees a short step where the angle passes π. A quaternion has a length of one, so
+//! its largest part is left out, and the other three are then all within ±1/√2.
 
 use alloc::format;
 use alloc::string::String;

@@ -84,6 +84,29 @@ fn a_focus_on_an_entity_that_has_no_place_is_refused_and_the_old_one_stays() {
 }
 
 #[test]
+fn once_an_exception_is_taken_back_the_distance_decides_again() {
+    let mut table = located(&[2]);
+    let client = table.id(0);
+    let [near, far] = [1.0, 900.0].map(|x| table.server.spawn(at(x)).unwrap());
+    let secret = table.server.spawn(Spawn::new(at(1.0)).hidden()).unwrap();
+    table.server.set_focus(client, Focus::at([0.0; 3], 10.0)).unwrap();
+    for id in [near, far, secret] {
+        table.server.set_visible(id, client, id != near).unwrap();
+    }
+    table.run(STEP);
+    assert_eq!(seen(&mut table, 0), [far, secret].into());
+
+    for id in [near, far, secret] {
+        table.server.reset_visible(id, client).unwrap();
+    }
+    table.flush();
+    assert_eq!(seen(&mut table, 0), [near].into());
+    table.server.set(near, Prop::POSITION, at(900.0).position).unwrap();
+    table.run(STEP);
+    assert_eq!(seen(&mut table, 0), [].into());
+}
+
+#[test]
 fn a_kind_can_be_located_by_name_and_late_and_by_an_on_change_property() {
     let mut table = table(ServerConfig::v2(), &[1]);
     let id = table.server.spawn(Player { health: 50, ..Player::default() }).unwrap();

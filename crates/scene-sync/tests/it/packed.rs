@@ -102,6 +102,18 @@ fn noise_costs_no_more_than_in_version_1() {
 }
 
 #[test]
+fn a_lone_long_value_of_noise_costs_no_more_either() {
+    let (mut table, mut rng) = (table(ServerConfig::v2(), &[1, 2]), rng(4));
+    let id = table.give(0, Body::default());
+    for _ in 0..100 {
+        table.server.set(id, Body::TRAIL, (0..60).map(|_| rng.next_u32()).collect()).unwrap();
+        table.run(STEP);
+    }
+    let [old, new] = [0, 1].map(|index| cost(&mut table.ends[index].down));
+    assert!(24_000 < new && new <= old, "{new} {old}");
+}
+
+#[test]
 fn a_crowd_with_different_links_gets_each_value_exactly_and_the_bytes_are_counted() {
     let (mut table, mut rng) = (table(ServerConfig::v2(), &[2; 9]), rng(2));
     let narrow = link().with_max_unreliable(50);
@@ -137,6 +149,44 @@ fn a_crowd_with_different_links_gets_each_value_exactly_and_the_bytes_are_counte
     let received: u64 =
         table.ends.iter().flat_map(|end| end.client.traffic()).map(|it| it.bytes).sum();
     assert!(counted > 10_000 && counted.abs_diff(received) < 8, "{counted} {received}");
+}
+
+/// In version 1 a datagram that arrives brings its values up to date, whatever was lost before.
+#[test]
+fn in_a_crowd_on_lossy_links_values_are_as_fresh_as_in_version_1() {
+    const CROWD: usize = 10;
+    let (mut table, mut rng) = (table(ServerConfig::v2(), &[2; CROWD]), rng(3));
+    let ids: Vec<_> = (0..24).map(|_| table.server.spawn(Prop::default()).unwrap()).collect();
+    let mut below = |limit: usize| rng.next_u32() as usize % limit;
+    for tick in 1..=250 {
+        for (place, &id) in ids.iter().enumerate() {
+            let position = [(tick * place) as f32, tick as f32, below(3) as f32];
+            table.server.set(id, Prop::POSITION, position).unwrap();
+        }
+        // Entities come and go, so that the clients' slots end up in different orders.
+        let (id, client) = (ids[below(4) * 7], table.id(below(CROWD)));
+        table.server.set_visible(id, client, below(4) != 0).unwrap();
+        // The first client also has an outage that is longer than the window.
+        let is_lost: [bool; CROWD] =
+            std::array::from_fn(|end| below(20) < end || (end == 0 && (100..140).contains(&tick)));
+        for (index, end) in table.ends.iter_mut().enumerate() {
+            end.down.holds_unreliable = is_lost[index];
+            end.up.holds_unreliable = tick % (1 + index % 4) != 0;
+        }
+        table.run(STEP);
+
+        for index in 0..CROWD {
+            table.ends[index].down.lose_unreliable();
+            if below(20) < index {
+                table.ends[index].up.lose_unreliable();
+            }
+            if !is_lost[index] {
+                let mut props = table.server.entities::<Prop>();
+                props.retain(|(id, _)| table.server.is_visible(*id, table.id(index)));
+                assert_eq!(table.client(index).entities::<Prop>(), props, "{index} in {tick}");
+            }
+        }
+    }
 }
 
 #[test]

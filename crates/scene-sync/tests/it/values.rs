@@ -99,8 +99,18 @@ fn engines_vectors_need_no_newtype_and_share_a_schema() {
                 #[scene(range = -8.0..=8.0, precision = 0.5)]
                 at: $vector,
                 turn: $rotation,
+                #[scene(quaternion)]
+                small_turn: $rotation,
+                #[scene(angle, bits = 2)]
+                angles: $vector,
             }
-            let body = through_a_server(Body { at: [1.1, 2.0, 3.0].into(), turn: $turn }).unwrap();
+            let (at, angles) = ([1.1, 2.0, 3.0].into(), [0.1, 4.7, 6.2].into());
+            let body = Body { at, turn: $turn, small_turn: $turn, angles };
+            let body = through_a_server(body).unwrap();
+            let (parts, angles): ([f32; 4], [f32; 3]) =
+                (body.small_turn.into(), body.angles.into());
+            assert_eq!(parts.map(|part| (part * 1000.0).round()), [0.0, 600.0, 0.0, 800.0]);
+            assert_eq!(angles, [0.0, -std::f32::consts::FRAC_PI_2, 0.0]);
             let floats: ([f32; 3], [f32; 4]) = (body.at.into(), body.turn.into());
             assert_eq!(floats, ([1.0, 2.0, 3.0], [0.0, 0.6, 0.0, 0.8]));
             Schema::default().kind::<Body>().fingerprint()
