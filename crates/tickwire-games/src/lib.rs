@@ -40,4 +40,5 @@ pub use roles::{Activity, Occupancy, Player, PlayerEvent, Server, ServerEvent, T
 #[doc = include_str!("../../../docs/scene.md")]
 #[doc = include_str!("../../../docs/scene-time.md")]
 #[doc = include_str!("../../../docs/simulator.md")]
+#[doc = include_str!("../../../docs/testing.md")]
 struct Pages;
