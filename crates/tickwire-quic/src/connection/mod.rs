@@ -29,6 +29,7 @@ use self::outgoing::Outgoing;
 use self::send::Schedule;
 pub(crate) use self::settings::transport_config;
 use self::settings::{ABORTED, FINISHED, cause_of};
+#[cfg(feature = "webtransport")]
 pub(crate) use self::webtransport::H3;
 use self::webtransport::{H3_NO_ERROR, H3_REQUEST_CANCELLED, Session};
 use crate::SocketId;
