@@ -180,6 +180,11 @@ export class Entity<S extends SceneTypes = AnyScene, K extends Kind<S> = Kind<S>
     return this.#record.handlers.add("ownerChanged", handler);
   }
 
+  /** Tells when the server has moved it under another entity, or under none. */
+  onParentChanged(handler: (parent: Entity<S> | undefined) => void): Unsubscribe {
+    return this.#record.handlers.add("parentChanged", handler);
+  }
+
   /** Tells when the server has corrected a predicted property. */
   onMispredicted(handler: (property: Name<Properties<S, K>>, value: unknown, previous: unknown) => void): Unsubscribe {
     return this.#record.handlers.add("mispredicted", handler);

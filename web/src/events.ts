@@ -23,7 +23,7 @@ export type Event =
   | { type: "changed" | "mispredicted"; id: number; property: string; value: unknown; previous: unknown }
   | { type: "ownerChanged"; id: number; owner: number }
   | { type: "matched"; predicted: number; id: number }
-  | { type: "withdrawn"; id: number }
+  | { type: "withdrawn" | "parentChanged"; id: number }
   | { type: "call"; id: number; caller: number; rpc: string; value: unknown; request: number }
   | { type: "reply"; request: number; value: unknown }
   | { type: "failure"; request: number; text: string }
@@ -67,6 +67,7 @@ export class EventReader {
       case "matched":
         return { type, predicted: tape.number(), id: tape.number() };
       case "withdrawn":
+      case "parentChanged":
         return { type, id: tape.number() };
       case "call": {
         const head = { type, id: tape.number(), caller: tape.number(), rpc: tape.text() };

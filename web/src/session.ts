@@ -127,6 +127,8 @@ export class Session {
       case "ownerChanged":
         if (record !== undefined) record.owner = event.owner;
         return record?.handlers.emit("ownerChanged", event.owner);
+      case "parentChanged":
+        return record?.handlers.emit("parentChanged", this.entity(record).parent);
       case "matched":
         return roster.match(event.predicted, event.id);
       case "withdrawn":

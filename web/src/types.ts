@@ -72,10 +72,12 @@ export type DisconnectReason =
   | "Flooding"
   | "Protocol"
   | "Transport"
+  | "Restarting"
+  | "NotResumable"
   | "Other";
 
 export interface ConnectOptions<S extends SceneTypes = AnyScene> {
-  /** What the server's game judges the player by, such as a name or a token. */
+  /** What the server's game judges the player by, such as a name, `NAME@ROOM` or a join token. */
   credentials?: string | Uint8Array;
   /** From `tickwire types`. Without it, the client takes the server's. */
   schema?: Schema<S>;

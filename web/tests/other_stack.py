@@ -6,6 +6,7 @@ Usage: python web/tests/other_stack.py. TICKWIRE can name the command line's pro
 import asyncio
 import contextlib
 import hashlib
+import io
 import json
 import os
 import random
@@ -34,6 +35,9 @@ PATIENCE = 60
 # Wire version 2, with no schema of our own, as "Ada".
 HELLO = b"\x01\x02" + bytes(8) + b"Ada"
 WELCOME, GOODBYE, PING, PONG = b"\x02", b"\x03", b"\x04", b"\x05"
+CHANGES, OWNER_STREAM, AT = b"\x08", b"\x09", b"\x13"
+# Skirmish's input: a heading of two 5-bit numbers, an aim of two 14-bit ones, and two flags.
+RUN_EAST = (16 | 8 << 5 | 6400 << 10 | 6400 << 24).to_bytes(5, "little")
 
 
 class WebTransport(QuicConnectionProtocol):
@@ -109,13 +113,40 @@ async def expect_end(link):
         pass
 
 
+def read_var(source):
+    byte = source.read(1)[0]
+    return byte if byte < 128 else byte - 128 + 128 * read_var(source)
+
+
+async def own_entity(link, client):
+    """Reads the spawns that follow the welcome, until one is this client's."""
+    while True:
+        source = io.BytesIO(await expect(link, (CHANGES, AT)))
+        if source.getvalue().startswith(AT):
+            source.read(1), read_var(source)
+        if source.read(1) != CHANGES:
+            continue
+        read_var(source)
+        while (record := source.read(1)) >= b"\x80":
+            entity = read_var(source)
+            if record[0] & 64 and read_var(source) == client:
+                return entity
+            if record[0] & 32:
+                read_var(source)
+            source.read(read_var(source))
+
+
 class Carriers(unittest.IsolatedAsyncioTestCase):
     def setUp(self):
-        flags = "--listen 127.0.0.1:0 --web 127.0.0.1:0 --idle-timeout 600 --handshake-timeout 600"
+        flags = "--game skirmish --listen 127.0.0.1:0 --web 127.0.0.1:0 --idle-timeout 600 --handshake-timeout 600"
         command = [TICKWIRE, "serve", "scene", *flags.split()]
         self.server = self.enterContext(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         self.addCleanup(self.server.kill)
-        self.web = next(line for line in self.server.stdout if line.startswith("web on ")).split()[-1]
+        self.said = {}
+        while not {"web", "listening", "fingerprint"} <= self.said.keys():
+            words = self.server.stdout.readline().split()
+            self.said[words[0]] = words[-1]
+        self.web = self.said["web"]
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(f"http://{self.web}/tickwire.json") as response:
             self.directions = json.load(response)
@@ -137,11 +168,33 @@ class Carriers(unittest.IsolatedAsyncioTestCase):
         async with self.dial() as link:
             self.assertEqual(await link.request(), 200)
             await link.send(HELLO)
-            await expect(link, WELCOME)
+            link.welcome = await expect(link, WELCOME)
             yield link
+
+    async def run_before_native_eyes(self, link, welcome, send_unreliable):
+        entity = await own_entity(link, welcome[1])
+        flags = [self.said["listening"], "--fingerprint", self.said["fingerprint"], "--json"]
+        watcher = await asyncio.create_subprocess_exec(TICKWIRE, "watch", *flags, stdout=subprocess.PIPE)
+
+        async def sees(key):
+            while (event := json.loads(await watcher.stdout.readline())).get("entity") != entity or not key(event):
+                pass
+            return event
+
+        try:
+            x, y = (await asyncio.wait_for(sees(lambda it: "values" in it), PATIENCE))["values"]["position"]
+            # Stamp 1, and an update of property 1 that holds the inputs 1 to 4.
+            inputs = b"\x01" + (b"\x05" + RUN_EAST) * 4
+            await send_unreliable(OWNER_STREAM + b"\x01\x00" + bytes([entity, 1 << 5 | len(inputs)]) + inputs)
+            moved = await asyncio.wait_for(sees(lambda it: it.get("property") == "position"), PATIENCE)
+            self.assertTrue(moved["value"][0] > x and moved["value"][1] == y, moved)
+        finally:
+            watcher.terminate()
+            await watcher.communicate()
 
     async def test_webtransport_carries_a_session_to_its_goodbye(self):
         async with self.join() as link:
+            await self.run_before_native_eyes(link, link.welcome, link.send_unreliable)
             lifetime = link.certificate.not_valid_after_utc - link.certificate.not_valid_before_utc
             self.assertLess(lifetime, timedelta(days=14))
             await link.send_unreliable(PING + b"\x01")
@@ -157,7 +210,7 @@ class Carriers(unittest.IsolatedAsyncioTestCase):
     async def test_websocket_carries_a_session_to_its_goodbye(self):
         async with websockets.connect(f"ws://{self.web}{PATH}", proxy=None) as link:
             await link.send(HELLO)
-            await expect(link, WELCOME)
+            await self.run_before_native_eyes(link, await expect(link, WELCOME), link.send)
             await link.send(PING + b"\x01")
             await expect(link, PONG + b"\x01")
             await (await link.ping())

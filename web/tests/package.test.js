@@ -63,15 +63,17 @@ for (const carrier of ["webtransport", "websocket"]) {
 
     const outcome = await page.evaluate(async () => {
       const flag = await client.spawn("Flag", { text: "mine" }, window.pad);
-      const wasListed = client.owned("Flag")[0] === flag && flag.parent === window.pad;
+      const wasListed = client.owned("Flag")[0] === flag && flag.parent === window.pad && flag.get("size") === 7;
+      flag.set("size", 0);
+      const parent = await new Promise((resolve) => flag.onParentChanged(resolve));
       flag.despawn();
       const gone = await new Promise((resolve) => client.onDespawned("Flag", resolve));
       clearInterval(window.shouting);
       client.disconnect();
       const { reason } = await new Promise((resolve) => client.onDisconnected(resolve));
-      return [wasListed, gone === flag, flag.state, reason, window.pad.get("double")];
+      return [wasListed, parent === undefined, gone === flag, flag.state, reason, window.pad.get("double")];
     });
-    assert.deepEqual(outcome, [true, true, { text: "mine", size: 7 }, "Left", 42]);
+    assert.deepEqual(outcome, [true, true, true, { text: "mine", size: 0 }, "Left", 42]);
   });
 }
 

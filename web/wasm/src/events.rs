@@ -44,6 +44,10 @@ impl Events {
                 tape.entity(entity);
                 tape.number(owner.number());
             }
+            ClientEvent::ParentChanged { entity, .. } => {
+                tape.text("parentChanged");
+                tape.entity(entity);
+            }
             ClientEvent::Matched { predicted, entity } => {
                 tape.text("matched");
                 tape.entity(predicted);
@@ -140,6 +144,8 @@ fn write_reason(tape: &mut Tape, event: &str, reason: &DisconnectReason, failure
         Flooding => "Flooding",
         Protocol(_) => "Protocol",
         Transport(_) => "Transport",
+        Restarting => "Restarting",
+        NotResumable => "NotResumable",
         _ => "Other",
     });
     match (reason, failure) {
