@@ -8,8 +8,10 @@
 // that is not const is TAKEN, even if the call fails, so a value can be made in the argument list.
 // Each function that gives you a pointer says whether it is yours to free.
 //
-// Text is UTF-8 and ends with a 0, unless it comes with a length. Times are microseconds, on a
-// clock of your choice for a bare machine. The entity 0 is none.
+// Text is UTF-8 and ends with a 0, unless it comes with a length. The entity 0 is none.
+//
+// Time. A moment is a uint64_t of microseconds, on a clock of your choice for a bare machine.
+// A length of time is a double of seconds.
 //
 // Threads. Use a handle from one thread at a time. Different handles share nothing.
 
@@ -109,7 +111,7 @@ typedef enum TwEventType {
   TW_EVENT_TYPE_HELLO = 1,
   // Client: it has been accepted, under the id `client`.
   TW_EVENT_TYPE_CONNECTED = 2,
-  // The session of `client` is over, for `reason`.
+  // The session is over, for `reason`. On the server, `client` says whose.
   TW_EVENT_TYPE_DISCONNECTED = 3,
   // Server: a connection ended before its hello, for `reason`.
   TW_EVENT_TYPE_REJECTED = 4,
@@ -145,6 +147,11 @@ typedef enum TwEventType {
   TW_EVENT_TYPE_WITHDRAWN = 18,
   // Client: `entity` is now under `parent`, or under none.
   TW_EVENT_TYPE_PARENT_CHANGED = 19,
+  // The connection has broken, for `reason`. The client keeps its id and its entities, and can
+  // send nothing until it has resumed. On the server, `client` says which, as it does for a resume.
+  TW_EVENT_TYPE_SUSPENDED = 20,
+  // A suspended client is back. On that client, the events since have brought it up to date.
+  TW_EVENT_TYPE_RESUMED = 21,
 } TwEventType;
 
 // What a sender knows about one player.
@@ -389,6 +396,10 @@ enum TwStatus tw_handle_timeout(struct TwScene *scene, uint64_t now);
 // When a bare machine next wants `tw_handle_timeout`, or UINT64_MAX, for a host that sleeps.
 enum TwStatus tw_poll_timeout(struct TwScene *scene, uint64_t *deadline);
 
+// Whether a bare client with the setting "resume" wants a new connection. Ask after each
+// `tw_handle_timeout`. If it does, drop any that it has, tell it no more of that one, and dial.
+enum TwStatus tw_poll_dial(struct TwScene *scene, bool *must_dial);
+
 // Gives the next instruction. Call it at the end of each frame, until the action is NONE.
 enum TwStatus tw_poll_transmit(struct TwScene *scene, struct TwTransmit *transmit);
 
@@ -555,6 +566,9 @@ enum TwStatus tw_flush(struct TwScene *scene);
 
 // The time of the latest `tw_poll`, or the latest that a bare machine was given.
 enum TwStatus tw_now(struct TwScene *scene, uint64_t *now);
+
+// The server's clock at that time: on a client, an estimate. It can jump at a resume.
+enum TwStatus tw_server_time(struct TwScene *scene, uint64_t *time);
 
 // Server: lets in a client that has said hello.
 enum TwStatus tw_accept(struct TwScene *scene, uint16_t client);

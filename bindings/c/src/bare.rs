@@ -161,6 +161,16 @@ pub unsafe extern "C" fn tw_poll_timeout(
     unsafe { on(scene, |scene| put(deadline, "deadline", || next(scene))) }
 }
 
+/// Whether a bare client with the setting "resume" wants a new connection. Ask after each
+/// `tw_handle_timeout`. If it does, drop any that it has, tell it no more of that one, and dial.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_poll_dial(
+    scene: *mut Scene,
+    must_dial: Option<&mut MaybeUninit<bool>>,
+) -> Status {
+    unsafe { on(scene, |scene| put(must_dial, "must_dial", || Ok(scene.poll_dial()?))) }
+}
+
 /// Gives the next instruction. Call it at the end of each frame, until the action is NONE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_poll_transmit(

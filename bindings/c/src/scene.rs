@@ -145,6 +145,15 @@ pub unsafe extern "C" fn tw_now(scene: *mut Scene, now: Option<&mut MaybeUninit<
     unsafe { on(scene, |scene| put(now, "now", || Ok(scene.now().as_micros()))) }
 }
 
+/// The server's clock at that time: on a client, an estimate. It can jump at a resume.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_server_time(
+    scene: *mut Scene,
+    time: Option<&mut MaybeUninit<u64>>,
+) -> Status {
+    unsafe { on(scene, |scene| put(time, "time", || Ok(scene.server_time()?.as_micros()))) }
+}
+
 /// Server: lets in a client that has said hello.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_accept(scene: *mut Scene, client: u16) -> Status {

@@ -142,6 +142,34 @@ static void a_client_has_the_schema_the_time_and_figures(Pair *pair) {
     OK(tw_now(pair->client, &now));
     OK(tw_stats(pair->client, 0, &stats));
     EXPECT(now == pair->now && stats.bytes_received > len);
+    OK(tw_server_time(pair->client, &now));
+    EXPECT(now + 3 * FRAME > pair->now && now < pair->now + 3 * FRAME);
+}
+
+static void a_client_resumes_with_what_it_missed(Pair *pair) {
+    // Its ticket has to get there and be answered.
+    for (int frame = 0; frame < 5; frame++) {
+        next_frame(pair);
+    }
+    OK(tw_handle_closed(pair->server, pair->now, PEER));
+    OK(tw_handle_closed(pair->client, pair->now, PEER));
+    EXPECT(await(pair, pair->server, TW_EVENT_TYPE_SUSPENDED).client == pair->id);
+    await(pair, pair->client, TW_EVENT_TYPE_SUSPENDED);
+    FAILS(tw_send(pair->client, TW_SERVER, "Chat", tw_data_string("hi")), NOT_CONNECTED, "Chat");
+    OK(tw_set(pair->server, pair->pawn, "health", tw_data_integer(3)));
+
+    bool must_dial = false;
+    FAILS(tw_poll_dial(pair->server, &must_dial), UNAVAILABLE, "only a client");
+    for (int frame = 0; frame < 100 && !must_dial; frame++) {
+        next_frame(pair);
+        OK(tw_poll_dial(pair->client, &must_dial));
+    }
+    pair->peer++;
+    OK(tw_handle_opened(pair->server, pair->now, pair->peer, NULL, 1200));
+    OK(tw_handle_opened(pair->client, pair->now, pair->peer, NULL, 1200));
+    EXPECT(await(pair, pair->server, TW_EVENT_TYPE_RESUMED).client == pair->id);
+    EXPECT(integer(await(pair, pair->client, TW_EVENT_TYPE_CHANGED).data) == 3);
+    await(pair, pair->client, TW_EVENT_TYPE_RESUMED);
 }
 
 static void a_kicked_client_is_told_why(Pair *pair) {
@@ -167,6 +195,7 @@ void test_scenes(void) {
         an_entity_changes_its_parent,
         a_blocked_peer_is_sent_nothing,
         a_client_has_the_schema_the_time_and_figures,
+        a_client_resumes_with_what_it_missed,
         a_kicked_client_is_told_why,
         a_client_that_leaves_takes_its_entity,
     };

@@ -54,26 +54,26 @@ size_t take_len(TwData *data) {
     return len;
 }
 
-static void carry(TwScene *from, TwScene *to, uint64_t now) {
+static void carry(TwScene *from, TwScene *to, uint64_t now, uint64_t peer) {
     for (;;) {
         TwTransmit transmit;
         OK(tw_poll_transmit(from, &transmit));
         if (transmit.action == TW_ACTION_NONE) {
             return;
         }
-        EXPECT(transmit.peer == PEER);
+        EXPECT(transmit.peer == peer);
         if (transmit.action == TW_ACTION_CLOSE || transmit.action == TW_ACTION_ABORT) {
-            OK(tw_handle_closed(to, now, PEER));
+            OK(tw_handle_closed(to, now, peer));
         } else {
-            OK(tw_handle_data(to, now, PEER, transmit.bytes, transmit.len));
+            OK(tw_handle_data(to, now, peer, transmit.bytes, transmit.len));
         }
     }
 }
 
 void next_frame(Pair *pair) {
     pair->now += FRAME;
-    carry(pair->server, pair->client, pair->now);
-    carry(pair->client, pair->server, pair->now);
+    carry(pair->server, pair->client, pair->now, pair->peer);
+    carry(pair->client, pair->server, pair->now, pair->peer);
     OK(tw_handle_timeout(pair->server, pair->now));
     OK(tw_handle_timeout(pair->client, pair->now));
 }
@@ -91,9 +91,11 @@ TwEvent await(Pair *pair, TwScene *side, TwEventType type) {
 }
 
 Pair connect_pair(void) {
-    Pair pair = {0};
-    OK(tw_server_new(SCHEMA, one_field("step_interval", tw_data_float(0.01)), &pair.server));
-    OK(tw_client_new(0, NULL, NULL, (const uint8_t *)"A\0a", 3, &pair.client));
+    Pair pair = {.peer = PEER};
+    TwData *settings = one_field("step_interval", tw_data_float(0.01));
+    OK(tw_data_set_field(settings, "resume", tw_data_integer(60)));
+    OK(tw_server_new(SCHEMA, settings, &pair.server));
+    OK(tw_client_new(0, NULL, one_field("resume", tw_data_bool(true)), (const uint8_t *)"A\0a", 3, &pair.client));
     OK(tw_handle_opened(pair.server, 0, PEER, "192.0.2.1:5000", 1200));
     OK(tw_handle_opened(pair.client, 0, PEER, NULL, 1200));
 

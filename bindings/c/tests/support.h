@@ -19,6 +19,8 @@ typedef struct {
     TwScene *server;
     TwScene *client;
     uint64_t now;
+    // The link's number on both sides, which is PEER at first.
+    uint64_t peer;
     uint16_t id;
     // The client's own.
     uint32_t pawn;

@@ -51,7 +51,7 @@ static void expect_everything(const TwData *all) {
 }
 
 static void each_type_crosses_the_wire(void) {
-    Pair pair = {0};
+    Pair pair = {.peer = PEER};
     OK(tw_server_new(EVERYTHING, NULL, &pair.server));
     OK(tw_client_new(0, EVERYTHING, NULL, NULL, 0, &pair.client));
     OK(tw_handle_opened(pair.server, 0, PEER, NULL, 1200));

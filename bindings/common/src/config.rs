@@ -18,6 +18,7 @@ pub(crate) struct ServerSettings<'a> {
 #[derive(Default)]
 pub(crate) struct ClientSettings<'a> {
     pub(crate) config: ClientConfig,
+    pub(crate) resumes: bool,
     fingerprint: Option<&'a str>,
     server_name: Option<&'a str>,
 }
@@ -35,6 +36,7 @@ impl<'a> ServerSettings<'a> {
                 "max_rewind" => config = config.max_rewind(setting.seconds()?),
                 "handshake_timeout" => config = config.handshake_timeout(setting.seconds()?),
                 "idle_timeout" => config = config.idle_timeout(setting.seconds()?),
+                "resume" => config = config.resume(setting.seconds()?, secret_seed()?),
                 "budget" => config = config.budget(setting.count::<u32>()?),
                 "batch_from" => config = config.batch_from(setting.count()?),
                 "max_clients" => config = config.max_clients(setting.count()?),
@@ -72,12 +74,13 @@ impl<'a> ClientSettings<'a> {
                 "idle_timeout" => config = config.idle_timeout(setting.seconds()?),
                 "delay_events" => config = config.delay_events(setting.flag()?),
                 "max_backlog" => config = config.max_backlog(setting.count()?),
+                "resume" => settings.resumes = setting.flag()?,
                 "fingerprint" => settings.fingerprint = Some(setting.text()?),
                 "server_name" => settings.server_name = Some(setting.text()?),
                 name => return Err(Error::invalid(format!("a client has no setting {name:?}"))),
             }
         }
-        Ok(Self { config, ..settings })
+        Ok(Self { config: config.resume(settings.resumes), ..settings })
     }
 
     /// Whom to trust: one certificate, or else any that the system's roots vouch for.
@@ -94,6 +97,13 @@ impl<'a> ClientSettings<'a> {
         };
         config.map_err(Error::invalid)
     }
+}
+
+fn secret_seed() -> Result<[u8; 32]> {
+    let mut seed = [0; 32];
+    getrandom::fill(&mut seed)
+        .map_err(|error| Error::unavailable(&format!("the system has no randomness: {error}")))?;
+    Ok(seed)
 }
 
 struct Setting<'a> {

@@ -22,7 +22,7 @@ pub enum EventType {
     Hello = 1,
     /// Client: it has been accepted, under the id `client`.
     Connected = 2,
-    /// The session of `client` is over, for `reason`.
+    /// The session is over, for `reason`. On the server, `client` says whose.
     Disconnected = 3,
     /// Server: a connection ended before its hello, for `reason`.
     Rejected = 4,
@@ -58,6 +58,11 @@ pub enum EventType {
     Withdrawn = 18,
     /// Client: `entity` is now under `parent`, or under none.
     ParentChanged = 19,
+    /// The connection has broken, for `reason`. The client keeps its id and its entities, and can
+    /// send nothing until it has resumed. On the server, `client` says which, as it does for a resume.
+    Suspended = 20,
+    /// A suspended client is back. On that client, the events since have brought it up to date.
+    Resumed = 21,
 }
 
 /// Something that has happened. Its [`EventType`] says what each field means.
@@ -122,6 +127,10 @@ impl Scene {
             ServerEvent::Disconnected { client, reason, .. } => {
                 Event::new(EventType::Disconnected).by(client).because(reason)
             }
+            ServerEvent::Suspended { client, reason, .. } => {
+                Event::new(EventType::Suspended).by(client).because(reason)
+            }
+            ServerEvent::Resumed { client, .. } => Event::new(EventType::Resumed).by(client),
             ServerEvent::Rejected { reason, .. } => Event::new(EventType::Rejected).because(reason),
             _ => Event::default(),
         }
@@ -146,6 +155,8 @@ impl Scene {
             ClientEvent::Disconnected { reason } => {
                 Event::new(EventType::Disconnected).because(reason)
             }
+            ClientEvent::Suspended { reason } => Event::new(EventType::Suspended).because(reason),
+            ClientEvent::Resumed => Event::new(EventType::Resumed),
             ClientEvent::Matched { predicted, entity } => {
                 Event { predicted: Some(predicted), ..Event::new(EventType::Matched).on(entity) }
             }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use bytes::BytesMut;
 use scene_sync::dynamic::Data;
-use scene_sync::{ALPN, Client, ClientId, Schema, Server, Stats, Step};
+use scene_sync::{ALPN, Client, ClientId, Redials, Schema, Server, Stats, Step};
 use tickwire_core::{Input, Instant, Machine, Transmit};
 use tickwire_net::{Driver, Polled, quic};
 
@@ -84,10 +84,9 @@ impl Scene {
         };
         let host = match address {
             Some(address) => {
-                let dial =
-                    Driver::connect_quic(address, settings.trust(address)?, BytesOnly(client));
-                let net = Polled::new(dial).map_err(|error| Error::io(address, &error))?;
-                Host::Sockets(Box::new(net))
+                let dial = if settings.resumes { Host::redial } else { Host::dial };
+                let host = dial(address, settings.trust(address)?, client);
+                host.map_err(|error| Error::io(address, &error))?
             }
             None => Host::Bare(Box::new(client)),
         };
@@ -109,15 +108,29 @@ impl Scene {
         self.now.get()
     }
 
+    /// The server's clock at that time, as well as this side knows it.
+    pub fn server_time(&self) -> Result<Instant> {
+        self.with_machine(|access| match access {
+            Access::Server(_) => Ok(self.now()),
+            Access::Client(client) => {
+                Ok(client.server_time(self.now()).ok_or(scene_sync::SceneError::NotConnected)?)
+            }
+            Access::Step(_) => Err(is_predicting()),
+        })
+    }
+
     /// Reads the sockets and runs the timers. It never waits.
     pub fn poll(&self) -> Result {
-        let now = on_host!(&mut *self.side()?, host => host.poll());
-        now.map(|now| self.now.set(now)).ok_or_else(has_no_sockets)
+        let now =
+            on_host!(&mut *self.side()?, host => host.sockets().ok_or_else(has_no_sockets)?.poll());
+        self.now.set(now);
+        Ok(())
     }
 
     /// Sends what is due.
     pub fn flush(&self) -> Result {
-        on_host!(&mut *self.side()?, host => host.flush()).ok_or_else(has_no_sockets)
+        on_host!(&mut *self.side()?, host => host.sockets().ok_or_else(has_no_sockets)?.flush());
+        Ok(())
     }
 
     /// Tells a bare machine what has happened.
@@ -133,6 +146,14 @@ impl Scene {
         Ok(on_host!(&mut *self.side()?, host => {
             host.bare().ok_or_else(has_sockets)?.poll_transmit(self.now(), buf)
         }))
+    }
+
+    /// Whether a bare client wants a new connection, on which to resume.
+    pub fn poll_dial(&self) -> Result<bool> {
+        match &mut *self.side()? {
+            Side::Server(_) => Err(is_no_client()),
+            Side::Client(host) => Ok(host.bare().ok_or_else(has_sockets)?.poll_dial()),
+        }
     }
 
     /// When the machine next has work to do.
@@ -176,7 +197,7 @@ impl Scene {
     pub fn with_client<T>(&self, call: impl FnOnce(&mut Client) -> Result<T>) -> Result<T> {
         self.with_machine(|access| match access {
             Access::Client(client) => call(client),
-            Access::Server(_) => Err(Error::unavailable("only a client can do that")),
+            Access::Server(_) => Err(is_no_client()),
             Access::Step(_) => Err(is_predicting()),
         })
     }
@@ -244,6 +265,10 @@ pub(crate) fn is_predicting() -> Error {
 
 fn parse(schema: &str) -> Result<Schema> {
     schema.parse().map_err(|error| Error::invalid(format!("the schema: {error}")))
+}
+
+fn is_no_client() -> Error {
+    Error::unavailable("only a client can do that")
 }
 
 fn has_no_sockets() -> Error {

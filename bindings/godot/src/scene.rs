@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use godot::prelude::*;
 use scene_sync::dynamic::{Data, Mode, Shape};
-use scene_sync::{ClientId, EntityId, Instant, Schema, Spawn};
+use scene_sync::{ClientId, EntityId, Focus, Instant, Schema, Spawn};
 use tickwire_bindings::{Error, Event, EventType, Result, Scene, shape_of};
 
 use crate::variants::{client_of, entity_of, from_arguments, peer_of};
@@ -81,6 +81,11 @@ impl TickwireScene {
     #[func]
     fn now(&self) -> i64 {
         self.value(|scene| Ok(micros(scene.now())))
+    }
+
+    #[func]
+    fn server_time(&self) -> i64 {
+        self.value(|scene| Ok(micros(scene.server_time()?)))
     }
 
     #[func]
@@ -200,6 +205,19 @@ impl TickwireScene {
                 Some(client) => server.set_visible(entity, client, is_visible),
                 None => server.set_visible_by_default(entity, is_visible),
             })
+        })
+    }
+
+    #[func]
+    fn locate(&self, kind: String, property: String) -> bool {
+        self.done(|scene| scene.locate(&kind, &property))
+    }
+
+    #[func]
+    fn set_focus(&self, peer: i64, entity: i64, radius: f32) -> bool {
+        self.for_peer(peer, |scene, client| {
+            let focus = Focus::on(entity_of(entity)?, radius);
+            scene.with_server(|server| server.set_focus(client, focus))
         })
     }
 

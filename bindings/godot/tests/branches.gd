@@ -16,9 +16,10 @@ func start_server():
 	return server
 
 
-func dial(server, credentials = ""):
+func dial(server, credentials = "", settings = {}):
 	var client = add_world()
-	var address = "127.0.0.1:%d" % server.net.get_port()
+	client.net.client_settings.merge(settings)
+	var address = "127.0.0.1:%d" % server.net.get_local_port()
 	client.net.connect_to_server(address, server.net.get_fingerprint(), credentials)
 	return client
 

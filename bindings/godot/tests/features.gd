@@ -124,6 +124,56 @@ func test_going_out_of_view_is_a_despawn():
 	await until(func(): return not client.has_node("Ada"), "it to be freed")
 
 
+func test_a_peer_sees_only_what_is_near_its_focus():
+	var server = start_server()
+	var client = await join(server)
+	var far = server.spawn("Tree", "Far")
+	far.position.x = 100
+	server.spawn("Tree", "Near").position.x = 5
+	server.spawn("Tree", "Own", id_of(client)).get_node("Synchronizer").set_focus(id_of(client), 10)
+	await arrival(client, "Near")
+	await pause(0.2)
+	expect(not client.has_node("Far"), "the far one to be out of view")
+	server.get_node("Own").position.x = 95
+	await until(func(): return client.has_node("Far") and not client.has_node("Near"), "a swap")
+
+
+func test_a_client_that_has_stalled_resumes_with_its_nodes():
+	var server = add_world()
+	server.net.server_settings.merge({"resume": 60, "idle_timeout": 2})
+	server.net.listen("127.0.0.1:0")
+	var client = dial(server, "", {"resume": true})
+	var heard = []
+	for world in [server, client]:
+		world.net.suspended.connect(func(peer, _reason): heard.append(["suspended", peer]))
+		world.net.resumed.connect(func(peer): heard.append(["resumed", peer]))
+	await until(func(): return client.multiplayer.get_peers(), "the client to get in")
+	var peer = id_of(client)
+	var pawn = server.spawn("Pawn", "Ada", peer)
+	var car = server.spawn("Car", "Car", peer)
+	var own = await arrival(client, "Ada")
+	var own_car = await arrival(client, "Car")
+	var gone = server.spawn("Pawn", "Gone")
+	await arrival(client, "Gone")
+
+	client.net.set_process(false)
+	client.net.set_physics_process(false)
+	await until(func(): return heard, "the server to notice")
+	pawn.health = 3
+	gone.queue_free()
+	server.spawn("Pawn", "New")
+	client.net.set_process(true)
+	client.net.set_physics_process(true)
+	await until(func(): return heard.size() == 4, "both sides to resume")
+	expect_equal(heard, [["suspended", peer], ["suspended", 1], ["resumed", peer], ["resumed", 1]])
+	await until(func(): return client.has_node("New") and not client.has_node("Gone"), "the news")
+	expect(client.get_node("Ada") == own and own.health == 3, "the same node, up to date")
+	own.position.x = 7
+	own_car.throttle = 1.0
+	await until(func(): return pawn.position.x == 7 and car.position.x > 1, "it to play on")
+	expect(absf(client.net.get_server_time() - server.net.get_server_time()) < 1, "one clock")
+
+
 func test_a_request_can_wait_time_out_or_be_cut_off():
 	var server = start_server()
 	var client = await join(server)
@@ -162,7 +212,7 @@ func test_a_client_can_join_again_after_the_server_has_closed():
 	await until(func(): return not client.has_node("Ada"), "the spawn to be freed")
 	server.door.rotation = 2.0
 	server.net.listen("127.0.0.1:0")
-	var address = "127.0.0.1:%d" % server.net.get_port()
+	var address = "127.0.0.1:%d" % server.net.get_local_port()
 	client.net.connect_to_server(address, server.net.get_fingerprint())
 	await arrival(client, "Ada")
 	await until(func(): return absf(client.door.rotation - 2.0) < 0.01, "the door's angle")

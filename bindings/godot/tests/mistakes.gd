@@ -22,6 +22,14 @@ func test_a_wrong_declaration_stops_the_server():
 	await refuse_to_listen(
 		[World.property("skew", TickwireProperty.Mode.INPUT)], ['"skew"', "is an input"]
 	)
+	var located = World.property("skew", TickwireProperty.Mode.STREAM, {"locate": true})
+	await refuse_to_listen([located], ['"skew"', "can locate"])
+
+
+func test_a_located_node_under_another_entity_is_reported():
+	var server = start_server()
+	server.door.add_child(server.scenes["Tree"].instantiate())
+	await expect_error(["/Door/Tree", '"position"', "under another"])
 
 
 func test_a_value_that_cannot_be_sent_is_reported_once():

@@ -19,7 +19,7 @@ func test_a_session():
 func start(role):
 	var arguments = ["--headless", "--path", ProjectSettings.globalize_path("res://")]
 	arguments += ["--script", "processes.gd", "--", role]
-	arguments += ["127.0.0.1:%d" % world.net.get_port(), world.net.get_fingerprint()]
+	arguments += ["127.0.0.1:%d" % world.net.get_local_port(), world.net.get_fingerprint()]
 	return OS.create_process(OS.get_environment("GODOT"), arguments)
 
 

@@ -56,6 +56,7 @@ func _init():
 			"Shell", [property("position", TickwireProperty.Mode.STREAM, {"keep_history": true})]
 		)
 	)
+	_list(entity("Tree", [property("position", TickwireProperty.Mode.STREAM, {"locate": true})]))
 	_list(_tank())
 	for child in [net, spawner, door]:
 		add_child(child, true)

@@ -26,6 +26,9 @@ enum Authority {
 @export var authority: TickwireProperty.Authority = Authority.SERVER
 ## Whether the server can [method TickwireSynchronizer.rewind] it.
 @export var keep_history: bool = false
+## Whether this vector is the node's place in the world. The node is then seen only by its owner,
+## and by the peers whose focus is near it. See [method TickwireSynchronizer.set_focus].
+@export var locate: bool = false
 
 @export_group("Range")
 ## The least that a number, or each part of a vector, can be. With no range it is sent in full.

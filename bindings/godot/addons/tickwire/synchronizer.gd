@@ -87,6 +87,13 @@ func set_visibility_for(peer: int, is_visible: bool) -> void:
 		_entity.set_visible(peer, is_visible)
 
 
+## On the server, lets a peer see the nodes that are within [param radius] of this one, among those
+## that have a property with [member TickwireProperty.locate]. A peer has one focus at a time.
+func set_focus(peer: int, radius: float) -> void:
+	if as_entity().spawned_id() and not _entity.session.scene.set_focus(peer, _entity.id, radius):
+		_entity.complain("the focus of peer %d" % peer, _entity.session.scene.take_error())
+
+
 ## For the add-on's own use.
 func as_entity() -> TickwireEntity:
 	if not _entity:

@@ -10,6 +10,11 @@ extends Node
 signal hello(peer: int, credentials: PackedByteArray)
 ## On the server, a client is gone. On a client, the session is over, and [param peer] is 1.
 signal disconnected(peer: int, reason: String)
+## A connection has broken, and its client is dialling again. Its nodes stay as they are. This needs
+## the setting [code]resume[/code] on both sides. On a client, [param peer] is 1.
+signal suspended(peer: int, reason: String)
+## A suspended client is back, with its peer id and its nodes.
+signal resumed(peer: int)
 
 ## Beyond the priorities that a game is likely to use.
 const _PRIORITY: int = 1 << 20
@@ -68,8 +73,7 @@ func listen(address: String = "[::]:7440") -> Error:
 	var scene: TickwireScene = TickwireScene.new()
 	if not scene.listen(address, kinds.schema(), settings):
 		return _fail(scene, ERR_CANT_CREATE)
-	for history: PackedStringArray in kinds.histories:
-		scene.keep_history(history[0], history[1])
+	kinds.apply_to(scene)
 	var session: TickwireServerSession = TickwireServerSession.new(scene, _api)
 	session.hello.connect(hello.emit)
 	_start(session)
@@ -109,13 +113,18 @@ func kick(peer: int, reason: String = "") -> Error:
 
 
 ## The port on which the server listens, or 0.
-func get_port() -> int:
+func get_local_port() -> int:
 	return _scene().local_port()
 
 
 ## The fingerprint of the server's certificate, which its clients need.
 func get_fingerprint() -> String:
 	return _scene().fingerprint()
+
+
+## The server's clock in seconds, or 0 with no session. On a client it is an estimate.
+func get_server_time() -> float:
+	return _scene().server_time() / 1e6
 
 
 ## How a session is going, for a HUD. Times are in seconds. The server names the client.
@@ -125,6 +134,8 @@ func get_stats(peer: int = 1) -> Dictionary:
 
 func _start(session: TickwireSession) -> void:
 	session.disconnected.connect(disconnected.emit)
+	session.suspended.connect(suspended.emit)
+	session.resumed.connect(resumed.emit)
 	_api.session = session
 
 

@@ -67,7 +67,7 @@ func serve(address: String) -> bool:
 		news = "The server could not start."
 		return false
 	_is_serving = true
-	_invitation.text = "localhost:%d %s" % [_tickwire.get_port(), _tickwire.get_fingerprint()]
+	_invitation.text = "localhost:%d %s" % [_tickwire.get_local_port(), _tickwire.get_fingerprint()]
 	print("join with: ", _invitation.text)
 	_show_menu(false)
 	_add_runner(1, "Bot", true)

@@ -43,7 +43,7 @@ func listen():
 	multiplayer.peer_connected.connect(_on_peer_connected)
 	if _setup == "tickwire":
 		net.listen("127.0.0.1:0")
-		return [net.get_port(), net.get_fingerprint()]
+		return [net.get_local_port(), net.get_fingerprint()]
 	var enet = ENetMultiplayerPeer.new()
 	enet.set_bind_ip("127.0.0.1")
 	enet.create_server(0)

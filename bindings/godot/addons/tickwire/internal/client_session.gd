@@ -74,6 +74,12 @@ func _on_event(event: Dictionary) -> void:
 			var predicted: TickwireEntity = entities[event["predicted"]]
 			predicted.unbind()
 			predicted.bind(self, event["entity"], own_peer)
+		"Suspended":
+			is_suspended = true
+			suspended.emit(1, event["reason"])
+		"Resumed":
+			is_suspended = false
+			resumed.emit(1)
 		"Disconnected":
 			close()
 			(api.server_disconnected if own_peer else api.connection_failed).emit()

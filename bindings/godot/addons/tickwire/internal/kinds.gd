@@ -9,8 +9,9 @@ const NODE_PATH: String = "node_path"
 const _MODES: Array[String] = ["spawn", "change", "stream"]
 
 ## Pairs of a kind and a property that is to keep its history.
-var histories: Array[PackedStringArray] = []
-
+var _histories: Array[PackedStringArray] = []
+## For each kind that is seen by distance, the property that says where it is.
+var _locations: Dictionary[String, String] = {}
 ## For each kind, the text of its properties and RPCs.
 var _members: Dictionary[String, String] = {}
 ## The kinds that are freed when their owner leaves, as a set.
@@ -33,6 +34,14 @@ func schema() -> String:
 		var fate: String = "goes" if _leaving.has(kind) else "stays"
 		kinds.append("%s:kind(server,%s,%s)" % [kind, fate, _members[kind]])
 	return "scene(kinds(%s),messages())" % ",".join(kinds)
+
+
+## Tells a new server what the schema's text cannot say.
+func apply_to(scene: TickwireScene) -> void:
+	for history: PackedStringArray in _histories:
+		scene.keep_history(history[0], history[1])
+	for kind: String in _locations:
+		scene.locate(kind, _locations[kind])
 
 
 func _declare_tree(root: Node) -> void:
@@ -91,13 +100,23 @@ func _properties_of(entity: TickwireEntity) -> PackedStringArray:
 			inputs.clear()
 		texts.append("%s:%s(%s)" % [field.name, _MODES[property.mode], ",".join(parts)])
 		if property.keep_history:
-			histories.append(PackedStringArray([entity.kind(), field.name]))
+			_histories.append(PackedStringArray([entity.kind(), field.name]))
+		if property.locate:
+			_locate(entity, field)
 	if inputs:
 		var first: TickwireField = entity.values().inputs.values()[0]
 		entity.values().complain(
 			first, "it is an input, but the server streams no property of the node"
 		)
 	return texts
+
+
+func _locate(entity: TickwireEntity, field: TickwireField) -> void:
+	var is_vector: bool = typeof(field.read()) in [TYPE_VECTOR2, TYPE_VECTOR3]
+	if not is_vector or field.declaration.is_angle:
+		entity.values().complain(field, "only a Vector2 or a Vector3 can locate a node")
+	elif _locations.get_or_add(entity.kind(), field.name) != field.name:
+		entity.values().complain(field, "another property locates the node already")
 
 
 func _shape_of(entity: TickwireEntity, field: TickwireField) -> String:

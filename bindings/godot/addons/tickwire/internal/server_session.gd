@@ -41,6 +41,10 @@ func spawn(entity: TickwireEntity) -> void:
 		api.add(parent)
 		if parent.spawned_id() == 0:
 			return
+		for field: TickwireField in entity.values().fields.values():
+			if field.declaration.locate:
+				var why: String = "it cannot locate a node that is under another synchronized one"
+				entity.values().complain(field, why)
 	var values: Dictionary = entity.values().read()
 	values[TickwireKinds.NODE_PATH] = str(
 		(parent.root if parent else api.root).get_path_to(entity.root)
@@ -83,6 +87,10 @@ func _on_event(event: Dictionary) -> void:
 			entity.values().on_changed(event["name"], event["value"])
 		"Despawned" when entity:
 			_free(entity)
+		"Suspended":
+			suspended.emit(peer, event["reason"])
+		"Resumed":
+			resumed.emit(peer)
 		"Disconnected":
 			_on_left(peer, event["reason"])
 

@@ -3,6 +3,8 @@ extends RefCounted
 ## One session, and what its server and its clients do alike.
 
 signal disconnected(peer: int, reason: String)
+signal suspended(peer: int, reason: String)
+signal resumed(peer: int)
 
 ## In microseconds. Physics that is further behind than this has dropped ticks.
 const _MAX_LAG: int = 100_000
@@ -17,6 +19,8 @@ var replies: Dictionary[int, TickwireReply] = {}
 ## The time that was being drawn by the player whose step or call is running, or 0.
 var view: int = 0
 var is_in_step: bool = false
+## Whether this is a client that cannot send until it has resumed.
+var is_suspended: bool = false
 ## Whether the scene may have lost entities whose nodes are still there.
 var has_orphans: bool = false
 

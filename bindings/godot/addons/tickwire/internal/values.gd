@@ -78,6 +78,8 @@ func on_changed(name: String, value: Variant) -> void:
 
 func push() -> void:
 	var entity: TickwireEntity = _entity
+	if entity.session.is_suspended:
+		return
 	for field: TickwireField in _shared:
 		if _is_ours(entity, field):
 			send(field)
