@@ -504,7 +504,10 @@ enum TwStatus tw_set_owner(struct TwScene *scene, uint32_t entity, uint16_t owne
 // Server: says whether one client sees an entity. To that client, this is a spawn or a despawn.
 enum TwStatus tw_set_visible(struct TwScene *scene, uint32_t entity, uint16_t client, bool is_visible);
 
-// Server: says so for all other clients. Right after its spawn, nobody has seen an entity yet.
+// Server: takes back a `tw_set_visible`, so that the default and the distance decide again.
+enum TwStatus tw_reset_visible(struct TwScene *scene, uint32_t entity, uint16_t client);
+
+// Server: says whether the other clients see it. Right after its spawn, nobody has seen an entity yet.
 enum TwStatus tw_set_visible_by_default(struct TwScene *scene, uint32_t entity, bool is_visible);
 
 // Server: sets how soon an entity's streamed properties go when a budget is short. The default is 1.
@@ -517,7 +520,8 @@ enum TwStatus tw_set_parent(struct TwScene *scene, uint32_t entity, uint32_t par
 // near its `property`, which is two or three floats.
 enum TwStatus tw_locate(struct TwScene *scene, const char *kind, const char *property);
 
-// Server: lets a client see the located entities that are within `radius` of this one.
+// Server: lets a client see the located entities that are within `radius` of this one, which
+// must be located too.
 enum TwStatus tw_set_focus(struct TwScene *scene, uint16_t client, uint32_t entity, float radius);
 
 // Gives the next event, or one of the type NONE. Handle each before asking for another.

@@ -228,7 +228,15 @@ pub unsafe extern "C" fn tw_set_visible(
     }
 }
 
-/// Server: says so for all other clients. Right after its spawn, nobody has seen an entity yet.
+/// Server: takes back a `tw_set_visible`, so that the default and the distance decide again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_reset_visible(scene: *mut Scene, entity: u32, client: u16) -> Status {
+    unsafe {
+        on_server(scene, entity, |server, id| server.reset_visible(id, ClientId::new(client)))
+    }
+}
+
+/// Server: says whether the other clients see it. Right after its spawn, nobody has seen an entity yet.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_set_visible_by_default(
     scene: *mut Scene,
@@ -264,7 +272,8 @@ pub unsafe extern "C" fn tw_locate(
     }
 }
 
-/// Server: lets a client see the located entities that are within `radius` of this one.
+/// Server: lets a client see the located entities that are within `radius` of this one, which
+/// must be located too.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_set_focus(
     scene: *mut Scene,

@@ -86,6 +86,8 @@ static void a_hidden_entity_is_not_sent(Pair *pair) {
     EXPECT(take_len(shells) == 0);
     OK(tw_set_visible(pair->server, shell, pair->id, true));
     EXPECT(await(pair, pair->client, TW_EVENT_TYPE_SPAWNED).entity == shell);
+    OK(tw_reset_visible(pair->server, shell, pair->id));
+    EXPECT(await(pair, pair->client, TW_EVENT_TYPE_DESPAWNED).entity == shell);
 }
 
 static uint32_t plant(Pair *pair, float x) {

@@ -88,7 +88,7 @@ func set_visibility_for(peer: int, is_visible: bool) -> void:
 
 
 ## On the server, lets a peer see the nodes that are within [param radius] of this one, among those
-## that have a property with [member TickwireProperty.locate]. A peer has one focus at a time.
+## that have a property with [member TickwireProperty.locate]. This node must have one too.
 func set_focus(peer: int, radius: float) -> void:
 	if as_entity().spawned_id() and not _entity.session.scene.set_focus(peer, _entity.id, radius):
 		_entity.complain("the focus of peer %d" % peer, _entity.session.scene.take_error())
