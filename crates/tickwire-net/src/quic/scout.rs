@@ -10,8 +10,9 @@ use crate::Driver;
 
 /// Races a host's addresses as [`Driver::connect_quic`] does, and gives the one that answered.
 ///
-/// It is for a node that must be given a single address, such as Ronin's `Participant`. The server
-/// sees a connection that closes at once. If none answers, the error wraps a [`CloseCause`].
+/// It is for a node that must be given a single address, such as scene's `Redial` or Ronin's
+/// `Participant`. The server sees a connection that closes at once. If none answers, the error
+/// wraps a [`CloseCause`].
 pub async fn first_to_answer(
     address: impl ToSocketAddrs,
     config: ClientConfig,

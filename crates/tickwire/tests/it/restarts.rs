@@ -24,8 +24,12 @@ fn folder() -> TempDir {
 /// The bots' scores by name, as a watcher in this room is told them.
 fn scores(server: &Server, hello: &str) -> BTreeMap<String, u64> {
     let mut seen = BTreeMap::new();
+    // On a busy machine, a short look ends before the watcher is in.
+    let mut seconds = 0.25;
     wait_until(|| {
-        let run = tickwire(&aimed("watch", server, &format!("--hello {hello} --seconds 0.3")), "");
+        seconds *= 2.0;
+        let flags = format!("--hello {hello} --seconds {seconds}");
+        let run = tickwire(&aimed("watch", server, &flags), "");
         let players = run.json().into_iter().filter(|line| line["event"] == "spawned");
         let score = |line: serde_json::Value| {
             Some((line["values"]["name"].as_str()?.to_owned(), line["values"]["score"].as_u64()?))
