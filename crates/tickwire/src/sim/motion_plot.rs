@@ -1,5 +1,6 @@
 //! An SVG chart of where one player of skirmish truly was, and where another drew it.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,6 +12,8 @@ use tickwire_games::skirmish::{Player, Point};
 
 /// In a longer stretch, single frames could not be told apart.
 const LENGTH: Duration = Duration::from_secs(8);
+/// The server may play a step late, so the truth about a frame is known only some time after it.
+const TRUTH_DELAY: Duration = Duration::from_millis(500);
 /// Twice a player's running speed, in metres a second. A respawn is far beyond it.
 const TOP_SPEED: f64 = 12.0;
 const SIZE: (u32, u32) = (1200, 640);
@@ -25,13 +28,15 @@ pub(super) struct MotionPlot {
     from: Instant,
     /// The player who is followed, and when it was first drawn.
     subject: Option<(EntityId, Instant)>,
+    /// The times of the frames that are not yet in `truth`.
+    waiting: VecDeque<Instant>,
     truth: Series<Point>,
     drawn: Series<Point>,
 }
 
 impl MotionPlot {
     pub(super) fn new(from: Instant) -> Self {
-        Self { from, subject: None, truth: Vec::new(), drawn: Vec::new() }
+        Self { from, subject: None, waiting: VecDeque::new(), truth: Vec::new(), drawn: Vec::new() }
     }
 
     /// Takes in a viewer's latest frames.
@@ -46,12 +51,16 @@ impl MotionPlot {
         for (at, entities) in frames.into_iter().filter(|(at, _)| *at >= self.from) {
             let other = || entities.iter().find(|it| is_other_player(it.0)).map(|it| (it.0, at));
             self.subject = self.subject.or_else(other);
-            let Some((subject, _)) = self.subject.filter(|&(_, since)| at - since <= LENGTH) else {
-                continue;
-            };
-            let seconds = (at - Instant::ZERO).as_secs_f64();
-            self.truth.extend(judge.true_position(subject, at).map(|it| (seconds, it)));
-            self.drawn.extend(entities.iter().find(|it| it.0 == subject).map(|it| (seconds, it.1)));
+            let Some((subject, since)) = self.subject else { continue };
+            if at - since <= LENGTH {
+                let drawn = entities.iter().find(|it| it.0 == subject);
+                self.drawn.extend(drawn.map(|it| (seconds(at), it.1)));
+                self.waiting.push_back(at);
+            }
+            while let Some(&past) = self.waiting.front().filter(|&&past| at - past >= TRUTH_DELAY) {
+                self.truth.extend(judge.true_position(subject, past).map(|it| (seconds(past), it)));
+                self.waiting.pop_front();
+            }
         }
     }
 
@@ -103,6 +112,10 @@ impl MotionPlot {
         }
         Ok(svg)
     }
+}
+
+fn seconds(time: Instant) -> f64 {
+    (time - Instant::ZERO).as_secs_f64()
 }
 
 fn eastings(path: &Series<Point>) -> Series<f64> {
