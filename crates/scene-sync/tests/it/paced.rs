@@ -2,6 +2,7 @@
 
 use scene_sync::wire::{PacedInput, Packet};
 use scene_sync::{ClientConfig, EntityId, Instant, SceneError, ServerConfig, Spawn, Step};
+use tickwire_core::bytes::BytesMut;
 use tickwire_core::{Input, Machine};
 
 use crate::timed::*;
@@ -85,6 +86,27 @@ fn on_a_clean_link_an_input_waits_for_no_more_than_a_frame_or_two() {
     (0..180).for_each(|_| _ = hold_key(&mut game, id));
     let delay = game.client(0).stats().input_delay;
     assert!((millis(5)..millis(40)).contains(&delay), "{delay:?}");
+}
+
+#[test]
+fn a_slow_games_input_is_repeated_in_packets_of_their_own() {
+    let config = ServerConfig::v2().step_interval(millis(50));
+    let mut game = Game::with(clean(20), config, ClientConfig::v2(), 1);
+    let id = game.give(Pawn::default());
+    let start = game.now();
+    let client = game.client(0);
+    while client.poll_step(start) {
+        client.play(id, Pawn::X, 1, walk).unwrap();
+    }
+    let (mut sent_after, mut buf) = (Vec::new(), BytesMut::new());
+    for elapsed in 0..50 {
+        while client.poll_transmit(start + millis(elapsed), &mut buf).is_some() {
+            if matches!(Packet::decode(&buf.split()), Ok(Packet::Inputs { .. })) {
+                sent_after.push(elapsed);
+            }
+        }
+    }
+    assert_eq!(sent_after, [0, 13, 26]);
 }
 
 #[test]

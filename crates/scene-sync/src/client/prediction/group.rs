@@ -26,8 +26,6 @@ pub(in crate::client) struct Predictions {
     /// What the server has said of the spawn that it sends next: the entity, and the entity, step
     /// and place that spawned it.
     pub(in crate::client) next_cause: Option<(EntityId, (EntityId, u64, u8))>,
-    /// When inputs were last sent.
-    pub(super) sent_at: Instant,
     /// Kept for its capacity.
     pub(super) touches: Vec<Touch>,
 }

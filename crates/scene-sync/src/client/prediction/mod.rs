@@ -58,6 +58,7 @@ struct Prediction {
     has_news: bool,
     /// How many more times its inputs are to be sent before the next step.
     sends_left: u8,
+    sent_at: Instant,
 }
 
 #[derive(Debug)]
@@ -121,6 +122,7 @@ impl Prediction {
             played_at: Instant::ZERO,
             has_news: false,
             sends_left: 0,
+            sent_at: Instant::ZERO,
         }
     }
 

@@ -5,6 +5,7 @@ use core::time::Duration;
 use bytes::BytesMut;
 use tickwire_core::Instant;
 
+use super::Prediction;
 use crate::client::Client;
 use crate::wire::{PacedInput, Packet};
 
@@ -12,6 +13,12 @@ use crate::wire::{PacedInput, Packet};
 const MIN_COPIES: usize = 4;
 const MAX_COPIES: usize = 256;
 const MAX_SENDS_PER_STEP: u64 = 3;
+
+impl Prediction {
+    fn send_due(&self, pause: Duration) -> Option<Instant> {
+        (self.sends_left > 0).then(|| self.sent_at + pause)
+    }
+}
 
 impl Client {
     /// A game with long steps repeats each send, so that a lost packet does not cost a whole step.
@@ -22,31 +29,34 @@ impl Client {
 
     /// When inputs are next to be sent, if there are any.
     pub(in crate::client) fn inputs_due(&self) -> Option<Instant> {
-        let (all, pause) = (&self.predictions, Duration::from_micros(self.ticks.interval_micros));
-        // Steps run fast at times, and must not then wait for a whole send.
-        let due = if all.sent_at == self.now { self.now } else { all.sent_at + pause * 3 / 4 };
-        all.list.iter().any(|prediction| prediction.sends_left > 0).then_some(due)
+        let pause = self.send_pause();
+        self.predictions.list.iter().filter_map(|prediction| prediction.send_due(pause)).min()
+    }
+
+    /// Repeats are this far apart, or they would share a packet and be lost together. It is under
+    /// the send interval, since steps run fast at times.
+    fn send_pause(&self) -> Duration {
+        Duration::from_micros(self.ticks.interval_micros) * 3 / 4
     }
 
     /// Writes a message of one prediction's inputs if that is due, and says whether it did.
     ///
     /// It has all that the server may still be waiting for, newest first, as far as they fit.
     pub(in crate::client) fn pack_inputs(&mut self, buf: &mut BytesMut) -> bool {
-        if self.inputs_due().is_none_or(|due| due > self.now) {
-            return false;
-        }
+        let (now, pause) = (self.now, self.send_pause());
+        let is_due = |it: &&mut Prediction| it.send_due(pause).is_some_and(|due| due <= now);
         let pacer = self.session.as_ref().and_then(|session| session.pacer.as_ref());
         let copies = pacer.map_or(0, |it| it.patience.div_duration_f32(it.interval) as usize);
-        let Some(prediction) = self.predictions.list.iter_mut().find(|it| it.sends_left > 0) else {
+        let Some(prediction) = self.predictions.list.iter_mut().find(is_due) else {
             return false;
         };
         prediction.sends_left -= 1;
+        prediction.sent_at = now;
         let (entity, index) = prediction.key;
         let property = self.entities.get(&entity).and_then(|it| it.shared.properties.theirs(index));
         let (Some(property), Some(newest)) = (property, prediction.log.back()) else {
             return false;
         };
-        self.predictions.sent_at = self.now;
 
         let end = buf.len().saturating_add(self.datagram_len);
         let (epoch, step, view) = (prediction.epoch, newest.number, newest.view.as_micros());
