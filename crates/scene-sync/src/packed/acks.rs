@@ -67,9 +67,10 @@ impl Receipts {
 pub(super) fn read_parts(bytes: &[u8], mut each: impl FnMut(u64, u64)) -> Result<(), DecodeError> {
     let mut reader = BitReader::new(bytes);
     for age in 0..WINDOW {
-        if !reader.is_done() {
-            each(age, reader.golomb(0)?);
+        if reader.is_done() {
+            return Ok(());
         }
+        each(age, reader.golomb(0)?);
     }
     if reader.is_done() { Ok(()) } else { Err(DecodeError::TrailingBytes) }
 }

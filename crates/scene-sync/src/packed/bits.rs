@@ -76,16 +76,18 @@ impl BitWriter {
         let lead = len.min(self.len.wrapping_neg() % 8);
         self.copy(bytes, start, lead);
         let (start, len, at) = (start + lead, len - lead, self.len / 8);
-        // Now that this side is at a whole byte, each chunk is one load and one store.
-        let step = CHUNK as usize / 8;
-        let source = bytes[start / 8..].windows(8).step_by(step).take(len / CHUNK as usize);
-        let (count, shift) = (source.len(), start % 8);
-        self.bytes.resize(self.bytes.len().max(at + count * step + 16), 0);
-        for (place, chunk) in (at..).step_by(step).zip(source) {
-            let word = u64::from_le_bytes(chunk.try_into().expect("a window is eight bytes"));
-            self.bytes[place..place + 8].copy_from_slice(&(word >> shift).to_le_bytes());
+        // Now that this side is at a whole byte, each word is made of two loads a byte apart. The
+        // compiler does several at once.
+        let words_from = |byte: usize| bytes.get(byte..).unwrap_or_default().as_chunks().0;
+        let source = words_from(start / 8).iter().zip(words_from(start / 8 + 1));
+        let (count, shift) = (source.len().min(len / 64), start % 8);
+        self.bytes.resize(self.bytes.len().max(at + 8 * count + 16), 0);
+        let places = self.bytes[at..][..8 * count].as_chunks_mut().0;
+        for (place, (&low, &high)) in places.iter_mut().zip(source) {
+            let word = u64::from_le_bytes(low) >> shift | u64::from_le_bytes(high) << (8 - shift);
+            *place = word.to_le_bytes();
         }
-        let copied = count * CHUNK as usize;
+        let copied = 64 * count;
         self.truncate(self.len + copied);
         self.copy(bytes, start + copied, len - copied);
     }
@@ -188,7 +190,7 @@ impl<'a> BitReader<'a> {
 }
 
 /// The `width` bits from `start` on. Past the end there are zeros.
-#[inline]
+#[cfg_attr(not(target_family = "wasm"), inline(always))]
 pub(super) fn number_at(bytes: &[u8], start: usize, width: u32) -> u64 {
     let low = chunk_at(bytes, start);
     if width <= CHUNK {

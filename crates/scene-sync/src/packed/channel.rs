@@ -12,6 +12,7 @@ use core::ops::Range;
 use super::WINDOW;
 use super::acks::{MAX_PARTS, read_parts};
 use super::ages::{Ages, OLDEST};
+use super::bits::mask;
 use crate::DecodeError;
 
 pub(crate) type SlotId = u32;
@@ -25,6 +26,10 @@ pub(crate) struct Channel {
     free: BTreeMap<usize, Vec<SlotId>>,
     /// By tick, round a ring of the window's length.
     pub(super) log: Vec<Logged>,
+    /// That of the last datagram.
+    newest_tick: u64,
+    /// From that tick back, a bit for each of which most datagrams have been acknowledged.
+    mostly_acked: u32,
     spawns_sent: u64,
     spawns_acked: u64,
 }
@@ -53,9 +58,11 @@ struct Spawned {
 #[derive(Debug, Default)]
 pub(super) struct Logged {
     tick: u64,
-    pub(super) runs: Vec<Range<SlotId>>,
-    /// Where each datagram ends in `runs`.
-    pub(super) ends: Vec<usize>,
+    /// The slots that they carried, each run with the number of its datagram.
+    pub(super) runs: Vec<(u32, Range<SlotId>)>,
+    /// How many they are.
+    parts: u32,
+    /// A bit for each.
     acked: u64,
 }
 
@@ -121,52 +128,52 @@ impl Channel {
     fn mark_acked(&mut self, tick: u64, parts: u64) {
         let logged = self.log.get_mut((tick % WINDOW) as usize);
         let Some(logged) = logged.filter(|logged| logged.tick == tick) else { return };
-        let mut start = 0;
-        for (part, &end) in (0..MAX_PARTS).zip(&logged.ends) {
-            if (parts & !logged.acked) >> part & 1 == 1 {
-                logged.acked |= 1 << part;
-                for run in &logged.runs[start..end] {
-                    let run = run.start as usize..run.end as usize;
-                    let slots = &mut self.slots[run.clone()];
-                    if self.spawns_acked == self.spawns_sent {
-                        slots.iter_mut().for_each(|slot| slot.mark_acked(tick));
-                        continue;
-                    }
-                    // Before the spawn has come, the receiver keeps a sample only for a while.
-                    for (slot, spawn) in slots.iter_mut().zip(&self.spawns[run]) {
-                        let has_spawn =
-                            || spawn.as_ref().is_none_or(|it| it.count <= self.spawns_acked);
-                        if slot.acked != 0 || has_spawn() {
-                            slot.mark_acked(tick);
-                        }
-                    }
+        let count = logged.parts.min(MAX_PARTS as u32);
+        let news = parts & !logged.acked & mask(count);
+        if news == 0 {
+            return;
+        }
+        logged.acked |= news;
+        if 2 * logged.acked.count_ones() > count {
+            self.mostly_acked |= 1_u32.unbounded_shl(age(self.newest_tick, tick));
+        }
+
+        for (_, run) in logged.runs.iter().filter(|(part, _)| news.unbounded_shr(*part) & 1 == 1) {
+            let run = run.start as usize..run.end as usize;
+            let slots = &mut self.slots[run.clone()];
+            if self.spawns_acked == self.spawns_sent {
+                slots.iter_mut().for_each(|slot| slot.mark_acked(tick));
+                continue;
+            }
+            // Before the spawn has come, the receiver keeps a sample only for a while.
+            for (slot, spawn) in slots.iter_mut().zip(&self.spawns[run]) {
+                let has_spawn = || spawn.as_ref().is_none_or(|it| it.count <= self.spawns_acked);
+                if slot.acked != 0 || has_spawn() {
+                    slot.mark_acked(tick);
                 }
             }
-            start = end;
         }
     }
 
-    /// The place in `log` for this tick's datagrams.
-    pub(super) fn start_datagram(&mut self, tick: u64) -> usize {
+    /// Gives the place in `log` for this tick, and how many datagrams the tick has had before.
+    pub(super) fn start_datagram(&mut self, tick: u64) -> (usize, u32) {
+        self.mostly_acked = self.mostly_acked.unbounded_shl(age(tick, self.newest_tick));
+        self.newest_tick = tick;
         self.log.resize_with(WINDOW as usize, Logged::default);
         let place = (tick % WINDOW) as usize;
         let logged = &mut self.log[place];
         if logged.tick != tick {
             logged.runs.clear();
-            logged.ends.clear();
-            (logged.tick, logged.acked) = (tick, 0);
+            (logged.tick, logged.parts, logged.acked) = (tick, 0, 0);
         }
-        place
+        logged.parts += 1;
+        (place, logged.parts - 1)
     }
 
-    /// The ages of the newest ticks of which most datagrams have been acknowledged.
-    pub(super) fn usual_ages(&self, now: u64) -> Ages {
-        let is_acked = |age: &u64| {
-            let logged = &self.log[(now.wrapping_sub(*age) % WINDOW) as usize];
-            let sent = logged.ends.len().min(MAX_PARTS as usize);
-            logged.tick + age == now && 2 * logged.acked.count_ones() as usize > sent
-        };
-        Ages::newest_in((1..WINDOW).filter(is_acked).take(3).map(|age| 1 << age).sum())
+    /// For the datagram that has been started, the ages of the newest earlier ticks of which most
+    /// datagrams have been acknowledged.
+    pub(super) fn usual_ages(&self) -> Ages {
+        Ages::newest_in(self.mostly_acked & !1)
     }
 
     /// Whether the receiver is sure to know the kind of a slot's entity.
@@ -247,4 +254,9 @@ impl Slot {
         self.sent |= 1;
         true
     }
+}
+
+/// The ticks from one to a later one, or the window's length if that is less.
+fn age(now: u64, tick: u64) -> u32 {
+    now.wrapping_sub(tick).min(WINDOW) as u32
 }

@@ -24,6 +24,8 @@ const LONE_ERROR: u64 = 4;
 const STILL_ERROR: u64 = 2;
 const MOVING_ERROR: u64 = 6;
 
+const F32: Field = Field { width: 32, role: Role::Float };
+
 pub(super) struct Guesser<'a> {
     /// Those of the newest sample.
     fields: &'a [Field],
@@ -48,6 +50,7 @@ struct Guess {
 
 impl<'a> Guesser<'a> {
     /// For a value that was made at `time`. `fields` are those of `newest`.
+    #[inline]
     pub(super) fn new(
         fields: &'a [Field],
         time: u64,
@@ -79,14 +82,35 @@ impl<'a> Guesser<'a> {
     /// Appends the codes for a value that [is alike](is_alike).
     pub(super) fn write(mut self, value: &[u8], out: &mut BitWriter) {
         for &field in self.fields {
-            if field.role != Role::Structure {
-                let guess = self.guess(field);
-                let number = ordered(field, number_at(value, self.position, field.width));
-                let error = fold(number.wrapping_sub(guess.number), field.width);
-                guess.write(error, field.width, out);
-                self.learn(&guess, error);
+            // A server spends much of its time here, so the usual fields get code of their own.
+            match field {
+                Field { role: Role::Structure, .. } => {}
+                _ if cfg!(target_family = "wasm") => self.write_number(field, value, out),
+                F32 => self.write_number(F32, value, out),
+                Field { role: Role::Integer, width: ..=32 } => self.write_number(field, value, out),
+                _ => self.write_number(field, value, out),
             }
             self.position += field.width as usize;
+        }
+    }
+
+    #[inline(always)]
+    fn write_number(&mut self, field: Field, value: &[u8], out: &mut BitWriter) {
+        let guess = self.guess(field);
+        let number = ordered(field, self.number_in(value, field));
+        let error = fold(number.wrapping_sub(guess.number), field.width);
+        guess.write(error, field.width, out);
+        self.learn(&guess, error);
+    }
+
+    #[inline(always)]
+    fn number_in(&self, value: &[u8], field: Field) -> u64 {
+        let start = self.position / 8;
+        match value.get(start..start + 4) {
+            Some(&[a, b, c, d]) if field == F32 && self.position.is_multiple_of(8) => {
+                u32::from_le_bytes([a, b, c, d]).into()
+            }
+            _ => number_at(value, self.position, field.width),
         }
     }
 
@@ -113,7 +137,7 @@ impl<'a> Guesser<'a> {
 
     #[inline(always)]
     fn guess(&self, field: Field) -> Guess {
-        let sample = |place: usize| number_at(self.values[place], self.position, field.width);
+        let sample = |place: usize| self.number_in(self.values[place], field);
         let newest = sample(0);
         let (travel, bend) = match self.reaches {
             // A flag or a small tag has no speed.
@@ -190,13 +214,18 @@ impl Guess {
 }
 
 /// Whether `other` has the counts and tags of `value`, and so the same fields.
+#[inline]
 pub(super) fn is_alike(fields: &[Field], value: &[u8], other: &[u8]) -> bool {
     let mut position = 0;
-    fields.iter().all(|&Field { width, role }| {
-        let start = position;
+    for &Field { width, role } in fields {
+        if role == Role::Structure
+            && number_at(value, position, width) != number_at(other, position, width)
+        {
+            return false;
+        }
         position += width as usize;
-        role != Role::Structure || number_at(value, start, width) == number_at(other, start, width)
-    })
+    }
+    true
 }
 
 fn reach(ahead: Option<u64>, later: &Sample, earlier: &Sample) -> Option<i64> {
@@ -212,10 +241,7 @@ fn travel(field: Field, start: u64, [later, earlier]: [u64; 2], reach: i64) -> i
         let change = signed(later.wrapping_sub(earlier), field.width);
         return change.wrapping_mul(reach).wrapping_add(1 << (POINT - 1)) >> POINT;
     }
-    let float = |bits: u64| match field.width {
-        32 => f32::from_bits(bits as u32).into(),
-        _ => f64::from_bits(bits),
-    };
+    let float = |bits: u64| float(bits, field.width);
     let reach = reach as f64 / f64::from(1 << POINT);
     let end = float(start) + (float(later) - float(earlier)) * reach;
     let end = match field.width {
@@ -225,6 +251,11 @@ fn travel(field: Field, start: u64, [later, earlier]: [u64; 2], reach: i64) -> i
         _ => end.to_bits(),
     };
     signed(ordered(field, end).wrapping_sub(ordered(field, start)), field.width)
+}
+
+#[inline(always)]
+fn float(bits: u64, width: u32) -> f64 {
+    if width == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
 }
 
 /// Turns a float's bits into a signed number that rises with it, and back.

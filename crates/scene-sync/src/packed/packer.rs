@@ -218,11 +218,11 @@ impl Packer {
         buf: &mut BytesMut,
     ) -> usize {
         let Some(first) = queue.front() else { return 0 };
-        let log = channel.start_datagram(self.tick);
-        let ages = channel.usual_ages(self.tick);
+        let (log, part) = channel.start_datagram(self.tick);
+        let ages = channel.usual_ages();
         let time = self.items[first.first().item as usize].time;
         self.datagram.truncate(0);
-        self.datagram.golomb(channel.log[log].ends.len() as u64, 0);
+        self.datagram.golomb(part.into(), 0);
         self.datagram.time(time, start_time.as_micros() / TIME_UNIT_MICROS);
 
         let mut context =
@@ -244,13 +244,11 @@ impl Packer {
             let more =
                 has_lane.then(|| self.follow_lane(channel, run, is_long, limit, &mut context));
             let taken = 1 + more.flatten().unwrap_or(0);
-            channel.log[log].runs.push(first.slot..first.slot + taken);
+            channel.log[log].runs.push((part, first.slot..first.slot + taken));
             queue.advance(taken);
             count += taken as usize;
         }
 
-        let logged = &mut channel.log[log];
-        logged.ends.push(logged.runs.len());
         buf.extend_from_slice(self.datagram.bytes());
         count
     }

@@ -132,12 +132,12 @@ impl Feed {
         self.usual_packed_len()
     }
 
-    /// Adds a frame's update, and says whether it started a run.
+    /// Adds some of the frame's updates, and says whether they started a run.
     #[inline]
-    pub(super) fn add(&mut self, index: usize, delivery: Delivery) -> bool {
+    pub(super) fn add(&mut self, updates: Range<usize>, delivery: Delivery) -> bool {
         match delivery {
-            Delivery::Unreliable => self.moving.push(index),
-            _ => self.resting.push(index),
+            Delivery::Unreliable => self.moving.push(updates),
+            _ => self.resting.push(updates),
         }
     }
 
@@ -218,17 +218,17 @@ impl Runs {
         self.older.iter().chain([&self.newest]).cloned()
     }
 
-    /// Says whether `index` started a run.
+    /// Says whether they started a run.
     #[inline]
-    fn push(&mut self, index: usize) -> bool {
-        let starts_run = self.newest.end != index || self.is_empty();
+    fn push(&mut self, updates: Range<usize>) -> bool {
+        let starts_run = self.newest.end != updates.start || self.is_empty();
         if starts_run {
             if !self.is_empty() {
                 self.older.push_back(self.newest.clone());
             }
-            self.newest.start = index;
+            self.newest.start = updates.start;
         }
-        self.newest.end = index + 1;
+        self.newest.end = updates.end;
         starts_run
     }
 

@@ -287,7 +287,9 @@ impl Server {
             }
         }
         for entity in mem::take(&mut self.seats[id].exceptions) {
-            self.entities.entry(entity).and_modify(|entity| _ = entity.exceptions.remove(&id));
+            if let Some(entity) = self.entities.get_mut(&entity) {
+                entity.exceptions.remove(&id);
+            }
         }
         self.seats.vacate(id);
         self.inbox.follow_ups.push_back(ServerEvent::Disconnected { client, peer, reason });

@@ -11,6 +11,7 @@ mod calls;
 mod config;
 mod connections;
 mod deferred;
+mod entities;
 mod entity;
 mod event;
 mod feed;
@@ -41,7 +42,7 @@ mod viewers;
 mod views;
 mod writes;
 
-use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
+use alloc::collections::{BTreeSet, VecDeque};
 use alloc::vec::Vec;
 use core::net::SocketAddr;
 
@@ -51,7 +52,7 @@ use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
 
 use self::batch::Batch;
 pub use self::config::ServerConfig;
-use self::entity::Entity;
+use self::entities::Entities;
 pub use self::event::ServerEvent;
 use self::feed::Frame;
 use self::handshake::Offer;
@@ -93,7 +94,7 @@ pub struct Server {
     tickets: Tickets,
     suspensions: Suspensions,
 
-    entities: BTreeMap<EntityId, Entity>,
+    entities: Entities,
     /// Those with no parent that are visible by default, so that a join need not look at the rest.
     public_roots: BTreeSet<EntityId>,
     interest: Interest,
@@ -136,7 +137,7 @@ impl Server {
             requests: Requests::default(),
             tickets: Tickets::default(),
             suspensions: Suspensions::default(),
-            entities: BTreeMap::new(),
+            entities: Entities::default(),
             public_roots: BTreeSet::new(),
             interest: Interest::default(),
             entity_numbers: Numbers::new(EntityId::BITS),

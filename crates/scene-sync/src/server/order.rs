@@ -80,8 +80,14 @@ impl Staging {
 
 impl Server {
     /// Sends on a client's waiting writes, oldest first.
+    #[inline]
     pub(super) fn relay_writes(&mut self, author: Option<SeatId>) {
-        let Some(author) = author else { return };
+        if let Some(author) = author.filter(|&author| !self.seats[author].unrelayed.is_empty()) {
+            self.relay_waiting_writes(author);
+        }
+    }
+
+    fn relay_waiting_writes(&mut self, author: SeatId) {
         let mut writes = mem::take(&mut self.seats[author].unrelayed);
         let mut viewers = mem::take(&mut self.relayed_to);
         for UnrelayedWrite { entity, property, version, value, patch } in writes.drain(..) {

@@ -12,6 +12,7 @@ use core::time::Duration;
 use tickwire_core::Instant;
 
 use super::Server;
+use super::entity::Entity;
 use super::seats::SeatId;
 use crate::time::micros;
 use crate::value::Blob;
@@ -111,8 +112,7 @@ impl Server {
     pub(super) fn on_inputs(&mut self, seat: SeatId, batch: Batch<'_>) -> Result<(), DecodeError> {
         let Batch { entity, property, epoch, step: newest, mut view, mut inputs } = batch;
         let steps = self.steps.ok_or(DecodeError::Unexpected)?;
-        let is_its_own =
-            |it: &&mut super::Entity| it.owner_seat == Some(seat) && it.is_seen_by(seat);
+        let is_its_own = |it: &&mut Entity| it.owner_seat == Some(seat) && it.is_seen_by(seat);
         let Some(entity) = self.entities.get_mut(&entity).filter(is_its_own) else { return Ok(()) };
         let format = entity.kind.property_at(property)?.input.as_ref();
         let format = format.ok_or(DecodeError::Unexpected)?;

@@ -138,7 +138,7 @@ impl Server {
             let update = entity.update(stale.entity, index, is_steering);
             let at = self.frame.add(update, delivery, stale);
             filled += self.frame.bytes(at..at + 1).len();
-            seat.feed.add(at, delivery);
+            seat.feed.add(at..at + 1, delivery);
         }
     }
 }
@@ -171,7 +171,14 @@ impl Share<'_> {
     ) {
         let (entity, index) = (self.entity, self.subject.property);
         let is_included = |seat: &SeatId| Some(*seat) != except;
+        let may_batch =
+            delivery == Delivery::Unreliable && except.is_none() && to.len() >= MIN_VIEWERS;
         if entity.viewers.packed_len() == 0 {
+            if may_batch {
+                let at = self.add_whole(delivery, has_note);
+                self.batch.add_whole(self.seats, at, to);
+                return self.count(at, to.len());
+            }
             return self.give_whole(delivery, has_note, to.iter().copied().filter(is_included));
         }
         let rank = entity.kind.rank_of(index) as SlotId;
@@ -179,9 +186,8 @@ impl Share<'_> {
         let packed = viewers.clone().filter_map(|(seat, &first)| Some((seat, first? + rank)));
         if delivery == Delivery::Unreliable {
             let item = self.frame.add_packed(entity, has_note, self.made_at, self.subject);
-            let are_all_packed = entity.viewers.packed_len() == entity.viewers.len();
-            if are_all_packed && except.is_none() && to.len() >= MIN_VIEWERS {
-                return self.batch.add(self.seats, item, to, slots, rank);
+            if may_batch && entity.viewers.packed_len() == entity.viewers.len() {
+                return self.batch.add_packed(self.seats, item, to, slots, rank);
             }
             self.batch.flush(self.seats);
             self.seats.feed_packed(packed.map(|(seat, slot)| (seat, Queued { item, slot })), 1);
@@ -192,7 +198,7 @@ impl Share<'_> {
                 let channel = &self.seats[seat].feed.channel;
                 let at =
                     if channel.has_acked(slot, entity.cell(index).sent_in) { rest } else { whole };
-                self.seats.feed([seat].into_iter(), at, delivery);
+                self.seats.feed([seat].into_iter(), at..at + 1, delivery);
                 self.count(at, 1);
             }
         }
@@ -204,12 +210,13 @@ impl Share<'_> {
 
     #[inline(always)]
     fn give_whole(&mut self, delivery: Delivery, has_note: bool, to: impl Iterator<Item = SeatId>) {
+        self.batch.flush(self.seats);
         let (at, mut count) = (self.add_whole(delivery, has_note), 0);
         let to = to.inspect(|_| count += 1);
         // The server's hottest loop, compiled once for each delivery.
         match delivery {
-            Delivery::Unreliable => self.seats.feed(to, at, Delivery::Unreliable),
-            _ => self.seats.feed(to, at, Delivery::Reliable),
+            Delivery::Unreliable => self.seats.feed(to, at..at + 1, Delivery::Unreliable),
+            _ => self.seats.feed(to, at..at + 1, Delivery::Reliable),
         }
         self.count(at, count);
     }

@@ -265,7 +265,9 @@ impl Server {
     pub(super) fn forget_views(&mut self, seat: SeatId) {
         self.seats[seat].sight.clear();
         for id in mem::take(&mut self.seats[seat].known).into_keys() {
-            self.entities.entry(id).and_modify(|it| it.viewers.remove(seat));
+            if let Some(entity) = self.entities.get_mut(&id) {
+                entity.viewers.remove(seat);
+            }
         }
     }
 }

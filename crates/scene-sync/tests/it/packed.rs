@@ -151,11 +151,14 @@ fn a_crowd_with_different_links_gets_each_value_exactly_and_the_bytes_are_counte
     assert!(counted > 10_000 && counted.abs_diff(received) < 8, "{counted} {received}");
 }
 
-/// In version 1 a datagram that arrives brings its values up to date, whatever was lost before.
 #[test]
-fn in_a_crowd_on_lossy_links_values_are_as_fresh_as_in_version_1() {
+fn in_either_version_a_datagram_brings_its_values_up_to_date_whatever_was_lost_before() {
+    [1, 2].into_iter().for_each(check_a_crowd_on_lossy_links);
+}
+
+fn check_a_crowd_on_lossy_links(version: u8) {
     const CROWD: usize = 10;
-    let (mut table, mut rng) = (table(ServerConfig::v2(), &[2; CROWD]), rng(3));
+    let (mut table, mut rng) = (table(ServerConfig::v2(), &[version; CROWD]), rng(3));
     let ids: Vec<_> = (0..24).map(|_| table.server.spawn(Prop::default()).unwrap()).collect();
     let mut below = |limit: usize| rng.next_u32() as usize % limit;
     for tick in 1..=250 {

@@ -183,3 +183,14 @@ fn a_joiner_gets_a_scene_larger_than_the_backlog_limit_and_a_chain_of_any_depth(
     table.flush();
     assert_eq!(table.client(0).entities::<Prop>(), []);
 }
+
+#[test]
+fn entities_stay_in_order_of_id_when_long_stretches_of_them_go() {
+    let mut server = Table::new(0).server;
+    let mut ids: Vec<_> = (0..600).map(|_| server.spawn(Prop::default()).unwrap()).collect();
+    let gone: Vec<_> = ids.drain(100..590).collect();
+    gone.iter().for_each(|&id| server.despawn(id).unwrap());
+    ids.push(server.spawn(Prop::default()).unwrap());
+    assert!(server.entities::<Prop>().into_iter().map(|(id, _)| id).eq(ids));
+    assert!(gone.iter().all(|&id| server.despawn(id).is_err()));
+}

@@ -9,7 +9,7 @@ mod send;
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem;
-use core::ops::{Index, IndexMut};
+use core::ops::{Index, IndexMut, Range};
 
 use tickwire_core::Delivery;
 use tickwire_core::connections::{Key, Table};
@@ -147,13 +147,18 @@ impl Seats {
         self.by_client.values().copied().filter(|&id| self[id].stage == Stage::Playing)
     }
 
-    /// Adds one of the frame's updates to the feed of each of `to`.
+    /// Adds some of the frame's updates to the feed of each of `to`.
     #[inline(always)]
-    pub(super) fn feed(&mut self, to: impl Iterator<Item = SeatId>, at: usize, delivery: Delivery) {
+    pub(super) fn feed(
+        &mut self,
+        to: impl Iterator<Item = SeatId>,
+        updates: Range<usize>,
+        delivery: Delivery,
+    ) {
         let seats = self.seats.as_mut_slice();
         for id in to {
             let seat = &mut seats[usize::from(id)];
-            if seat.feed.add(at, delivery) && !mem::replace(&mut seat.is_due, true) {
+            if seat.feed.add(updates.clone(), delivery) && !mem::replace(&mut seat.is_due, true) {
                 self.due.push(id);
             }
         }

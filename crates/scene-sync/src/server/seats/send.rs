@@ -103,11 +103,13 @@ impl Seats {
     }
 
     /// Tells a client, with this tick, which of its packed datagrams have come since the last.
+    #[inline]
     pub(in crate::server) fn acknowledge(&mut self, id: SeatId) {
-        let is_blocked = self.is_blocked(id);
+        if !self[id].unpacker.as_ref().is_some_and(|it| it.has_news()) || self.is_blocked(id) {
+            return;
+        }
         let Seat { unpacker, unreliable_calls, .. } = &mut self.seats[usize::from(id)];
-        if let Some(unpacker) = unpacker.as_mut().filter(|it| it.has_news())
-            && !is_blocked
+        if let Some(unpacker) = unpacker
             && unreliable_calls.len() < MAX_UNRELIABLE_LEN_WHILE_BLOCKED
         {
             self.scratch.clear();
@@ -155,6 +157,7 @@ impl Seats {
 
     /// Moves the oldest message in one of a seat's outboxes to `buf`, with its time, and says whether
     /// there was one.
+    #[inline]
     pub(in crate::server) fn pop(
         &mut self,
         id: SeatId,
@@ -163,6 +166,9 @@ impl Seats {
     ) -> bool {
         let Seat { reliable, unreliable_calls, .. } = &mut self.seats[usize::from(id)];
         let outbox = if delivery == Delivery::Reliable { reliable } else { unreliable_calls };
+        if outbox.is_empty() {
+            return false;
+        }
         if let Some((_, moment)) = outbox.next_marked() {
             put_prefix(buf, self.moments.time(moment));
         }
