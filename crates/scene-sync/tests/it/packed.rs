@@ -178,12 +178,12 @@ fn check_a_crowd_on_lossy_links(version: u8) {
         }
         table.run(STEP);
 
-        for index in 0..CROWD {
+        for (index, is_lost) in is_lost.into_iter().enumerate() {
             table.ends[index].down.lose_unreliable();
             if below(20) < index {
                 table.ends[index].up.lose_unreliable();
             }
-            if !is_lost[index] {
+            if !is_lost {
                 let mut props = table.server.entities::<Prop>();
                 props.retain(|(id, _)| table.server.is_visible(*id, table.id(index)));
                 assert_eq!(table.client(index).entities::<Prop>(), props, "{index} in {tick}");
