@@ -38,6 +38,7 @@ pub use roles::{Activity, Occupancy, Player, PlayerEvent, Server, ServerEvent, T
 #[doc = include_str!("../../../docs/ronin.md")]
 #[doc = include_str!("../../../docs/rtype.md")]
 #[doc = include_str!("../../../docs/scene.md")]
+#[doc = include_str!("../../../docs/scene-bytes.md")]
 #[doc = include_str!("../../../docs/scene-time.md")]
 #[doc = include_str!("../../../docs/simulator.md")]
 #[doc = include_str!("../../../docs/testing.md")]
