@@ -160,6 +160,11 @@ fn check_a_crowd_on_lossy_links(version: u8) {
     const CROWD: usize = 10;
     let (mut table, mut rng) = (table(ServerConfig::v2(), &[version; CROWD]), rng(3));
     let ids: Vec<_> = (0..24).map(|_| table.server.spawn(Prop::default()).unwrap()).collect();
+    // Every second client gets a tick in several datagrams, and loses only the last of those.
+    for index in (1..CROWD).step_by(2) {
+        let narrow = link().with_max_unreliable(64);
+        table.server.handle(table.now, Input::LinkChanged(peer(index), narrow));
+    }
     let mut below = |limit: usize| rng.next_u32() as usize % limit;
     for tick in 1..=250 {
         for (place, &id) in ids.iter().enumerate() {
@@ -179,7 +184,10 @@ fn check_a_crowd_on_lossy_links(version: u8) {
         table.run(STEP);
 
         for (index, is_lost) in is_lost.into_iter().enumerate() {
-            table.ends[index].down.lose_unreliable();
+            match index % 2 {
+                0 => table.ends[index].down.lose_unreliable(),
+                _ => _ = table.ends[index].down.flight.pop_back(),
+            }
             if below(20) < index {
                 table.ends[index].up.lose_unreliable();
             }
