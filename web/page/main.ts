@@ -91,6 +91,7 @@ byId("rename", HTMLFormElement).onsubmit = (event) => {
   event.preventDefault();
   nameField.blur();
 };
-// Without a goodbye, the server would keep the player's place.
-addEventListener("pagehide", () => wanted.abort());
+// Without a goodbye, the server would keep the player's place. Firefox has closed a WebSocket by `pagehide`,
+// and a phone may fire no `beforeunload`.
+for (const event of ["beforeunload", "pagehide"]) addEventListener(event, () => wanted.abort());
 addEventListener("pageshow", rejoin);

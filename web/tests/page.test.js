@@ -38,7 +38,7 @@ async function playBeforeNativeEyes(t, page, server) {
   await until("the spawn", () => sees((it) => it.event === "spawned" && it.entity === id));
   const isAway = (it) => it.entity === id && it.property === "position" && Math.abs(it.value[0] - position[0]) > 1;
   await holdUntil(page, position[0] < 0 ? "d" : "a", "a move", () => sees(isAway));
-  await holdUntil(page, "Space", "a shot", () => sees((it) => it.rpc === "Shot" && it.entity === id));
+  await holdUntil(page, " ", "a shot", () => sees((it) => it.rpc === "Shot" && it.entity === id));
   await holdUntil(page, "e", "a rocket", () => sees((it) => it.kind === "Rocket" && it.parent === id));
 }
 

@@ -65,7 +65,8 @@ export function useBrowser() {
   return async function open(test, url, prepare = () => {}) {
     const page = await browser.newPage();
     const errors = [];
-    page.on("pageerror", (error) => errors.push(error));
+    // Firefox reports a WebSocket whose server has been killed as the page's error.
+    page.on("pageerror", (error) => /^The connection to ws.* was interrupted/.test(error.message) || errors.push(error));
     test.after(async () => {
       await page.close();
       if (errors.length > 0) throw errors[0];
