@@ -109,7 +109,7 @@ fn leave_on_arrival(
     let (entity, position, own) = *own;
     if (position.0[1] - own.start[1]).abs() >= 3.0 {
         for (name, Position([x, y])) in &players {
-            println!("{name:?} is at {x:.2}, {y:.2}");
+            println!("{:?} is at {x:.2}, {y:.2}", name.as_str());
         }
         commands.entity(entity).remove::<Own>();
         net.0.with(|driver| {

@@ -1,11 +1,12 @@
-// Added to the examples when they are tested. Under valgrind a first handshake takes most of the
-// ten seconds that are allowed, for seeding and for translating code. So this has one before `main`.
+// Added to the examples when they are tested. Under valgrind a first handshake can take more than
+// the ten seconds that are allowed, for seeding and for translating code. So before `main`, this
+// tries until one has got through.
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <tickwire.h>
 
-__attribute__((constructor)) static void warm_up(void) {
+static bool shake_hands(void) {
     TwScene *server;
     TwScene *client;
     uint16_t port;
@@ -31,4 +32,10 @@ __attribute__((constructor)) static void warm_up(void) {
     }
     tw_scene_free(client);
     tw_scene_free(server);
+    return event.event_type == TW_EVENT_TYPE_HELLO;
+}
+
+__attribute__((constructor)) static void warm_up(void) {
+    while (!shake_hands()) {
+    }
 }
