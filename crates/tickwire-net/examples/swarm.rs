@@ -76,10 +76,10 @@ fn answer(server: &mut Server, now: Instant, event: ServerEvent) -> Result<(), B
             server.send_by_name(client, "Chat", chat("welcome"))?;
         }
         // A flag of no size falls off its pad.
-        ServerEvent::Changed { change, .. } if change.property().name() == "size" => {
-            if change.data() == Some(Data::Integer(0)) {
-                server.set_parent(change.entity(), None)?;
-            }
+        ServerEvent::Changed { change, .. }
+            if change.property().name() == "size" && change.data() == Some(Data::Integer(0)) =>
+        {
+            server.set_parent(change.entity(), None)?;
         }
         ServerEvent::Changed { change, .. } => {
             if let ("count", Some(Data::Integer(count))) = (change.property().name(), change.data())
