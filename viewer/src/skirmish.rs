@@ -69,7 +69,7 @@ impl Game {
     }
 
     pub fn draw(&mut self, now: Instant, client: &Client) {
-        clear_background(Color::from_hex(0x0e_11_16));
+        clear_background(Color::from_hex(0x000e_1116));
         draw_box([0.0; 2], FIELD, Color::from_hex(0x1a_20_2a));
         for (_, wall) in client.drawn::<Wall>(now) {
             draw_box(wall.centre, wall.reach, Color::from_hex(0x4a_56_68));
