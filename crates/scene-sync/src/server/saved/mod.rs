@@ -1,7 +1,7 @@
 //! A scene as bytes that another server can go on from.
 //!
-//! This is a stored format, which `docs/hosting.md` describes. It holds what the game has made and
-//! set, and nothing of how that was being sent. Kinds and properties go by name, and times are
+//! This is a stored format, which `docs/saved-scenes.md` describes. It holds what the game has made
+//! and set, and nothing of how that was being sent. Kinds and properties go by name, and times are
 //! durations, so the reader may have another schema and another clock. A change to it takes a new
 //! version, and the old ones must still be read.
 
