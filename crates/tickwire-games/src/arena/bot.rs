@@ -1,3 +1,9 @@
+//! The scripted player, which also checks its session.
+//!
+//! It builds a view of the room from events alone, and reports an event that does not fit that view
+//! as a violation. It keeps a hash of each snapshot that it is handed. Holding those against the
+//! server's finds a delta that was rebuilt wrongly, even if a later snapshot has put things right.
+
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 

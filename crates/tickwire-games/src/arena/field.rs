@@ -1,4 +1,9 @@
 //! The rules of the game, with no networking.
+//!
+//! A player moves as each input arrives, and not in the tick. Each move spends a step, and steps
+//! are earned one a tick, so sending inputs faster gains no speed. A shot comes apart from its
+//! input, so recent aims are kept by input tick until it does. Each player keeps one slot of the
+//! snapshot, so that joins and leaves do not shift the others' bytes and swell the deltas.
 
 use std::collections::{BTreeMap, VecDeque};
 

@@ -1,3 +1,10 @@
+//! The server, which joins the session to the rules in `field`.
+//!
+//! Inputs and shots go to the field as their events come. Each tick of a match records every pose,
+//! so that the session can rewind a shot, and then sends one snapshot for all. The world also
+//! counts the ticks in which players could have moved or fought. The least activity that it expects
+//! follows from those, so time in the lobby does not count against a run.
+
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 

@@ -1,3 +1,10 @@
+//! The scripted player, which also checks the zone.
+//!
+//! To join, it lists its characters, makes one if there is none, selects the first, and asks for
+//! its own entity until the zone answers. From then on `script` takes the turns. One alarm serves
+//! for the repeats and for the turns. Each event first updates the entities and the terrain, and
+//! what does not fit those, or turns the tick back, is reported as a violation.
+
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::time::Duration;

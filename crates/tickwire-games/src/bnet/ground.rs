@@ -1,4 +1,8 @@
 //! The map: a few chunks repeated everywhere, and the edits made to them.
+//!
+//! The map has 16 million chunks, so it is not stored. A chunk's position picks one of eight
+//! patterns, each of which is encoded once. The first edit gives a chunk a copy of its own, which
+//! is encoded again at each edit. So serving a chunk never encodes one.
 
 use std::collections::BTreeMap;
 

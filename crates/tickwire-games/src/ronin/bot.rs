@@ -1,3 +1,10 @@
+//! The scripted player, in the lobby and in battles.
+//!
+//! The lobby runs no battle, so a bot that hosts one keeps two copies of the duel. The referee
+//! takes both sides' commands, makes each round's event, and reports the characters at the end. The
+//! other copy follows only those events, as the guest's does, and so finds one that is out of
+//! order. Timers cancel an invitation or abandon a battle that has stalled.
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 

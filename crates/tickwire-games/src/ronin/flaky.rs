@@ -1,3 +1,9 @@
+//! A player who keeps dropping out, to test how the lobby takes it back.
+//!
+//! Silence is made by no longer giving the inner bot inputs or polling it. To come back, it closes
+//! all its endpoints and starts a new bot with the same credentials. The time away is drawn so that
+//! the new login may meet the old session still open, being written back, or timed out.
+
 use std::net::SocketAddr;
 use std::ops::Range;
 use std::time::Duration;

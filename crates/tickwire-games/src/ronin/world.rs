@@ -1,3 +1,9 @@
+//! The lobby's server, and the store that answers its queries.
+//!
+//! Battles run between the players, so this has no tick and no rules. It passes queries to the
+//! store, which is the caller's or one in memory that answers late and out of order. From the
+//! lobby's events it checks that no player is in two battles, and that no character dies twice.
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::time::Duration;

@@ -1,3 +1,10 @@
+//! The scripted player, which also checks its session.
+//!
+//! It builds its table of entities from events alone, and reports an event that does not fit as a
+//! violation. It also plays on the original server, whose wire leaves things unsaid. So it counts
+//! itself in only once a position has come, and tracks whether its ship was killed: a silence after
+//! that is the end of the game, and not a failure.
+
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 

@@ -1,4 +1,8 @@
 //! The rules: what moves, what hits what, and what it scores.
+//!
+//! A ship moves and fires as each input arrives, while missiles and enemies move in the tick. The
+//! field keeps its own positions beside the session's table. So bots are compared with what the
+//! game meant, and a missile or an enemy that the session has lost shows as an error.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

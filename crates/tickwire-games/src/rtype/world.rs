@@ -1,3 +1,9 @@
+//! The server, which joins the session to the rules in `field`.
+//!
+//! It checks the session's events against the field's ships: a second join, or an input or a leave
+//! with no ship, is a violation. The least activity that it expects grows with the time that
+//! players have been in, less a warm-up for each.
+
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 

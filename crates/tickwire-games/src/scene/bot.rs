@@ -1,3 +1,10 @@
+//! The scripted player, which also checks its session.
+//!
+//! It keeps a `mirror` of the scene from events alone, and adds its own writes, which raise none.
+//! An event that does not fit is a violation, such as an echo of its own write, or a grant of what
+//! it already holds. To check convergence, the mirror is compared with what the server says that
+//! this client should see.
+
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 

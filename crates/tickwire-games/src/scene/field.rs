@@ -1,4 +1,9 @@
 //! What happens on the server.
+//!
+//! The rules are chosen to use each part of the session. Owners move their own avatars, and the
+//! server corrects one that leaves the field. A rocket takes authority over a pose away for a
+//! while. Drones change owner in turn, and move only by inputs. Avatars start hidden, and each
+//! player's view is reviewed every few ticks, staggered so that the reviews do not all fall in one.
 
 use std::collections::BTreeMap;
 

@@ -1,3 +1,10 @@
+//! The server, which joins the session to the rules in `field`.
+//!
+//! It lets in each client whose hello is a fit name, and hands the other events to the field. The
+//! field should ask only for what the scene allows, so an error from the session is reported as a
+//! violation. Saving keeps only the session's scene, and a restored world rebuilds its field from
+//! the entities in that.
+
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 

@@ -1,3 +1,10 @@
+//! The zone's game: its state, and the machine around the session.
+//!
+//! `requests` acts on each message as it comes, and `tick` tells the players what has changed.
+//! Between them are three sets of seats: who has something under way, who has changed, and who may
+//! need a batch. A tick works from those sets, so players who stand idle, with nothing happening in
+//! their sight, add nothing to it.
+
 mod avatar;
 mod compare;
 mod requests;

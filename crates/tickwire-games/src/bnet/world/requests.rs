@@ -1,4 +1,9 @@
 //! What the world does with each request.
+//!
+//! Questions are answered at once, and hits and chat go out at once. A walk, a logout or a request
+//! for chunks is only noted, and the ticks carry it out while the seat is busy. A path is cut at
+//! its first step that cannot be walked. A request that this game does not have gets an error, and
+//! the session goes on.
 
 use std::time::Duration;
 

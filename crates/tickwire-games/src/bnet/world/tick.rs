@@ -1,4 +1,9 @@
 //! One tick: the busy avatars advance, and whoever saw a change gets a batch.
+//!
+//! A player sees an avatar only once it has been sent the chunk under that avatar. So a change adds
+//! the holders of its chunk to the audience. For each of those, what is in sight now is compared
+//! with what it saw last: a new avatar comes whole, a known one as its changes, and a missing one
+//! as a vanish. The marks of change are cleared only after all the batches.
 
 use std::mem;
 
