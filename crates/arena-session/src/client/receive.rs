@@ -1,4 +1,9 @@
 //! What the client does with each packet.
+//!
+//! A packet that is malformed, out of place, or of an extension that was not asked for becomes an
+//! error event, and the session goes on. The server sends the whole list of players each time, and
+//! the view turns that into events. Once too many events are unpolled, packets are no longer read:
+//! an unreliable one is dropped, and one that may be reliable ends the session.
 
 use core::time::Duration;
 

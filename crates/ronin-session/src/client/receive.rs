@@ -1,4 +1,9 @@
 //! The lobby's messages, applied to the view. `None` is a message that breaks the protocol.
+//!
+//! Messages are reliable and in order, so one that contradicts the view, such as the end of an
+//! unknown invitation, ends the session. The player list is the exception. It is fetched a page at
+//! a time while logins and logouts go on, so a player may be named twice, or leave before being
+//! listed. A second start of the same battle must have a higher attempt, as when the roles swap.
 
 use alloc::boxed::Box;
 use core::time::Duration;

@@ -1,4 +1,10 @@
 //! How sessions begin, take in datagrams, and end.
+//!
+//! There are no connections: a LOGIN from an address with no seat takes one, and anything else from
+//! it is ignored. A client that is dropped may be told so with the game's own messages, such as no
+//! health and its ship's death, each sent once. Ending takes two steps. First the seats are freed,
+//! and then their ships are killed for those who remain, so that players who go together are not
+//! told of each other.
 
 use alloc::vec::Vec;
 

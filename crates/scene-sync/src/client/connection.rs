@@ -1,4 +1,10 @@
 //! The client as a machine: what its host hands it, its deadlines, and how its connection ends.
+//!
+//! The client takes the first connection that opens, and ignores other peers. One deadline serves
+//! in turn for the handshake, for silence and for the goodbye. Each ending goes through `end`,
+//! which first tries to suspend the session for a resume. Failing that, the last event is raised,
+//! and a goodbye, if one is owed, goes out before the close. A connection that stays blocked until
+//! the deadline is aborted.
 
 use core::mem;
 

@@ -1,4 +1,8 @@
 //! The room as it travels.
+//!
+//! The players, the settings and the phase are three on-change properties, so a change to one does
+//! not send the others. They hold state and not events. A client sets each into its view, which
+//! works out the events from the difference.
 
 use alloc::string::String;
 use alloc::vec::Vec;

@@ -1,4 +1,10 @@
 //! Numbers of any width and codes of any length, filled from the lowest bit of each byte.
+//!
+//! A write is one store of eight bytes and a read is one load, with no loop over bits. The writer
+//! keeps spare bytes for that. A load past the end gives zeros, so only moving the reader's
+//! position can fail. Numbers that are mostly small take an Exp-Golomb code, whose length grows
+//! with their logarithm, and signed differences are first folded so that small ones of either sign
+//! stay small.
 
 use alloc::vec::Vec;
 

@@ -1,4 +1,10 @@
 //! The sending end: a tick's values, each coded once for every basis that some receiver has.
+//!
+//! A tick's values are added as items, and then `pack` fills each receiver's datagrams. An item's
+//! coding against a basis is made when first needed, and kept for the tick. An update in the usual
+//! form has no flags, and any other, such as a patch or a whole value, starts with an escape. An
+//! update that overruns the datagram is taken back, unless it is the first. After the first update
+//! of a long run, the rest is copied from a lane where it can be.
 
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;

@@ -1,4 +1,9 @@
 //! The receiving end: the samples that values are guessed from, and the reading of a datagram.
+//!
+//! Updates carry no length, so one whose basis is missing ends the reading of its datagram. A
+//! datagram is acknowledged only if all of it was read and kept, since the sender will build on it.
+//! Datagrams can overtake a spawn or trail a despawn. So the samples of an entity that is not in
+//! view, a stray, are kept too, until two windows pass with no word of it.
 
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::vec::Vec;

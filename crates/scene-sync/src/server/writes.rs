@@ -1,4 +1,10 @@
 //! A client's writes, in each of the forms that they come in: checked here, and queued in the inbox.
+//!
+//! What breaks the wire format ends the session here. Authority over a value is judged only when
+//! the write leaves the inbox, since the game may hand it over before then. A write that is already
+//! known to be refused is queued with no value. On-change writes count against the rate limit by
+//! their bytes, since each is relayed to every viewer, and a packed datagram counts by its size
+//! unpacked.
 
 use alloc::boxed::Box;
 

@@ -1,4 +1,9 @@
 //! All of a client's predictions, and what drawing needs from them.
+//!
+//! A predicted property is drawn between its last two steps. Each correction is kept as a wrong and
+//! a right value, whose difference fades over the smoothing time, so several can overlap. A
+//! predicted spawn is paired with the server's by its cause: the entity, the step, and its place
+//! among that step's spawns. A prediction that ends withdraws the spawns that were never paired.
 
 use alloc::vec::Vec;
 use core::time::Duration;

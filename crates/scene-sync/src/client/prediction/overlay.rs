@@ -1,4 +1,10 @@
 //! The scene as a predicted step sees it.
+//!
+//! A step never writes to what the server has said. Its changes, spawns and despawns go into an
+//! overlay, and a read looks there first, and then at the replica as of the confirmed time. Each is
+//! also logged as an effect of the step, so it can be applied again without running the step. A
+//! ghost is an entity that a step has spawned. A replay finds it by step, place and kind, so it
+//! keeps its id.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::Vec;

@@ -1,4 +1,9 @@
 //! Taking a step.
+//!
+//! `poll_step` asks the pacer whether a step is due, and pins the time of that step. `play` works
+//! only while a time is pinned, and once in a step for each property. If news has come, it replays
+//! the log first. Any steps that the game has skipped are then run with no input, so the log has no
+//! gaps, and the new step comes last.
 
 use alloc::vec::Vec;
 use core::mem;

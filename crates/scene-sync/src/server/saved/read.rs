@@ -1,3 +1,10 @@
+//! Restoring a server from a saved scene.
+//!
+//! The length and the checksum are checked before the body is read. Each saved kind is then mapped
+//! to the new schema by name. Clients and entities are added by the running server's own methods,
+//! with each counter first set so that the saved id comes next, so the usual checks apply to them.
+//! Every client starts suspended, and one that cannot resume has a grace that is already over.
+
 use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::vec::Vec;
