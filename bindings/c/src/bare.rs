@@ -1,4 +1,8 @@
 //! Machines on the engine's own transport.
+//!
+//! Each `tw_handle_` function gives one input to the machine, and `tw_poll_transmit` gives its
+//! transmits as plain structs. The bytes always end up in one buffer of the scene's, even those
+//! that many peers share, so the caller frees nothing and has one rule for how long they last.
 
 use std::collections::BTreeMap;
 use std::ffi::c_char;

@@ -1,4 +1,10 @@
 //! Entities and their properties.
+//!
+//! Most methods go to the server, the client or the running step, whichever the handle stands for
+//! at the time, so a script's code is the same for all three. The library's errors name no
+//! property, which leaves a script with little to go on. So after a failed write or spawn the
+//! declaration is looked up, and the error says which name was meant, and its shape if that was
+//! wrong.
 
 use scene_sync::dynamic::{Data, KindDef, PropertyDef, Shape};
 use scene_sync::{Authority, ClientId, EntityId, SceneError, Server, Snapshot, Spawn};

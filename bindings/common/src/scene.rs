@@ -1,4 +1,9 @@
 //! Making a scene, moving its bytes, and its sessions.
+//!
+//! The machine is in a `RefCell`, which stays borrowed while the game's step function runs. That is
+//! how a call knows that it is inside a step: the borrow fails, and `with` gives it the lent step
+//! instead. A step on the server can reach the whole server. A client's step is only a prediction,
+//! so calls that need the client itself fail there with an error.
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::net::SocketAddr;

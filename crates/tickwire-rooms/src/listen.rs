@@ -1,3 +1,9 @@
+//! A server and its local player as one machine.
+//!
+//! There is no queue between the two. Polling for a transmit first hands the server all that the
+//! player has to send. What the server then addresses to the player is delivered on the spot and
+//! taken back out of the buffer, so the host sees only what is for other peers.
+
 use core::net::{Ipv4Addr, SocketAddr};
 
 use tickwire_core::bytes::BytesMut;

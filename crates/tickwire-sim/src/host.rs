@@ -1,4 +1,9 @@
 //! A node of any type, as the simulator holds it.
+//!
+//! A node's turn is at most one input, and then a drain through its monitor. Events are kept for
+//! the caller, while requests and transmits go to the network, or to a carrier such as QUIC if the
+//! host has one. A transmit that fills a connection is answered with `Blocked` before the next
+//! poll. A turn can pause at an event, so that the caller answers it at that same virtual time.
 
 use std::any::Any;
 use std::collections::VecDeque;

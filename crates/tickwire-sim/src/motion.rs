@@ -1,4 +1,9 @@
 //! Measuring how smoothly a game is drawn.
+//!
+//! Each frame is compared with the viewer's frame before it, which gives the speed at which an
+//! entity was drawn. That is held against the true speed only where the true motion was steady, so
+//! a turn or a stop is not taken for judder. The delay comes from how far along the true path the
+//! entity was drawn, so it does not rest on the time that the viewer claims.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;

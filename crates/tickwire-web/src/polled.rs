@@ -1,3 +1,10 @@
+//! The host of a node in a page.
+//!
+//! A page cannot block, so what arrives waits in the connection until the game polls. A poll hands
+//! the node those inputs one at a time, with the events of each before the next, then at most one
+//! timeout, and then sends. Each flush sets an alarm for the next deadline, by which a hidden tab
+//! that gets no frames can still be woken.
+
 use std::net::Ipv4Addr;
 use std::time::Duration;
 use std::{fmt, io};

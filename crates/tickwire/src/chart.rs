@@ -1,4 +1,8 @@
 //! An SVG chart of bytes a second over time, stacked by message type.
+//!
+//! Messages are counted into bars as they come, with no need to know how long the traffic lasts.
+//! When the time outgrows the bars, their width doubles and neighbours merge. Only the drawing
+//! ranks the types: the largest get a colour each, and the rest share one grey band.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -1,4 +1,9 @@
 //! Stands between a host and a node, and notes the promises that the node breaks.
+//!
+//! Every input and output passes through it, so it knows which connections are open or blocked, and
+//! holds each transmit against that. It reads the deadline before each poll: if output then comes
+//! and the deadline was not due, a host would have slept on it. If a timeout and a full drain leave
+//! the deadline no later than that timeout, a host would spin.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,9 @@
 //! Sockets and the packets between them. It knows nothing of the nodes that own the sockets.
+//!
+//! When a packet is sent, `links` decides its fate, and its arrival goes on an agenda in order of
+//! time. The simulator moves the clock and takes one arrival at a time. The network never calls a
+//! node: it leaves inputs in an inbox, for the simulator to hand over. Ties keep the order in which
+//! they were added, so a seed always plays the same way.
 
 mod agenda;
 mod connection;

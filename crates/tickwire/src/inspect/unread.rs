@@ -1,4 +1,9 @@
 //! Tells the user what a capture holds that was not read, and how to read it.
+//!
+//! While the capture is read, this keeps clues from what is passed over: a known protocol's
+//! greeting, the start of a QUIC handshake, or a recorded connection that nothing identifies. If
+//! some traffic was read, the clues that matter become warnings at the end. If none was, one error
+//! lists the busiest ports and gives the likeliest cure, such as the flags to add.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,9 @@
 //! The accounts file: SQLite, with argon2 password hashes.
+//!
+//! One connection is shared behind a lock, and hashes are worked out with that lock released, so a
+//! slow hash holds up no other query. The file's header has our application id and the count of
+//! migrations that it has had. Opening brings an older file up to date, and refuses a newer one or
+//! another program's. Commits are fully synced, so that what was confirmed outlasts a power cut.
 
 use std::path::Path;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};

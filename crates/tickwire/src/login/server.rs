@@ -1,4 +1,9 @@
 //! The REST login server.
+//!
+//! A login passes the throttle, waits for one of the `hashers`, and gets a signed token for the
+//! zone if its password is right. The hash runs on those threads, so it never blocks the async
+//! runtime. One deadline covers reading the body and the wait. A refusal by the throttle or for
+//! overload says when to try again. With no accounts, any name gets a token at once.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::IpAddr;

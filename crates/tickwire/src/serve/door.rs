@@ -1,4 +1,9 @@
 //! Which room a newcomer's first message asks for, and how it is told that it may not come in.
+//!
+//! The room, or a token that names it, travels in the credentials of the protocol's ordinary join,
+//! so the wire needs nothing new. The door takes it out and encodes the join again with only the
+//! player's name. A room's server thus knows nothing of rooms or tokens. A resume names its room
+//! itself, and is passed on unchanged.
 
 use std::time::SystemTime;
 

@@ -1,4 +1,8 @@
 //! `sim`: a protocol's small game in virtual time, over a link as bad as you like.
+//!
+//! The flags make a scenario, which with a seed decides the whole run. `casts` sets up the
+//! protocol's server and players, and `play` runs and judges them. A scenario can write itself back
+//! as a command line, so a failure among many seeds ends with the command that replays it.
 
 mod casts;
 mod files;

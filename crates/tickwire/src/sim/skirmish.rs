@@ -1,4 +1,8 @@
 //! Skirmish in the simulator, with its feel as figures.
+//!
+//! It is played and judged as any other game, with a watcher added. As the run goes, that shows a
+//! judge what the server did and what the first few bots drew. `--without` turns a mechanism off in
+//! the bots alone, so its worth can be measured against the same server and link.
 
 use std::fmt::Write as _;
 use std::net::SocketAddr;

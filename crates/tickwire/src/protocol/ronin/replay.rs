@@ -1,4 +1,9 @@
 //! Plays a lobby's messages to ronin-session's client.
+//!
+//! The summary is what a real client makes of the capture, so the protocol's rules are not written
+//! a second time. That client logs in with made-up credentials, and what it sends is thrown away.
+//! Of the captured client's messages it is given only the goodbye. Round trips come from pairing
+//! the captured pings and pongs by their echo.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::net::{Ipv4Addr, SocketAddr};

@@ -1,4 +1,9 @@
 //! Plays a server's datagrams to rtype-session's client.
+//!
+//! The client is an observer, which sends nothing and never times out, so the entities and the
+//! score are what a player would have had. The captured client's datagrams give only the login, the
+//! goodbye and its silences. A LOGIN after an ending starts a new session, and the summary is of
+//! the latest. Datagrams that only the other dialect can read are counted, for a hint.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

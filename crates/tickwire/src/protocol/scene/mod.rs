@@ -1,4 +1,9 @@
 //! Scene: QUIC hides it on the wire, so it is read from recordings, as frames in a TCP stream.
+//!
+//! Values cannot be read without the game's schema. It comes from the recording's label, or from
+//! the server in wire version 2. With neither, a version 1 hello is tried against the small game's
+//! fingerprint, and if that fails the values are shown as hex. This file also has the flags by
+//! which the other commands pick scene's game and wire version.
 
 mod data;
 mod from_json;
