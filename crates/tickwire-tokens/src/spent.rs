@@ -9,17 +9,12 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-#[derive(Clone, Copy, Debug)]
-pub enum Unspendable {
-    Expired,
-    Used,
-    TooMany,
-}
+use crate::TokenError;
 
-/// It is public only for `bnet-login`, and is no part of the API. Times are Unix seconds.
+/// Times are Unix seconds.
 #[derive(Debug)]
-pub struct Spent {
-    pub limit: usize,
+pub(crate) struct Spent {
+    pub(crate) limit: usize,
     /// Ids are kept as 64 bits of a keyed hash. Among a million, a new one is mistaken for a used
     /// one once in 10^13 logins.
     hasher: RandomState,
@@ -31,7 +26,7 @@ pub struct Spent {
 }
 
 impl Spent {
-    pub fn new(limit: usize) -> Self {
+    pub(crate) fn new(limit: usize) -> Self {
         Self {
             limit,
             hasher: RandomState::new(),
@@ -41,13 +36,13 @@ impl Spent {
         }
     }
 
-    pub fn spend(&mut self, now: u64, id: &str, expiry: u64) -> Result<(), Unspendable> {
+    pub(crate) fn spend(&mut self, now: u64, id: &str, expiry: u64) -> Result<(), TokenError> {
         let id = self.hasher.hash_one(id);
         if expiry <= self.forgotten_until {
-            return Err(Unspendable::Expired);
+            return Err(TokenError::Expired);
         }
         if self.ids.contains(&id) {
-            return Err(Unspendable::Used);
+            return Err(TokenError::Used);
         }
         while self.ids.len() >= self.limit {
             self.forget_one_expired(now)?;
@@ -57,7 +52,7 @@ impl Spent {
         Ok(())
     }
 
-    fn forget_one_expired(&mut self, now: u64) -> Result<(), Unspendable> {
+    fn forget_one_expired(&mut self, now: u64) -> Result<(), TokenError> {
         match self.by_expiry.peek() {
             Some(&Reverse((expiry, id))) if expiry <= now => {
                 self.by_expiry.pop();
@@ -65,7 +60,7 @@ impl Spent {
                 self.forgotten_until = self.forgotten_until.max(expiry);
                 Ok(())
             }
-            _ => Err(Unspendable::TooMany),
+            _ => Err(TokenError::TooMany),
         }
     }
 }

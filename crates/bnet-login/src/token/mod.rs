@@ -3,13 +3,11 @@
 mod issuer;
 mod verifier;
 
-use std::time::SystemTime;
+pub use tickwire_tokens::ShortSecret;
 
 pub use self::issuer::Issuer;
 pub use self::verifier::{TokenError, Verifier};
 
-/// The size of HS256's hash, which is the least that its standard allows for a key.
-const MIN_SECRET_LEN: usize = 32;
 const ISSUER: &str = "login";
 const AUDIENCE: &str = "zone";
 
@@ -38,12 +36,6 @@ pub enum Role {
     /// A game master of the higher rank: `SUPER_GM`.
     SuperGm,
 }
-
-/// A secret under 32 bytes, which could be guessed from any token.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the secret must be at least {MIN_SECRET_LEN} bytes")]
-#[non_exhaustive]
-pub struct ShortSecret;
 
 impl Account {
     /// An ordinary player with no name.
@@ -76,12 +68,4 @@ impl Role {
     fn from_claim(claim: &str) -> Option<Self> {
         [Self::User, Self::Gm, Self::SuperGm].into_iter().find(|role| role.claim() == claim)
     }
-}
-
-fn long_enough(secret: &[u8]) -> Result<&[u8], ShortSecret> {
-    if secret.len() < MIN_SECRET_LEN { Err(ShortSecret) } else { Ok(secret) }
-}
-
-fn unix_seconds(time: SystemTime) -> u64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs()
 }

@@ -1,12 +1,10 @@
-use std::fmt;
 use std::time::SystemTime;
 
-use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use serde::Deserialize;
-use tickwire_tokens::{Spent, Unspendable};
+use tickwire_tokens::TokenError as Refusal;
+use tickwire_tokens::jwt::Checker;
 
-use super::{AUDIENCE, Account, ISSUER, Role, ShortSecret, long_enough, unix_seconds};
+use super::{AUDIENCE, Account, ISSUER, Role, ShortSecret};
 
 /// Checks tokens for a zone, and lets each in once.
 ///
@@ -28,11 +26,8 @@ use super::{AUDIENCE, Account, ISSUER, Role, ShortSecret, long_enough, unix_seco
 /// either way: that neither lets a used token in again nor shuts out new ones.
 ///
 /// Used tokens are remembered in memory, so a new verifier with the same secret takes each once more.
-pub struct Verifier {
-    key: DecodingKey,
-    validation: Validation,
-    spent: Spent,
-}
+#[derive(Debug)]
+pub struct Verifier(Checker);
 
 /// Why a token was refused. It quotes none of the token, so it is safe to log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -80,14 +75,7 @@ struct Claims {
 impl Verifier {
     /// Takes the tokens of any issuer that has this secret.
     pub fn new(secret: &[u8]) -> Result<Self, ShortSecret> {
-        let key = DecodingKey::from_secret(long_enough(secret)?).map_err(|_| ShortSecret)?;
-        let mut validation = Validation::new_for_family(AlgorithmFamily::Hmac);
-        validation.set_issuer(&[ISSUER]);
-        validation.set_audience(&[AUDIENCE]);
-        validation.set_required_spec_claims(&["iss", "aud"]);
-        // The library would read the system's clock, and allow a minute more.
-        validation.validate_exp = false;
-        Ok(Self { key, validation, spent: Spent::new(1_000_000) })
+        Checker::new(secret, AUDIENCE, Some(ISSUER)).map(Self)
     }
 
     /// How many used tokens to remember, at some 35 bytes each. Expired ones make room for new ones,
@@ -95,40 +83,27 @@ impl Verifier {
     /// logins a second.
     #[must_use]
     pub fn max_used(mut self, limit: usize) -> Self {
-        self.spent.limit = limit;
+        self.0.set_max_used(limit);
         self
     }
 
     /// Spends a good token, and says whose it is.
     pub fn admit(&mut self, now: SystemTime, token: &str) -> Result<Account, TokenError> {
-        let claims: Claims = match jsonwebtoken::decode(token, &self.key, &self.validation) {
-            Ok(token) => token.claims,
-            Err(error) if *error.kind() == ErrorKind::InvalidSignature => {
-                return Err(TokenError::WrongSignature);
-            }
-            Err(_) => return Err(TokenError::Malformed),
-        };
+        let claims: Claims = self.0.read(token).map_err(token_error)?;
         let id = claims.sub.parse().map_err(|_| TokenError::BadAccountId)?;
         let role = Role::from_claim(&claims.role).ok_or(TokenError::UnknownRole)?;
-        let now = unix_seconds(now);
-        let expiry = claims.exp as u64;
-        if expiry <= now {
-            return Err(TokenError::Expired);
-        }
-        if claims.nbf.is_some_and(|start| start as u64 > now) {
-            return Err(TokenError::NotYetValid);
-        }
-        self.spent.spend(now, &claims.jti, expiry).map_err(|why| match why {
-            Unspendable::Expired => TokenError::Expired,
-            Unspendable::Used => TokenError::Used,
-            Unspendable::TooMany => TokenError::TooMany,
-        })?;
+        self.0.spend(now, &claims.jti, claims.nbf, claims.exp).map_err(token_error)?;
         Ok(Account { id, role, name: claims.name })
     }
 }
 
-impl fmt::Debug for Verifier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Verifier").field("max_used", &self.spent.limit).finish_non_exhaustive()
+fn token_error(refusal: Refusal) -> TokenError {
+    match refusal {
+        Refusal::WrongSignature => TokenError::WrongSignature,
+        Refusal::Expired => TokenError::Expired,
+        Refusal::NotYetValid => TokenError::NotYetValid,
+        Refusal::Used => TokenError::Used,
+        Refusal::TooMany => TokenError::TooMany,
+        _ => TokenError::Malformed,
     }
 }
