@@ -187,7 +187,7 @@ impl Scene {
     /// The entities of a kind that a client is to draw.
     pub fn drawn(&self, kind: &str) -> Result<Vec<EntityId>> {
         let _ = self.kind_named(kind)?;
-        self.with_client(|client| Ok(client.drawn_ids(self.now(), kind)))
+        self.with_client(|client| Ok(client.drawn_by_name(self.now(), kind)))
     }
 
     /// The children of a step's entity that are of this kind.

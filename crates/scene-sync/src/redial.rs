@@ -42,11 +42,6 @@ impl<M: Redials> Redial<M> {
     pub fn new(address: SocketAddr, client: M) -> Self {
         Self { client, address, must_close: false, must_dial: true }
     }
-
-    /// Sets where later dials go, for a game that has moved to another server.
-    pub fn set_address(&mut self, address: SocketAddr) {
-        self.address = address;
-    }
 }
 
 impl<M: Redials> Node for Redial<M> {

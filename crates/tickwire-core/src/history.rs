@@ -81,6 +81,10 @@ impl<T> History<T> {
     }
 
     fn count_until(&self, time: Instant) -> usize {
+        // Most times that are asked about are the present, and a search would touch cold memory.
+        if self.entries.back().is_none_or(|newest| newest.0 <= time) {
+            return self.entries.len();
+        }
         self.entries.partition_point(|entry| entry.0 <= time)
     }
 }

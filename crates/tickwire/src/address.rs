@@ -55,3 +55,7 @@ mod tests {
         }
     }
 }
+
+pub(crate) fn cannot_listen(address: SocketAddr, flag: &str) -> String {
+    format!("cannot listen on {address} (see {flag})")
+}

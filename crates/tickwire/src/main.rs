@@ -61,7 +61,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let out = output::Output::stdout();
-    exit::conclude(run(Command::parse(), &out), &out)
+    conclude(run(Command::parse(), &out), &out)
 }
 
 fn run(command: Command, out: &output::Output) -> anyhow::Result<()> {
@@ -87,4 +87,19 @@ fn run(command: Command, out: &output::Output) -> anyhow::Result<()> {
         Command::Account(args) => args.run(out),
         Command::Completions(args) => args.run(out),
     }
+}
+
+/// Writes what is still buffered, reports a failure, and gives the exit status: 0 on success, 1
+/// when the input or the run failed, and 2 for a wrong call.
+fn conclude(result: anyhow::Result<()>, out: &output::Output) -> ExitCode {
+    let status = match result.and(out.finish()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if output::is_reader_gone(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            out.remark(format_args!("error: {error:#}"));
+            ExitCode::from(if error.is::<exit::Usage>() { 2 } else { 1 })
+        }
+    };
+    log::drain();
+    status
 }

@@ -145,7 +145,7 @@ impl Core {
     }
 
     pub fn drawn(&self, kind: &str) -> usize {
-        tape::record_entities(self.client().drawn_ids(self.frame, kind))
+        tape::record_entities(self.client().drawn_by_name(self.frame, kind))
     }
 
     pub fn owner(&self, id: u32) -> Option<u16> {

@@ -104,7 +104,7 @@ impl Client {
     }
 
     /// As [`drawn`](Self::drawn), for a kind by name, and with no copy of the values.
-    pub fn drawn_ids(&self, now: Instant, kind: &str) -> Vec<EntityId> {
+    pub fn drawn_by_name(&self, now: Instant, kind: &str) -> Vec<EntityId> {
         let Some(time) = self.drawn_time(now) else { return Vec::new() };
         let is_wanted = |it: &KindEntry| it.name() == kind;
         let mut ids = self.candidates(is_wanted);

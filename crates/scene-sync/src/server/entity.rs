@@ -16,7 +16,6 @@ use tickwire_core::Instant;
 
 use super::grid::SpotId;
 use super::paced::Paced;
-use super::play::Cause;
 use super::seats::SeatId;
 use super::viewers::Viewers;
 use crate::flow::Flow;
@@ -82,6 +81,16 @@ pub(super) struct Cell {
     pub(super) paced: Option<Box<Paced>>,
     /// The value in its last spawn, which those who got the same one share.
     in_spawn: Option<Arc<[u8]>>,
+}
+
+/// The step that spawned an entity, so that its player can match the entity to its prediction.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cause {
+    pub(super) client: ClientId,
+    pub(super) by: EntityId,
+    pub(super) step: u64,
+    /// How many entities the step had spawned before.
+    pub(super) place: u8,
 }
 
 impl Entity {

@@ -13,9 +13,9 @@ use bytes::Bytes;
 use tickwire_core::connections::Key;
 
 use super::inbox::Item;
+use super::seats::Reveal;
 use super::seats::{Seat, SeatId, Stage};
 use super::tickets::{self, TokenHash};
-use super::views::Reveal;
 use super::{Outcome, Server, ServerEvent};
 use crate::schema::{MAX_SCHEMA_LEN, check_compatible, fingerprint};
 use crate::wire::{NO_SCHEMA, Packet, VERSION, VERSION_2};

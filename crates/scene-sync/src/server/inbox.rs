@@ -13,9 +13,9 @@ use tickwire_core::connections::Key;
 
 use super::entity::{Cell, Entity};
 use super::order::UnrelayedWrite;
+use super::seats::Reveal;
 use super::seats::{SeatId, Seats};
 use super::tickets::TokenHash;
-use super::views::Reveal;
 use super::{Server, ServerEvent};
 use crate::info::Mode;
 use crate::time::Moment;

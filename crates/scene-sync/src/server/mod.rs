@@ -18,6 +18,7 @@ mod feed;
 mod grid;
 mod handshake;
 mod inbox;
+mod inputs;
 mod interest;
 mod order;
 mod owner_clock;

@@ -7,7 +7,7 @@
 use core::iter;
 
 use super::Server;
-use super::views::Reveal;
+use super::seats::Reveal;
 use crate::wire::Record;
 use crate::{EntityId, SceneError};
 

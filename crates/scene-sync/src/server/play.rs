@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use tickwire_core::Instant;
 
 use super::Server;
+use super::entity::Cause;
 use super::entity::Entity;
 use super::paced::Turn;
 use super::steps::Steps;
@@ -15,16 +16,6 @@ use crate::step::{Stage, Write};
 use crate::time::{Moment, instant, rounded};
 use crate::value::Data;
 use crate::{ClientId, EntityId, Kind, Property, SceneError, Spawn, Step, Value};
-
-/// The step that spawned an entity, so that its player can match the entity to its prediction.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Cause {
-    pub(super) client: ClientId,
-    pub(super) by: EntityId,
-    pub(super) step: u64,
-    /// How many entities the step had spawned before.
-    pub(super) place: u8,
-}
 
 struct RealStage<'a> {
     server: &'a mut Server,

@@ -12,7 +12,7 @@ use tickwire_core::connections::Key;
 
 use super::entity::Entity;
 use super::inbox::{Item, MAX_UNREAD};
-use super::paced::Batch;
+use super::inputs::Batch;
 use super::seats::{SeatId, Stage};
 use super::writes::Carrier;
 use super::{Outcome, Server, ServerEvent};

@@ -15,9 +15,9 @@ use tickwire_core::connections::Key;
 use tickwire_core::{CloseCause, Instant, Timers};
 
 use super::inbox::Item;
+use super::seats::Reveal;
 use super::seats::{SeatId, Stage};
 use super::tickets::TokenHash;
-use super::views::Reveal;
 use super::{Server, ServerEvent};
 use crate::wire::Packet;
 use crate::{ClientId, DisconnectReason};

@@ -8,8 +8,8 @@ use alloc::vec::Vec;
 
 use super::Server;
 use super::entity::Entity;
+use super::seats::Reveal;
 use super::seats::SeatId;
-use super::views::Reveal;
 use crate::wire::{Record, Update};
 use crate::{ClientId, EntityId, Kind, MAX_ENTITIES, SceneError, Snapshot, Spawn};
 

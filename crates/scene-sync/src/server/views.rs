@@ -13,25 +13,13 @@ use core::mem;
 use tickwire_core::connections::Key;
 
 use super::Server;
+use super::entity::Cause;
 use super::entity::Entity;
-use super::play::Cause;
-use super::seats::{SeatId, Seats, Stage, View};
+use super::seats::{Reveal, SeatId, Seats, Stage, View};
 use crate::flow::REST_AFTER;
 use crate::value;
 use crate::wire::{Packet, Record};
 use crate::{ClientId, EntityId, RequestError, SceneError};
-
-/// Something that may have come into view.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Reveal {
-    Entity(EntityId),
-    Seat(SeatId),
-    Pair(EntityId, SeatId),
-    /// The answer to a client's spawn, which follows the spawn itself or says that none will come.
-    Answer(ClientId, u64, EntityId),
-    /// The end of the spawns for a connection that has resumed.
-    CaughtUp(Key),
-}
 
 impl Server {
     /// Says whether one client may see an entity, whatever the default.

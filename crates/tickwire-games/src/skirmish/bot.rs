@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use scene_sync::{Client, ClientConfig, ClientEvent, ClientState, DisconnectReason, Redials};
-use scene_sync::{EntityId, Kind, Property, SceneError, Step};
+use scene_sync::{EntityId, SceneError, Step};
 use tickwire_core::{CloseCause, Input, Instant};
 
-use super::field::{Point, blend};
 use super::journal::BotJournal;
-use super::schema::{Crate, Player, schema};
-use super::script::{Screen, Script};
+use super::schema::{Player, schema};
+use super::script::Script;
+use super::view::View;
 use super::{World, rules};
 use crate::PlayerEvent;
 use crate::ticked::{MAX_QUEUED_EVENTS, Ticked, impl_machine};
@@ -115,7 +115,7 @@ impl Bot {
     fn frame(&mut self, me: EntityId) -> Result<(), SceneError> {
         self.session.set(me, Player::IS_READY, true)?;
         self.session.set(me, Player::WANTS_REWIND, self.mechanisms.rewind)?;
-        let view = View { now: self.now, me, mechanisms: self.mechanisms };
+        let view = View { now: self.now, me, interpolates: self.mechanisms.interpolation };
         while self.session.poll_step(self.now) {
             let mut controls = self.script.controls(self.now, || view.screen(&self.session));
             if self.session.get(me, Player::HEALTH) == Some(0) {
@@ -146,42 +146,6 @@ impl Bot {
         }
         self.journal.iter_mut().for_each(|journal| journal.watch_frame(&self.session, view));
         Ok(())
-    }
-}
-
-/// How one player draws one frame.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct View {
-    pub(super) now: Instant,
-    pub(super) me: EntityId,
-    mechanisms: Mechanisms,
-}
-
-impl View {
-    pub(super) fn draw<K: Kind, I>(
-        self,
-        client: &Client,
-        entity: EntityId,
-        position: Property<K, Point, I>,
-    ) -> Option<Point> {
-        if self.mechanisms.interpolation || entity == self.me {
-            client.draw(self.now, entity, position, blend)
-        } else {
-            client.get(entity, position)
-        }
-    }
-
-    pub(super) fn screen(self, client: &Client) -> Option<Screen> {
-        let players = client.drawn::<Player>(self.now).into_iter();
-        let living = players.filter(|(id, player)| *id != self.me && player.health > 0);
-        let crates = client.drawn::<Crate>(self.now);
-        Some(Screen {
-            own: self.draw(client, self.me, Player::POSITION)?,
-            enemies: living
-                .filter_map(|(id, _)| Some((id, self.draw(client, id, Player::POSITION)?)))
-                .collect(),
-            crate_at: crates.first().and_then(|(id, _)| self.draw(client, *id, Crate::POSITION)),
-        })
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use scene_sync::{EntityId, Instant};
 use tickwire_sim::MotionMeter;
 
-use super::field::{CRATE_REACH, PLAYER_RADIUS, Point, overlap};
+use super::field::{CRATE_REACH, PLAYER_RADIUS, overlap};
 use super::journal::{Frame, PredictedStep, TrueStep};
 use super::{Bot, World};
 

@@ -1,10 +1,7 @@
 //! The walls, and some geometry. It uses only arithmetic and square roots, which give the same bits
 //! on every platform, so that a browser predicts exactly what the server does.
 
-use super::schema::Wall;
-
-/// A place or a direction: east, then south.
-pub type Point = [f32; 2];
+use super::schema::{Point, Wall};
 
 /// Half the field's width and half its height.
 pub const FIELD: Point = [20.0, 12.0];

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use scene_sync::{Call, Client, EntityId, Instant, SceneError, Step};
 
-use super::bot::View;
-use super::field::{Point, trace};
+use super::field::trace;
 use super::rules;
-use super::schema::{Controls, Crate, Player, Rocket, Shot};
+use super::schema::{Controls, Crate, Player, Point, Rocket, Shot};
 use super::script::Screen;
+use super::view::View;
 
 #[derive(Debug, Default)]
 pub(super) struct ServerJournal {

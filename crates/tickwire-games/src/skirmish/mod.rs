@@ -8,7 +8,7 @@
 //! | `rules.rs` | [`step`], which the server runs and each client predicts |
 //! | `referee.rs` | What only the server decides: hits, deaths and the match |
 //! | `field.rs` | The walls, and some geometry |
-//! | `world.rs`, `bot.rs` | The server's loop, and a client's |
+//! | `world.rs`, `bot.rs`, `view.rs` | The server's loop, a client's, and how that draws |
 //!
 //! All of its state is in the scene. [`feel`] is no part of the game, and measures it from outside.
 
@@ -21,10 +21,12 @@ mod referee;
 mod rules;
 mod schema;
 mod script;
+mod view;
 mod world;
 
 pub use bot::{Bot, Mechanisms};
-pub use field::{CRATE_REACH, FIELD, PLAYER_RADIUS, Point, blend, trace};
-pub use rules::{BLAST_RADIUS, FULL_HEALTH, STEP_INTERVAL, step};
-pub use schema::{Blast, Controls, Crate, Match, Phase, Player, Rocket, Shot, Wall, schema};
+pub use field::{CRATE_REACH, FIELD, PLAYER_RADIUS, blend, trace};
+pub use referee::{BLAST_RADIUS, FULL_HEALTH};
+pub use rules::{STEP_INTERVAL, step};
+pub use schema::{Blast, Controls, Crate, Match, Phase, Player, Point, Rocket, Shot, Wall, schema};
 pub use world::World;

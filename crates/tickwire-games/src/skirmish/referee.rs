@@ -2,9 +2,13 @@
 
 use scene_sync::{ClientId, EntityId, Instant, SceneError, Server, Spawn};
 
-use super::field::{PLAYER_RADIUS, Point, WALLS, blend, distance, trace};
-use super::rules::{BLAST_RADIUS, FULL_HEALTH};
-use super::schema::{Blast, Crate, Match, Phase, Player, Shot};
+use super::field::{WALLS, blend, distance, trace};
+use super::schema::{Blast, Crate, Match, Phase, Player, Point, Shot};
+
+/// A player's health as it spawns.
+pub const FULL_HEALTH: u8 = 100;
+/// A rocket hurts whoever is this near when it explodes.
+pub const BLAST_RADIUS: f32 = 2.0;
 
 const RIFLE_DAMAGE: u8 = 10;
 const BLAST_DAMAGE: u8 = 40;
@@ -82,10 +86,6 @@ fn targets(server: &Server, shooter: EntityId, view: Instant) -> Vec<(EntityId, 
     let players = server.entities::<Player>().into_iter().map(|(id, _)| id);
     let seen = players.filter(|&id| id != shooter && was_alive(server, view, id));
     seen.filter_map(|id| Some((id, server.rewind(view, id, Player::POSITION, blend)?))).collect()
-}
-
-pub(super) fn is_at_enemy(server: &Server, owner: EntityId, rocket: Point) -> bool {
-    enemies(server, owner).iter().any(|&(_, at)| distance(at, rocket) <= PLAYER_RADIUS)
 }
 
 pub(super) fn explode(

@@ -6,14 +6,10 @@ use scene_sync::{SceneError, Spawn, Step};
 
 use super::field::{CRATE_REACH, PLAYER_RADIUS, direction, distance, is_blocked, moved, overlap};
 use super::referee;
-use super::schema::{Controls, Crate, Player, Rocket};
+use super::schema::{Controls, Crate, Player, Point, Rocket};
 
 /// The game's usual step. Its rules work at any other too.
 pub const STEP_INTERVAL: Duration = Duration::from_micros(16_667);
-/// A player's health as it spawns.
-pub const FULL_HEALTH: u8 = 100;
-/// A rocket hurts whoever is this near when it explodes.
-pub const BLAST_RADIUS: f32 = 2.0;
 
 /// In metres a second.
 const RUNNING_SPEED: f32 = 6.0;
@@ -41,8 +37,8 @@ pub fn step(step: &mut Step<'_>, controls: Option<Controls>) -> Result<(), Scene
 /// A player fights on until its own screen could have shown its death, so no shot comes to nothing.
 fn is_alive(step: &mut Step<'_>) -> Result<bool, SceneError> {
     let (me, view) = (step.entity(), step.view());
-    let was_alive = step.server().is_some_and(|server| referee::was_alive(server, view, me));
-    Ok(was_alive || step.get(me, Player::HEALTH)? > 0)
+    Ok(step.get(me, Player::HEALTH)? > 0
+        || step.server().is_some_and(|server| referee::was_alive(server, view, me)))
 }
 
 /// Each axis is tried alone, so that a player slides along a wall.
@@ -100,8 +96,7 @@ fn fly_rockets(step: &mut Step<'_>) -> Result<(), SceneError> {
         let way = step.get(rocket, Rocket::DIRECTION)?;
         let position = moved(step.get(rocket, Rocket::POSITION)?, way, length);
         step.set(rocket, Rocket::POSITION, position)?;
-        let has_hit =
-            step.server().is_some_and(|server| referee::is_at_enemy(server, me, position));
+        let has_hit = step.server().is_some() && is_at_enemy(step, position)?;
         if has_hit || is_blocked(position, 0.0) {
             step.despawn(rocket)?;
             if let Some(server) = step.server() {
@@ -110,4 +105,14 @@ fn fly_rockets(step: &mut Step<'_>) -> Result<(), SceneError> {
         }
     }
     Ok(())
+}
+
+fn is_at_enemy(step: &Step<'_>, rocket: Point) -> Result<bool, SceneError> {
+    for other in step.entities::<Player>().into_iter().filter(|&it| it != step.entity()) {
+        let is_near = distance(step.get(other, Player::POSITION)?, rocket) <= PLAYER_RADIUS;
+        if is_near && step.get(other, Player::HEALTH)? > 0 {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

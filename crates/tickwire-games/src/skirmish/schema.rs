@@ -2,7 +2,8 @@
 
 use scene_sync::{EntityId, Kind, Rpc, Schema, Value};
 
-use super::field::Point;
+/// A place or a direction: east, then south.
+pub type Point = [f32; 2];
 
 /// The game's kinds.
 pub fn schema() -> Schema {

@@ -7,8 +7,8 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use scene_sync::{EntityId, Instant};
 
-use super::field::{Point, direction, distance, is_blocked, moved, trace};
-use super::schema::Controls;
+use super::field::{direction, distance, is_blocked, moved, trace};
+use super::schema::{Controls, Point};
 
 /// A bot's aim is off by up to this much along each axis, so it hits about two times in three.
 const WOBBLE: f32 = 0.7;

@@ -19,6 +19,7 @@
 //! ```
 
 mod listener;
+mod places;
 mod site;
 mod visit;
 mod websocket;

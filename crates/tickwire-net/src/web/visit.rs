@@ -17,7 +17,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::listener::Place;
+use super::places::Place;
 use super::site::{self, Response, Site};
 use super::websocket::{UNSENT_LOW_WATER, WebSocket};
 use crate::socket::Socket;

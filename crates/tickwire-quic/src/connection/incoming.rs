@@ -8,9 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{iter, mem};
 
 use bytes::{Buf, Bytes};
-use quinn_proto::{Connection, Dir, ReadError, StreamId};
+use quinn_proto::{Connection, Dir, StreamId};
 use tickwire_core::CloseCause;
 
+use super::read::{Read, read};
 use super::webtransport::strip_datagram_head;
 
 /// Room for other unfinished messages beside one of the greatest length.
@@ -28,13 +29,6 @@ pub(super) struct Incoming {
     partial: Vec<u8>,
     readable_large: BTreeSet<StreamId>,
     large: BTreeMap<StreamId, Vec<u8>>,
-}
-
-pub(super) enum Read {
-    Bytes(Bytes),
-    NotYet,
-    Finished,
-    Reset,
 }
 
 impl Incoming {
@@ -165,21 +159,6 @@ impl Incoming {
 
     fn check_len(&self, len: usize) -> Result<(), CloseCause> {
         if len > self.max_message_len { Err(CloseCause::TooLarge) } else { Ok(()) }
-    }
-}
-
-pub(super) fn read(quic: &mut Connection, stream: StreamId, most: usize) -> Read {
-    let mut stream = quic.recv_stream(stream);
-    // It has ended or was stopped, and this is a late notice of it.
-    let Ok(mut chunks) = stream.read(true) else { return Read::NotYet };
-    let chunk = chunks.next(most);
-    // The credit that reading frees leaves with the next acknowledgement.
-    _ = chunks.finalize();
-    match chunk {
-        Ok(Some(chunk)) => Read::Bytes(chunk.bytes),
-        Ok(None) => Read::Finished,
-        Err(ReadError::Blocked) => Read::NotYet,
-        Err(ReadError::Reset(_)) => Read::Reset,
     }
 }
 

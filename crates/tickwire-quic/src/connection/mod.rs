@@ -9,6 +9,7 @@ mod incoming;
 mod large;
 mod meter;
 mod outgoing;
+mod read;
 mod send;
 mod settings;
 mod streams;

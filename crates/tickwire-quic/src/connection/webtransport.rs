@@ -12,7 +12,7 @@ use quinn_proto::coding::Codec;
 use quinn_proto::crypto::rustls::HandshakeData;
 use quinn_proto::{Connection, Dir, StreamId, VarInt};
 
-use super::incoming::{Read, read};
+use super::read::{Read, read};
 use crate::browsers::Door;
 
 /// HTTP/3's name in ALPN.

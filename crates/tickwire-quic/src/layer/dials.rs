@@ -11,7 +11,7 @@ use std::time::Duration;
 use quinn_proto::Side;
 use tickwire_core::{CloseCause, Endpoint, Input, Instant, NodeInput, Peer};
 
-use super::sockets::Socket;
+use super::sockets::{Attempt, Socket};
 use super::{Layer, Origin, Timer};
 use crate::SocketId;
 use crate::congestion::Gate;
@@ -29,11 +29,6 @@ pub(super) struct Dial {
     running: usize,
     /// The most telling failure so far.
     cause: Option<CloseCause>,
-}
-
-pub(super) struct Attempt {
-    pub(super) dial: u64,
-    address: SocketAddr,
 }
 
 impl Layer {

@@ -12,7 +12,6 @@ use rustc_hash::FxHashMap;
 use tickwire_core::{CloseCause, Endpoint, Instant, NodeInput, Peer};
 
 use super::admission::{self, Admission, Source, Verdict};
-use super::dials::Attempt;
 use super::{Layer, Origin, Timer};
 use crate::SocketId;
 use crate::congestion::Gate;
@@ -41,6 +40,12 @@ pub(super) struct Socket {
     pub(super) numbers: FxHashMap<ConnectionHandle, u64>,
     /// How many connections it has.
     pub(super) users: usize,
+}
+
+/// One try of a dial, at one of its addresses.
+pub(super) struct Attempt {
+    pub(super) dial: u64,
+    pub(super) address: SocketAddr,
 }
 
 impl Socket {

@@ -11,6 +11,7 @@ mod fragments;
 mod links;
 mod packet;
 mod ports;
+mod sighting;
 mod tcp;
 mod tunnels;
 

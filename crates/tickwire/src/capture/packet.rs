@@ -4,9 +4,9 @@ use std::net::{IpAddr, SocketAddr};
 
 use etherparse::{IpNumber, Ipv6ExtensionSlice, LaxIpSlice, UdpHeaderSlice};
 
-use super::copies::Sighting;
 use super::file::Frame;
 use super::fragments::{Fragment, Fragments};
+use super::sighting::Sighting;
 use super::{Ends, Obstacle, Transport, links, tunnels};
 
 /// The most IP headers in one frame: the packet's own, and those of three tunnels.

@@ -5,14 +5,13 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::dump::Row;
 use super::lines::{Lines, Numbered};
-use super::{source_code, too_long};
+use super::{plain_hex, source_code, too_long};
 use crate::json::LONE_CARRIAGE_RETURN;
 
-pub(super) const LOOKS_LIKE_JSON: &str = "this looks like JSON, not hex; try `tickwire encode`";
 /// The most characters that a byte takes in any spelling, with room to spare.
 const MAX_SPELLING: usize = 8;
 
@@ -38,7 +37,7 @@ pub(super) fn next_message(
     } else if let Some(content) = source_code::read(&line, lines, limit)? {
         content
     } else {
-        plain(&line).map_err(|error| match Row::parse(&line) {
+        plain_hex::read(&line).map_err(|error| match Row::parse(&line) {
             Some(row) if row.is_set_apart => {
                 anyhow!("this row of a hex dump does not follow the one before; each message must start at offset 0")
             }
@@ -52,35 +51,4 @@ fn checked(line: String, limit: usize) -> Result<String> {
     // It may have ended a message, so it must not join two.
     ensure!(!line.contains('\r'), LONE_CARRIAGE_RETURN);
     if line.len() <= MAX_SPELLING * limit { Ok(line) } else { Err(too_long(limit)) }
-}
-
-/// Pairs of digits, with or without `0x` and separators.
-pub(super) fn plain(line: &str) -> Result<Vec<u8>> {
-    let is_separator = |c: char| matches!(c, ':' | ',' | '-') || c.is_whitespace();
-    let groups = line
-        .split(is_separator)
-        .flat_map(|group| group.split("0x"))
-        .flat_map(|group| group.split("0X"));
-    let mut bytes = Vec::new();
-    for group in groups {
-        let column = |at: usize| {
-            line[..group.as_ptr().addr() - line.as_ptr().addr() + at].chars().count() + 1
-        };
-        match group.char_indices().find(|(_, c)| !c.is_ascii_hexdigit()) {
-            Some((0, '{')) => bail!(LOOKS_LIKE_JSON),
-            Some((at, c)) => bail!("{c:?} at column {} is not a hex digit", column(at)),
-            None => {}
-        }
-        bytes.extend(hex::decode(group).ok().with_context(|| {
-            format!(
-                "an odd number of hex digits starts at column {}; write two for each byte",
-                column(0)
-            )
-        })?);
-    }
-    ensure!(
-        !bytes.is_empty() || line.eq_ignore_ascii_case("0x"),
-        "no hex digits; write 0x for the empty message"
-    );
-    Ok(bytes)
 }

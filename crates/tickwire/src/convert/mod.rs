@@ -4,6 +4,7 @@ mod decode;
 mod dump;
 mod hex_text;
 mod lines;
+mod plain_hex;
 mod source_code;
 
 use std::io::Write;

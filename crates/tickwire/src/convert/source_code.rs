@@ -5,8 +5,8 @@ use std::io::Read;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::hex_text::{self, LOOKS_LIKE_JSON};
 use super::lines::Lines;
+use super::plain_hex::{self, LOOKS_LIKE_JSON};
 
 /// Whether a line is a comment, the start of a declaration, or the length that `xxd -i` declares.
 pub(super) fn holds_no_bytes(line: &str) -> bool {
@@ -115,7 +115,7 @@ fn string(text: &str, is_bytes: bool) -> Result<Vec<u8>> {
     if without_comment(&after[1..]).contains(['"', '\'']) {
         bail!("this line has several strings; each line must hold one message");
     }
-    if is_bytes || body.contains('\\') { unescape(body) } else { hex_text::plain(body) }
+    if is_bytes || body.contains('\\') { unescape(body) } else { plain_hex::read(body) }
 }
 
 /// The escapes that Python, C, Go and Rust have in common.

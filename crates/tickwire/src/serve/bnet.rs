@@ -11,9 +11,9 @@ use tickwire_games::bnet::{Account, World};
 use tickwire_net::Driver;
 use tokio::net::TcpListener;
 
-use super::host::{cannot_listen, host, log_events};
+use super::host::{host, log_events};
 use super::{beside, with_limits, world_seed};
-use crate::address;
+use crate::address::{self, cannot_listen};
 use crate::exit::Usage;
 use crate::login::accounts::Accounts;
 use crate::login::names::check_form;

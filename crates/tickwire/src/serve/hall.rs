@@ -14,7 +14,7 @@ use tickwire_rooms::{Rooms, RoomsConfig, RoomsEvent};
 use tickwire_tokens::Verifier;
 
 use super::door::{Door, MAX_ROOM_NAME_LEN, Policy, Refusal, Request, Wire};
-use super::host::Hosted;
+use super::hosted::Hosted;
 use crate::escape::terminal;
 use crate::exit::Usage;
 use crate::protocol::Protocol;

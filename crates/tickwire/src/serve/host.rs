@@ -5,12 +5,13 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use tickwire_core::{Endpoint, Instant, Solo};
+use tickwire_core::{Endpoint, Solo};
 use tickwire_games::{Server, ServerEvent};
 use tickwire_net::Driver;
 use tokio::time::{sleep_until, timeout};
 
 use super::certificate::{Certificate, Current};
+use super::hosted::Hosted;
 use super::metrics::{Monitor, Reading};
 use super::{Args, state};
 use crate::escape::terminal;
@@ -22,25 +23,6 @@ use crate::runtime::interruption;
 const FAREWELL: Duration = Duration::from_millis(300);
 /// How often a drain looks for matches that have ended.
 const DRAIN_CHECK: Duration = Duration::from_millis(50);
-
-/// A game's server, or a [hall](super::hall) of them.
-pub(super) trait Hosted: Server {
-    fn open_rooms(&self) -> usize {
-        1
-    }
-
-    /// Each room's name, and what its game [saves](Server::save).
-    fn saved_rooms(&self) -> Vec<(&str, Vec<u8>)> {
-        Vec::new()
-    }
-
-    /// Called again and again during a drain, to turn away whoever is not in a match.
-    fn drain(&mut self, _now: Instant) {}
-}
-
-impl Hosted for tickwire_games::bnet::World {}
-impl Hosted for tickwire_games::ronin::World {}
-impl Hosted for tickwire_games::rtype::World {}
 
 /// Prints the last of the start-up lines. `play` runs the driver until it is dropped: [`log_events`],
 /// unless the game has other work beside it.
@@ -165,8 +147,4 @@ pub(super) async fn log_events<S: Server>(driver: &mut Driver<Solo<S>>) {
             _ => {}
         }
     }
-}
-
-pub(super) fn cannot_listen(address: std::net::SocketAddr, flag: &str) -> String {
-    format!("cannot listen on {address} (see {flag})")
 }

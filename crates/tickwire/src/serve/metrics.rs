@@ -17,7 +17,8 @@ use tickwire_games::{Activity, Occupancy, Totals};
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 
-use super::host::{Hosted, cannot_listen};
+use super::hosted::Hosted;
+use crate::address::cannot_listen;
 use crate::output::Output;
 use crate::{address, http};
 

@@ -2,11 +2,14 @@
 
 mod arena;
 mod bnet;
+mod bots;
 mod certificate;
 mod diagnostics;
 mod door;
 mod hall;
+mod heap;
 mod host;
+mod hosted;
 mod metrics;
 pub(crate) mod play;
 mod quic;
@@ -121,6 +124,9 @@ impl Args {
         let inputs = [&self.accounts, &self.quic.cert, &self.quic.key, &self.state.state]
             .map(Option::as_deref);
         output::check_apart(("--record", self.record.as_deref()), &inputs)?;
+        if self.hall.rooms.is_some() {
+            heap::prefer_huge_pages();
+        }
         let served = runtime::run(async {
             match self.protocol {
                 Protocol::Bnet => bnet::serve(&self, out).await,

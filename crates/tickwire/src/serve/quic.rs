@@ -9,7 +9,7 @@ use tickwire_net::Driver;
 use tickwire_net::quic::ServerConfig;
 
 use super::certificate::{Certificate, Files};
-use super::host::cannot_listen;
+use crate::address::cannot_listen;
 use crate::exit::Usage;
 use crate::output::Output;
 use crate::protocol::Protocol;

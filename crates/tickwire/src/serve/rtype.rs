@@ -4,8 +4,9 @@ use tickwire_core::Instant;
 use tickwire_games::rtype::World;
 use tickwire_net::Driver;
 
-use super::host::{cannot_listen, host, log_events};
+use super::host::{host, log_events};
 use super::{Args, with_limits, world_seed};
+use crate::address::cannot_listen;
 use crate::output::Output;
 use crate::recording::Labels;
 use crate::runtime::random;

@@ -8,9 +8,8 @@ use tickwire_net::Driver;
 use tickwire_net::quic::Fingerprint;
 use tickwire_net::web::WebConfig;
 
-use super::host::cannot_listen;
-use super::play;
-use crate::address;
+use super::bots;
+use crate::address::{self, cannot_listen};
 use crate::exit::Usage;
 use crate::output::Output;
 use crate::protocol::Protocol;
@@ -71,7 +70,7 @@ impl Args {
         }
         writeln!(out, "web on {address}")?;
         match self.bots {
-            Some(bots) => play::begin(bots, game, fingerprint, address, out).await,
+            Some(count) => bots::begin(count, game, fingerprint, address, out).await,
             None => Ok(()),
         }
     }

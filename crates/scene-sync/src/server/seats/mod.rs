@@ -16,7 +16,6 @@ use tickwire_core::connections::{Key, Table};
 
 pub(super) use self::seat::{Seat, Stage, View};
 use super::connections::ConnectionState;
-use super::views::Reveal;
 use crate::id::Numbers;
 use crate::packed::Queued;
 use crate::stats::Traffic;
@@ -47,6 +46,18 @@ pub(super) struct Seats {
     pub(super) moments: Moments,
     pub(super) traffic: Traffic,
     scratch: Vec<u8>,
+}
+
+/// Something that may have come into view.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Reveal {
+    Entity(EntityId),
+    Seat(SeatId),
+    Pair(EntityId, SeatId),
+    /// The answer to a client's spawn, which follows the spawn itself or says that none will come.
+    Answer(ClientId, u64, EntityId),
+    /// The end of the spawns for a connection that has resumed.
+    CaughtUp(Key),
 }
 
 impl Seats {

@@ -6,7 +6,6 @@ use std::time::Duration;
 use bnet_proto::v2::*;
 use tickwire_core::Instant;
 
-use super::seats::Seat;
 use super::view::View;
 use super::{TICK, TICKS_PER_STEP};
 use crate::bnet::ground::Square;
@@ -14,6 +13,9 @@ use crate::bnet::ground::Square;
 pub(super) const MAX_HEALTH: u32 = 200;
 /// An entity id holds its seat in these low bits, and above them a number that is never reused.
 const SEAT_BITS: u32 = 24;
+
+/// A player's place in the zone. The lowest free one goes to the next arrival.
+pub(super) type Seat = usize;
 
 pub(super) struct Avatar {
     pub(super) entity_id: u64,

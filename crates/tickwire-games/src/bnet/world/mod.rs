@@ -24,7 +24,8 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use tickwire_core::session::SessionServer;
 use tickwire_core::{Input, Instant, Machine, Peer, Transmit, Transport};
 
-use self::seats::{Guest, Seat, Seats};
+use self::avatar::Seat;
+use self::seats::{Guest, Seats};
 use super::ground::Ground;
 use crate::ticker::Ticker;
 use crate::{Activity, Occupancy, Server, ServerEvent, Totals};

@@ -5,16 +5,13 @@ use std::ops::{Index, IndexMut};
 
 use tickwire_core::Peer;
 
-use super::avatar::Avatar;
+use super::avatar::{Avatar, Seat};
 use crate::bnet::ground::{CHUNK_SIZE, MAP_CHUNKS, Square, VIEW_RADIUS};
 
 const TOWN_SEATS: usize = 48;
 /// The side of a district, in chunks. A view touches at most four, and each holds one settlement.
 const DISTRICT: i32 = 16;
 const DISTRICTS: usize = (MAP_CHUNKS / DISTRICT) as usize;
-
-/// A player's place in the zone. The lowest free one goes to the next arrival.
-pub(super) type Seat = usize;
 
 /// An authenticated client.
 pub(super) struct Guest {

@@ -5,6 +5,7 @@
 //! them as it is shown.
 
 mod from_json;
+mod secrets;
 mod to_value;
 mod well_known;
 mod wire;

@@ -9,12 +9,11 @@ use bytes::Bytes;
 use prost::encoding::WireType;
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 
+use super::secrets::named;
 use super::wire::{self, Field, fields};
 use super::{is_packed, well_known};
 use crate::value::{Fields, Lazy, Name, Value};
 
-/// A field is masked in text if its name contains one of these.
-const SECRET_WORDS: [&str; 5] = ["token", "password", "passwd", "secret", "ticket"];
 /// Further unknown fields of one message are only counted.
 const MAX_UNKNOWN: usize = 256;
 
@@ -23,12 +22,6 @@ pub(super) fn envelope(schema: &MessageDescriptor, bytes: &Bytes) -> Value {
     let case =
         |schema: &MessageDescriptor, bytes: Bytes| Value::Object(read(schema, &bytes, later));
     Value::Object(read(schema, bytes, case))
-}
-
-pub(super) fn named(name: String, value: Value) -> (Name, Value) {
-    let lower = name.to_ascii_lowercase();
-    let is_secret = SECRET_WORDS.iter().any(|word| lower.contains(word));
-    (name.into(), if is_secret { Value::Secret(Box::new(value)) } else { value })
 }
 
 /// Makes the value of an inner message.

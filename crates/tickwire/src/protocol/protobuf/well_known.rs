@@ -4,7 +4,7 @@ use anyhow::Result;
 use prost_reflect::{DynamicMessage, MessageDescriptor};
 use serde_json::Value as Json;
 
-use super::to_value::named;
+use super::secrets::named;
 use crate::value::Value;
 
 /// prost-reflect knows these forms, but builds a tree of up to 250 times a message's size.
