@@ -35,8 +35,8 @@ serve() {
 
 # bot CLIENTS SECONDS FLAG...: plays on the last server started.
 bot() {
-    # The bots use every core, and would otherwise make the server late.
-    nice "$tickwire" bot "$protocol" "$address" "${reach[@]}" --clients "$1" --seconds "$2" --json "${@:3}"
+    # The bots stand for other machines, so they get only the time that the server leaves.
+    chrt --idle 0 "$tickwire" bot "$protocol" "$address" "${reach[@]}" --clients "$1" --seconds "$2" --json "${@:3}"
 }
 
 stop() {

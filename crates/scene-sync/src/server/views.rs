@@ -10,8 +10,6 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::mem;
 
-use tickwire_core::connections::Key;
-
 use super::Server;
 use super::entity::Cause;
 use super::entity::Entity;

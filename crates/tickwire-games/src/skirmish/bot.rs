@@ -22,6 +22,12 @@ const EXTRAPOLATION: Duration = Duration::from_millis(70);
 /// What a game must set, to be safe on a poor link, if its delay does not adapt.
 const FIXED_DELAY: Duration = Duration::from_millis(150);
 
+/// The settings of a skirmish client. Each packet carries two steps' inputs, which halves the
+/// packets that a server must take in.
+pub fn client_config() -> ClientConfig {
+    ClientConfig::v2().send_interval(2 * rules::STEP_INTERVAL).extrapolation(EXTRAPOLATION)
+}
+
 /// Which of the library's mechanisms a [`Bot`] uses. Turn one off to see what it is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -69,8 +75,8 @@ pub struct Bot {
 }
 
 impl Bot {
-    /// A player who starts to connect at `now`. `seed` decides how it plays, and `config` must be
-    /// for wire version 2.
+    /// A player who starts to connect at `now`. `seed` decides how it plays, and `config` is
+    /// usually [`client_config`]. It must be for wire version 2.
     ///
     /// # Panics
     ///
@@ -90,7 +96,6 @@ impl Bot {
         if !mechanisms.adaptive_delay {
             config = config.interpolation_delay(FIXED_DELAY);
         }
-        let config = config.extrapolation(EXTRAPOLATION);
         Self {
             session: Client::new(now, schema(), config, name).expect("the name fits a hello"),
             mechanisms,

@@ -11,6 +11,7 @@ use tickwire_sim::MotionMeter;
 
 use super::field::{CRATE_REACH, PLAYER_RADIUS, overlap};
 use super::journal::{Frame, PredictedStep, TrueStep};
+use super::schema::Point;
 use super::{Bot, World};
 
 /// A player cannot foresee a disturbance until the news has come, which with a resend takes this long.

@@ -24,7 +24,7 @@ mod script;
 mod view;
 mod world;
 
-pub use bot::{Bot, Mechanisms};
+pub use bot::{Bot, Mechanisms, client_config};
 pub use field::{CRATE_REACH, FIELD, PLAYER_RADIUS, blend, trace};
 pub use referee::{BLAST_RADIUS, FULL_HEALTH};
 pub use rules::{STEP_INTERVAL, step};

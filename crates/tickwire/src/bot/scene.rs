@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use anyhow::Result;
-use scene_sync::{ClientConfig, Redial, Redials};
+use scene_sync::{Redial, Redials};
 use tickwire_core::{Endpoint, Instant};
 use tickwire_games::{Player, PlayerEvent, scene, skirmish};
 use tickwire_net::Driver;
@@ -20,7 +20,7 @@ pub(super) async fn play(
     credentials: impl Fn(Member) -> String,
 ) -> Result<Report> {
     if args.game.is_skirmish() {
-        let config = ClientConfig::v2().resume(true);
+        let config = skirmish::client_config().resume(true);
         let new = |it: Member| {
             skirmish::Bot::new(Instant::ZERO, it.seed, config.clone(), &credentials(it))
         };

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::Result;
-use scene_sync::{ALPN, ClientConfig};
+use scene_sync::ALPN;
 use tickwire_core::Instant;
-use tickwire_games::skirmish::Bot;
+use tickwire_games::skirmish::{Bot, client_config};
 use tickwire_net::{Driver, quic};
 
 use crate::output::Output;
@@ -23,7 +23,7 @@ pub(super) async fn begin(
     let config = quic::ClientConfig::pinned(ALPN, fingerprint)?;
     for number in 1..=bots {
         let (seed, name) = (u64::from_le_bytes(runtime::random()?), format!("Bot {number}"));
-        let bot = Bot::new(Instant::ZERO, seed, ClientConfig::v2(), &name);
+        let bot = Bot::new(Instant::ZERO, seed, client_config(), &name);
         let mut driver = Driver::connect_quic(from_here(game), config.clone(), bot).await?;
         tokio::spawn(async move { while driver.next_event().await.is_some() {} });
     }

@@ -10,11 +10,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{ValueEnum, value_parser};
-use scene_sync::ClientConfig;
 use serde::Serialize;
 use tickwire_core::{Instant, Solo};
 use tickwire_games::skirmish::feel::{Feel, Judge};
-use tickwire_games::skirmish::{Bot, Mechanisms, STEP_INTERVAL, World, schema};
+use tickwire_games::skirmish::{Bot, Mechanisms, STEP_INTERVAL, World, client_config, schema};
 use tickwire_sim::{Host, Sim};
 
 use super::casts::{name, seed_of};
@@ -121,7 +120,7 @@ pub(super) fn play(
         args.step_rate.map_or(STEP_INTERVAL, |rate| Duration::from_secs(1) / u32::from(rate));
     let server = World::new(server_config().max_clients(usize::MAX), step);
     let player = |now, index| {
-        let (seed, config) = (seed_of(seed, index), ClientConfig::v2());
+        let (seed, config) = (seed_of(seed, index), client_config());
         Solo::dial(address, Bot::using(args.mechanisms(), now, seed, config, &name(index)))
     };
     let from = Instant::ZERO + args.judge_from.unwrap_or_default();

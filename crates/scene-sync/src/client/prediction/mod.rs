@@ -59,6 +59,8 @@ struct Prediction {
     /// How many more times its inputs are to be sent before the next step.
     sends_left: u8,
     sent_at: Instant,
+    /// Whether the next send waits for one more step, so that it carries the freshest input.
+    awaits_step: bool,
 }
 
 #[derive(Debug)]
@@ -123,6 +125,7 @@ impl Prediction {
             has_news: false,
             sends_left: 0,
             sent_at: Instant::ZERO,
+            awaits_step: false,
         }
     }
 

@@ -157,7 +157,7 @@ impl Client {
         }
         let prediction = &mut all.list[place];
         prediction.played_at = played_at;
-        prediction.sends_left = self.sends_per_step();
+        self.schedule_sends(prediction);
         let first = prediction.last_step().map_or(number, |last| last + 1);
         let (mut input, mut outcome) = (Some(input), Ok(()));
         for skipped in first..=number {

@@ -16,15 +16,20 @@ const MAX_SENDS_PER_STEP: u64 = 3;
 
 impl Prediction {
     fn send_due(&self, pause: Duration) -> Option<Instant> {
-        (self.sends_left > 0).then(|| self.sent_at + pause)
+        // The game may have stopped stepping.
+        let wait = if self.awaits_step { 2 * pause } else { pause };
+        (self.sends_left > 0).then(|| self.sent_at + wait)
     }
 }
 
 impl Client {
-    /// A game with long steps repeats each send, so that a lost packet does not cost a whole step.
-    pub(super) fn sends_per_step(&self) -> u8 {
-        let step = self.step_interval().unwrap_or_default().as_micros() as u64;
-        (step / self.ticks.interval_micros).clamp(1, MAX_SENDS_PER_STEP) as u8
+    /// Plans the sends of a step that has just been played. A game with long steps repeats each
+    /// send, so that a lost packet does not cost a whole step. One with short steps sends several at once.
+    pub(super) fn schedule_sends(&self, prediction: &mut Prediction) {
+        let (step, pause) = (self.step_interval().unwrap_or_default(), self.send_pause());
+        let sends = step.as_micros() as u64 / self.ticks.interval_micros;
+        prediction.sends_left = sends.clamp(1, MAX_SENDS_PER_STEP) as u8;
+        prediction.awaits_step = step < pause && self.now < prediction.sent_at + pause;
     }
 
     /// When inputs are next to be sent, if there are any.
