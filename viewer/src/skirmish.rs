@@ -15,7 +15,7 @@ const AFTERGLOW: Duration = Duration::from_millis(180);
 const HELP: &str = "WASD: run   left button: rifle   right button: rocket   R: ready   L: rewind";
 
 pub fn config() -> ClientConfig {
-    ClientConfig::v2().extrapolation(Duration::from_millis(70)).delay_events(true)
+    skirmish::client_config().delay_events(true)
 }
 
 #[derive(Default)]

@@ -6,10 +6,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use scene_sync::{ClientConfig, ServerConfig};
+use scene_sync::ServerConfig;
 use tickwire_core::{Input, Instant, Machine, Solo, Transmit, Transport};
 use tickwire_games::skirmish::feel::{Feel, Judge};
-use tickwire_games::skirmish::{Bot, Match, Mechanisms, Phase, Player, STEP_INTERVAL, World};
+use tickwire_games::skirmish::{
+    Bot, Match, Mechanisms, Phase, Player, STEP_INTERVAL, World, client_config,
+};
 use tickwire_games::{Player as _, PlayerEvent, Server as _};
 use tickwire_sim::{Conditions, Host, Sim};
 
@@ -88,7 +90,7 @@ impl Game {
         let ahead = Rc::new(Cell::new(Duration::from_secs(100)));
         let now = Instant::ZERO + ahead.get();
         let bots = (0..5).map(|seed| {
-            let bot = Bot::using(mechanisms, now, seed, ClientConfig::v2(), "bot");
+            let bot = Bot::using(mechanisms, now, seed, client_config(), "bot");
             sim.dial(address, Skewed { bot, ahead: ahead.clone(), now })
         });
         Self { bots: bots.collect(), sim, world, ahead, judge: Judge::new(judged_from) }
@@ -234,7 +236,7 @@ fn it_is_smooth_over_real_sockets() {
     let mut server = Polled::new(Driver::listen_quic(address, config, world)).unwrap();
     let address = server.driver().local_addr().unwrap();
     let dial = |seed| {
-        let bot = Bot::new(Instant::ZERO, seed, ClientConfig::v2(), "bot");
+        let bot = Bot::new(Instant::ZERO, seed, client_config(), "bot");
         Polled::new(Driver::connect_quic(address, trust.clone(), bot)).unwrap()
     };
     let mut bots: Vec<_> = (0..12).map(dial).collect();

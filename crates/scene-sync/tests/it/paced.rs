@@ -110,6 +110,30 @@ fn a_slow_games_input_is_repeated_in_packets_of_their_own() {
 }
 
 #[test]
+fn with_a_longer_send_interval_inputs_leave_with_every_second_step() {
+    let config = ServerConfig::v2().step_interval(FRAME);
+    let mut game = Game::with(clean(20), config, ClientConfig::v2().send_interval(2 * FRAME), 1);
+    let id = game.give(Pawn::default());
+    let start = game.now();
+    let client = game.client(0);
+    let (mut steps, mut sends, mut buf) = (Vec::new(), Vec::new(), BytesMut::new());
+    for now in (0..400).map(|elapsed| start + millis(elapsed)) {
+        while steps.len() < 10 && client.poll_step(now) {
+            client.play(id, Pawn::X, 1, walk).unwrap();
+            steps.push(now);
+        }
+        while client.poll_transmit(now, &mut buf).is_some() {
+            if matches!(Packet::decode(&buf.split()), Ok(Packet::Inputs { .. })) {
+                sends.push(now);
+            }
+        }
+    }
+    let last = sends.pop().unwrap();
+    assert_eq!(sends[1..], [steps[2], steps[4], steps[6], steps[8]]);
+    assert!(last > steps[9], "the last input leaves although no step follows it");
+}
+
+#[test]
 fn the_delay_comes_back_down_after_an_outage() {
     let mut game = Game::stepping(poor(), 1);
     let id = game.give(Pawn::default());

@@ -90,6 +90,18 @@ fn the_limit_on_clients_counts_for_each_room_and_empty_rooms_close() {
     }
 }
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn only_a_server_with_rooms_asks_for_huge_pages() {
+    let has_them = std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists();
+    for (flags, is_expected) in [("scene --rooms 2", has_them), ("scene", false)] {
+        let server = Server::start(".".as_ref(), flags);
+        let maps = std::fs::read_to_string(format!("/proc/{}/smaps", server.id())).unwrap();
+        let asks = maps.lines().any(|line| line.starts_with("VmFlags") && line.contains(" hg"));
+        assert_eq!(asks, is_expected, "{flags}");
+    }
+}
+
 #[test]
 fn a_player_sees_only_its_own_room() {
     let server = Server::start(".".as_ref(), "scene --rooms 2");
