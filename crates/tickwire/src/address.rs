@@ -34,6 +34,10 @@ pub(crate) async fn resolve(text: &str, usual_port: u16) -> Result<SocketAddr> {
     Ok(resolve_all(text, usual_port).await?[0])
 }
 
+pub(crate) fn cannot_listen(address: SocketAddr, flag: &str) -> String {
+    format!("cannot listen on {address} (see {flag})")
+}
+
 #[cfg(test)]
 mod tests {
     use super::split;
@@ -54,8 +58,4 @@ mod tests {
             assert!(split(text, 7).is_err(), "{text}");
         }
     }
-}
-
-pub(crate) fn cannot_listen(address: SocketAddr, flag: &str) -> String {
-    format!("cannot listen on {address} (see {flag})")
 }
