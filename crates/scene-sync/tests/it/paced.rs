@@ -118,7 +118,7 @@ fn with_a_longer_send_interval_inputs_leave_with_every_second_step() {
     let client = game.client(0);
     let (mut steps, mut sends, mut buf) = (Vec::new(), Vec::new(), BytesMut::new());
     for now in (0..400).map(|elapsed| start + millis(elapsed)) {
-        while steps.len() < 10 && client.poll_step(now) {
+        while steps.len() < 11 && client.poll_step(now) {
             client.play(id, Pawn::X, 1, walk).unwrap();
             steps.push(now);
         }
@@ -129,8 +129,9 @@ fn with_a_longer_send_interval_inputs_leave_with_every_second_step() {
         }
     }
     let last = sends.pop().unwrap();
-    assert_eq!(sends[1..], [steps[2], steps[4], steps[6], steps[8]]);
-    assert!(last > steps[9], "the last input leaves although no step follows it");
+    // The first step was overdue, so the second follows it closely.
+    assert_eq!(sends, [0, 3, 5, 7, 9].map(|step| steps[step]));
+    assert!(last > steps[10], "the last input leaves although no step follows it");
 }
 
 #[test]
