@@ -62,7 +62,9 @@ impl Client {
     pub(super) fn on_pace(&mut self, step: u64, early: i64) {
         let Some(Session { pacer: Some(pacer), clock, .. }) = &mut self.session else { return };
         let resend = self.config.send_interval.min(pacer.interval);
-        let spare = if clock.loss() > 0.0 { resend } else { Duration::ZERO };
+        // Where two steps share a send, a step to spare would add delay and still not cover a loss.
+        let is_batched = self.config.send_interval >= pacer.interval * 3 / 2;
+        let spare = if clock.loss() > 0.0 && !is_batched { resend } else { Duration::ZERO };
         pacer.on_report(self.now, step, early, spare);
     }
 
