@@ -51,7 +51,10 @@ impl Client {
         let (now, pause) = (self.now, self.send_pause());
         let is_due = |it: &&mut Prediction| it.send_due(pause).is_some_and(|due| due <= now);
         let pacer = self.session.as_ref().and_then(|session| session.pacer.as_ref());
-        let copies = pacer.map_or(0, |it| it.patience.div_duration_f32(it.interval) as usize);
+        // An input first leaves about two sends ahead of its step, and is of use for that much longer.
+        let lead = 3 * pause;
+        let copies =
+            pacer.map_or(0, |it| (it.patience + lead).div_duration_f32(it.interval) as usize);
         let Some(prediction) = self.predictions.list.iter_mut().find(is_due) else {
             return false;
         };
