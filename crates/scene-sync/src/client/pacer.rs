@@ -14,11 +14,14 @@ use crate::time::{MAX_CATCH_UP, Offset, Peaks, capped, instant, micros, span_mic
 
 /// In microseconds, as are the next three. It allows for what the last second did not show.
 const MARGIN: i64 = 3_000;
-const FIRST_MARGIN: i64 = 60_000;
+const MIN_FIRST_MARGIN: i64 = 60_000;
 /// A lead that is short by more is made up at once, since inputs would be lost in the meantime.
 const MAX_EASED_AHEAD: i64 = 150_000;
 const MAX_EASED_BACK: i64 = 300_000;
 const MAX_SLEW_PERCENT: i64 = 25;
+/// The first input is sent about this often before its step.
+const FIRST_SENDS: u32 = 4;
+const MAX_FIRST_MARGIN: Duration = Duration::from_millis(200);
 /// A report on a step longer ago than this many is ignored.
 const MAX_REMEMBERED: usize = 512;
 
@@ -55,9 +58,10 @@ impl Pacer {
     }
 
     /// Takes a first guess from a ping that left at `sent` and was answered at `server_time`.
-    pub(super) fn on_pong(&mut self, sent: Instant, server_time: Instant) {
-        // The server does not yet wait for a late input, so this errs on the early side.
-        let spare = span_micros(self.interval) + FIRST_MARGIN;
+    pub(super) fn on_pong(&mut self, sent: Instant, server_time: Instant, send_interval: Duration) {
+        // The server does not yet wait for a late input, so the first must outlast some lost packets.
+        let margin = span_micros(send_interval.saturating_mul(FIRST_SENDS).min(MAX_FIRST_MARGIN));
+        let spare = span_micros(self.interval) + margin.max(MIN_FIRST_MARGIN);
         self.lead
             .get_or_insert(Offset::fixed(micros(server_time) - micros(sent) - self.origin + spare));
     }

@@ -54,7 +54,7 @@ impl Client {
         let Some(sent) = session.clock.pong(self.now, number, time) else { return };
         session.timeline.note(time, None);
         if let Some(pacer) = &mut session.pacer {
-            pacer.on_pong(sent, time);
+            pacer.on_pong(sent, time, self.config.send_interval);
         }
         self.emit(ClientEvent::RoundTrip(self.now - sent), 1);
     }

@@ -118,7 +118,7 @@ fn with_a_longer_send_interval_inputs_leave_with_every_second_step() {
     let client = game.client(0);
     let (mut steps, mut sends, mut buf) = (Vec::new(), Vec::new(), BytesMut::new());
     for now in (0..400).map(|elapsed| start + millis(elapsed)) {
-        while steps.len() < 11 && client.poll_step(now) {
+        while steps.len() < 10 && client.poll_step(now) {
             client.play(id, Pawn::X, 1, walk).unwrap();
             steps.push(now);
         }
@@ -129,9 +129,32 @@ fn with_a_longer_send_interval_inputs_leave_with_every_second_step() {
         }
     }
     let last = sends.pop().unwrap();
-    // The first step was overdue, so the second follows it closely.
-    assert_eq!(sends, [0, 3, 5, 7, 9].map(|step| steps[step]));
-    assert!(last > steps[10], "the last input leaves although no step follows it");
+    assert_eq!(sends, [0, 2, 4, 6, 8].map(|step| steps[step]));
+    assert!(last > steps[9], "the last input leaves although no step follows it");
+}
+
+#[test]
+fn the_first_input_outlasts_three_lost_packets_at_any_send_interval() {
+    for send_interval in [FRAME, 2 * FRAME] {
+        let server = ServerConfig::v2().step_interval(FRAME);
+        let mut game =
+            Game::with(clean(20), server, ClientConfig::v2().send_interval(send_interval), 1);
+        let id = game.give(Pawn::default());
+        let start = game.frame();
+        serve(&mut game, id);
+        game.sim.outage(start, send_interval * 5 / 2);
+        let mut first = None;
+        while game.client(0).poll_step(start) {
+            let step = |step: &mut Step<'_>, input| {
+                first.get_or_insert(step.number());
+                walk(step, input)
+            };
+            game.client(0).play(id, Pawn::X, 1, step).unwrap();
+        }
+        let played: Vec<_> = (0..30).flat_map(|_| hold_key(&mut game, id)).collect();
+        let first_played = played.iter().find(|(_, input, _)| input.is_some());
+        assert_eq!(first_played.map(|it| it.0), Some(first.unwrap()), "{send_interval:?}");
+    }
 }
 
 #[test]

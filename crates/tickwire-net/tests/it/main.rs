@@ -4,6 +4,8 @@
 mod background;
 #[cfg(feature = "quic")]
 mod every_transport;
+#[cfg(feature = "quic")]
+mod moved_types;
 mod polled;
 #[cfg(feature = "quic")]
 mod quic;
