@@ -29,7 +29,7 @@ fn they_have_their_released_methods_and_traits() -> Result<(), ConfigError> {
     is_config(ClientConfig::pinned("game", fingerprint)?.max_message_len(1000_usize));
     is_config(ClientConfig::pinned_by_dial("game")?);
     let _: fn(&str, &str) -> Result<ClientConfig, ConfigError> = ClientConfig::system_roots;
-    let _: fn(Vec<Vec<u8>>, Vec<u8>) -> Result<Identity, ConfigError> = Identity::from_der;
+    assert!(Identity::from_der(Vec::<Vec<u8>>::new(), Vec::<u8>::new()).is_err());
 
     let error: ConfigError = Identity::from_pem(b"", b"").unwrap_err();
     is_plain(&error);
