@@ -15,6 +15,7 @@ pub struct ServerConfig {
     pub(super) handshake_timeout: Duration,
     pub(super) idle_timeout: Duration,
     pub(super) message_rate: Rate,
+    pub(super) batch_from: usize,
     pub(super) chat_rate: Rate,
     pub(super) max_rewind: u16,
     pub(super) pose_epsilon: f32,
@@ -30,6 +31,7 @@ impl Default for ServerConfig {
             handshake_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(120),
             message_rate: Rate::new(Duration::from_micros(200), 20_000),
+            batch_from: usize::MAX,
             chat_rate: Rate::new(Duration::from_millis(500), 8),
             max_rewind: 15,
             pose_epsilon: 0.1,
@@ -99,6 +101,15 @@ impl ServerConfig {
     /// not count. Default 5,000 a second, and 20,000 at once.
     pub fn message_rate(self, message_rate: Rate) -> Self {
         Self { message_rate, ..self }
+    }
+
+    /// From this many players on, arrivals, departures and changes of readiness are announced
+    /// together every 250 ms. By default they never wait, and a new phase does not in any case.
+    ///
+    /// Each announcement sends everyone the whole list, so a large game should set this to about 48.
+    /// A client may then hear of a player, such as by its chat, just before that player is listed.
+    pub fn batch_from(self, players: usize) -> Self {
+        Self { batch_from: players, ..self }
     }
 
     /// How fast each player may chat. Default two messages a second, and eight at once.

@@ -3,7 +3,7 @@
 //! The rules are `lobby-flow`'s. After each change, the room's events go to the game, and every
 //! player is sent the whole list of players and then any new phase. One message in thus costs one
 //! out to each player, so the changes of a player who makes too many are announced together a
-//! little later.
+//! little later. So are those of a crowd, if the config asks for that.
 
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
@@ -119,6 +119,10 @@ impl Server {
         let changes = self.take_room_events();
         let is_due = self.deferred.is_some_and(|deferred| deferred.at <= self.now);
         let mut phases = changes.or(is_due.then(Vec::new))?;
+        if !is_due && phases.is_empty() && self.by_client.len() >= self.config.batch_from {
+            self.defer(false);
+            return None;
+        }
         if self.deferred.take().is_some_and(|deferred| deferred.has_phase) && phases.is_empty() {
             phases.push(self.room.view().phase());
         }
@@ -143,9 +147,13 @@ impl Server {
     /// As `announce`, but later and together, so that one player cannot fill the others' queues.
     pub(super) fn announce_later(&mut self) {
         if let Some(phases) = self.take_room_events() {
-            let first = DeferredAnnouncement { at: self.now + COALESCE_TIME, has_phase: false };
-            self.deferred.get_or_insert(first).has_phase |= !phases.is_empty();
+            self.defer(!phases.is_empty());
         }
+    }
+
+    fn defer(&mut self, has_phase: bool) {
+        let first = DeferredAnnouncement { at: self.now + COALESCE_TIME, has_phase: false };
+        self.deferred.get_or_insert(first).has_phase |= has_phase;
     }
 
     /// Queues a reliable message for every player.

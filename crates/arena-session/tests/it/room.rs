@@ -207,6 +207,21 @@ fn a_player_who_flips_readiness_cannot_flood_the_others_and_the_last_word_counts
 }
 
 #[test]
+fn a_crowds_changes_are_announced_together_and_a_new_phase_at_once() {
+    let mut table = Table::new(ServerConfig::default().batch_from(2), 2);
+    table.join(3, Features::NONE);
+    table.send(2, Packet::PlayerReady);
+    assert!(table.heard(1).is_empty());
+    assert!(table.heard(3)[1].starts_with("LobbyState"));
+    table.wait(250);
+    assert_eq!(table.heard(1), ["update -1 [(1, 2), (2, 1), (3, 0)]"]);
+
+    table.start(3);
+    assert_eq!(table.heard(1).len(), 2, "the list and the countdown");
+    table.finish();
+}
+
+#[test]
 fn a_blocked_player_gets_one_lobby_update_for_many() {
     let mut table = Table::new(ServerConfig::default(), 3);
     table.server.handle(Input::Blocked(peer(1)));

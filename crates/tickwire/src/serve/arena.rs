@@ -30,6 +30,9 @@ use crate::runtime::{seconds, seconds_or_zero};
 /// How often discovery learns the room's status, and diagnostics are written.
 const CHORES: Duration = Duration::from_millis(50);
 
+/// From this many players on, the changes of the lobby are announced together.
+const CROWD: usize = 48;
+
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(next_help_heading = "arena")]
@@ -119,8 +122,8 @@ pub(super) async fn serve(args: &super::Args, mut out: &Output) -> Result<()> {
 /// Gives what makes each room's game.
 fn builder(args: &super::Args) -> Result<impl FnMut(Instant) -> World + use<>> {
     let Args { countdown, min_players, match_length, .. } = args.arena;
-    let mut config =
-        with_limits!(args, ServerConfig::default()).diagnostics(args.arena.diagnostics.is_some());
+    let mut config = with_limits!(args, ServerConfig::default().batch_from(CROWD))
+        .diagnostics(args.arena.diagnostics.is_some());
     if let Some(countdown) = countdown {
         config = config.countdown(countdown);
     }
