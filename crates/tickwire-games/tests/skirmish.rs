@@ -131,8 +131,9 @@ fn assert_good(feel: Feel, slack: Duration) {
     assert!(feel.frames > 1500 && feel.shots >= 8, "{feel:?}");
     assert!(feel.judder.unwrap() <= 0.01, "{feel:?}");
     assert!(feel.mispredictions.unwrap() <= 0.001, "{feel:?}");
-    // These runs are too short for one shot to be under a hundredth.
-    assert!((1.0 - feel.hit_agreement.unwrap()) * feel.shots as f64 <= 1.5, "{feel:?}");
+    // Most runs are too short for one shot to be under a hundredth.
+    let disputed = (1.0 - feel.hit_agreement.unwrap()) * feel.shots as f64;
+    assert!(disputed <= (feel.shots as f64 / 100.0).max(1.5), "{feel:?}");
     assert!(feel.view_delay.unwrap() <= millis(200) + slack, "{feel:?}");
     assert!(feel.input_delay.unwrap() <= millis(150) + slack, "{feel:?}");
 }
