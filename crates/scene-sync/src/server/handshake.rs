@@ -13,8 +13,7 @@ use bytes::Bytes;
 use tickwire_core::connections::Key;
 
 use super::inbox::Item;
-use super::seats::Reveal;
-use super::seats::{Seat, SeatId, Stage};
+use super::seats::{Reveal, Seat, SeatId, Stage};
 use super::tickets::{self, TokenHash};
 use super::{Outcome, Server, ServerEvent};
 use crate::schema::{MAX_SCHEMA_LEN, check_compatible, fingerprint};

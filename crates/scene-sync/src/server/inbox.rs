@@ -13,8 +13,7 @@ use tickwire_core::connections::Key;
 
 use super::entity::{Cell, Entity};
 use super::order::UnrelayedWrite;
-use super::seats::Reveal;
-use super::seats::{SeatId, Seats};
+use super::seats::{Reveal, SeatId, Seats};
 use super::tickets::TokenHash;
 use super::{Server, ServerEvent};
 use crate::info::Mode;

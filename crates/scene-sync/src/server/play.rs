@@ -5,8 +5,7 @@ use alloc::vec::Vec;
 use tickwire_core::Instant;
 
 use super::Server;
-use super::entity::Cause;
-use super::entity::Entity;
+use super::entity::{Cause, Entity};
 use super::paced::Turn;
 use super::steps::Steps;
 use crate::access::InputKey;

@@ -15,8 +15,7 @@ use tickwire_core::connections::Key;
 use tickwire_core::{CloseCause, Instant, Timers};
 
 use super::inbox::Item;
-use super::seats::Reveal;
-use super::seats::{SeatId, Stage};
+use super::seats::{Reveal, SeatId, Stage};
 use super::tickets::TokenHash;
 use super::{Server, ServerEvent};
 use crate::wire::Packet;

@@ -8,8 +8,7 @@ use alloc::vec::Vec;
 
 use super::Server;
 use super::entity::Entity;
-use super::seats::Reveal;
-use super::seats::SeatId;
+use super::seats::{Reveal, SeatId};
 use crate::wire::{Record, Update};
 use crate::{ClientId, EntityId, Kind, MAX_ENTITIES, SceneError, Snapshot, Spawn};
 

@@ -11,8 +11,7 @@ use alloc::vec::Vec;
 use core::mem;
 
 use super::Server;
-use super::entity::Cause;
-use super::entity::Entity;
+use super::entity::{Cause, Entity};
 use super::seats::{Reveal, SeatId, Seats, Stage, View};
 use crate::flow::REST_AFTER;
 use crate::value;

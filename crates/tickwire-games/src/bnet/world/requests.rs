@@ -11,8 +11,7 @@ use bnet_proto::v2::*;
 use rand::RngExt;
 
 use super::World;
-use super::avatar::Seat;
-use super::avatar::{Avatar, MAX_HEALTH, seat_of};
+use super::avatar::{Avatar, MAX_HEALTH, Seat, seat_of};
 use super::seats;
 use super::view::View;
 use crate::bnet::ground::{Square, VIEW_RADIUS};

@@ -10,8 +10,7 @@ use std::mem;
 use bnet_proto::v2::{EntityUpdate, Message, StateBatchSmsg, VanishEntitySmsg, VanishKind};
 use rand::RngExt;
 
-use super::avatar::Seat;
-use super::avatar::{Changed, seat_of};
+use super::avatar::{Changed, Seat, seat_of};
 use super::{TICKS_PER_STEP, World};
 
 const CHUNKS_PER_TICK: usize = 4;
