@@ -158,6 +158,19 @@ fn the_first_input_outlasts_three_lost_packets_at_any_send_interval() {
 }
 
 #[test]
+fn an_outage_just_within_the_patience_loses_no_input_at_any_send_interval() {
+    for send_interval in [FRAME, 2 * FRAME] {
+        let server = ServerConfig::v2().step_interval(FRAME).input_patience(millis(200));
+        let mut game =
+            Game::with(clean(20), server, ClientConfig::v2().send_interval(send_interval), 1);
+        let id = game.give(Pawn::default());
+        game.sim.outage(game.now() + 120 * FRAME, millis(190));
+        let played: Vec<_> = (0..200).flat_map(|_| hold_key(&mut game, id)).collect();
+        assert!(played[30..].iter().all(|it| it.1 == Some(1)), "{send_interval:?}");
+    }
+}
+
+#[test]
 fn the_delay_comes_back_down_after_an_outage() {
     let mut game = Game::stepping(poor(), 1);
     let id = game.give(Pawn::default());
