@@ -53,6 +53,8 @@ func listen():
 
 func join(port, fingerprint):
 	if _setup == "tickwire":
+		# Above the frame rate, so that a frame that comes a little early still sends, as on ENet.
+		net.send_rate = 125
 		net.connect_to_server("127.0.0.1:%d" % port, fingerprint)
 		return
 	var enet = ENetMultiplayerPeer.new()

@@ -47,4 +47,5 @@ func play(setup, port, fingerprint):
 	for player in clients[0].players():
 		var own = clients.map(func(it): return it.get_node(str(player.name)))
 		own = own.filter(func(it): return it.is_physics_processing())[0]
-		expect(player.position.distance_to(own.position) < 3, "a copy to follow its original")
+		expect(player.position.distance_to(own.place) < 3, "a copy to follow its original")
+		expect_equal(own.position, own.place.snappedf(own.PRECISION))
