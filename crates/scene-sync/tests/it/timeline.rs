@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use scene_sync::wire::Packet;
 use scene_sync::{ClientConfig, ClientEvent, Instant, ServerConfig, ServerEvent, Spawn};
+use tickwire_core::Machine;
+use tickwire_core::bytes::BytesMut;
 
 use crate::timed::*;
 
@@ -53,6 +56,25 @@ fn an_owners_walk_is_smooth_for_others_even_while_it_calls() {
         drawn.extend(game.client(1).interpolate(now, id, Walker::X, mix).filter(|_| frame > 60));
     }
     assert!(judder(&drawn, 1.0) < 0.02, "{}", judder(&drawn, 1.0));
+}
+
+#[test]
+fn uneven_frames_all_send_if_the_interval_is_a_fifth_shorter() {
+    let config = ClientConfig::v2().send_interval(millis(8));
+    let mut game = Game::with(clean(20), ServerConfig::v2(), config, 1);
+    let id = game.give(Walker::default());
+    let first = game.now().as_micros() / 10_000 + 2;
+    let client = game.client(0);
+    let (mut sends, mut buf) = (0, BytesMut::new());
+    for (frame, offset) in (first..first + 100).zip([300, -300, -300, 300].into_iter().cycle()) {
+        let now = Instant::from_micros((frame * 10_000).saturating_add_signed(offset));
+        client.set(id, Walker::X, frame as f32).unwrap();
+        while client.poll_transmit(now, &mut buf).is_some() {
+            let packet = buf.split();
+            sends += usize::from(matches!(Packet::decode(&packet), Ok(Packet::OwnerPacked { .. })));
+        }
+    }
+    assert_eq!(sends, 100);
 }
 
 #[test]
