@@ -33,7 +33,8 @@ pub fn trace<T>(
     let way = direction(from, aim);
     let to_edge = |axis: usize| (FIELD[axis].copysign(way[axis]) - from[axis]) / way[axis];
     let to_walls = WALLS.iter().filter_map(|wall| distance_to_wall(from, way, wall));
-    let mut range = to_walls.fold(to_edge(0).min(to_edge(1)), f32::min);
+    // From off the field the edge may be behind the shot, and infinitely far if they are parallel.
+    let mut range = to_walls.fold(to_edge(0).min(to_edge(1)), f32::min).max(0.0);
     let mut victim = None;
     for (player, [x, y]) in players {
         let along = (x - from[0]) * way[0] + (y - from[1]) * way[1];
@@ -82,4 +83,24 @@ fn distance_to_wall(from: Point, way: Point, wall: &Wall) -> Option<f32> {
         leaves = a.max(b).min(leaves);
     }
     (enters <= leaves).then_some(enters)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Point, trace};
+
+    #[test]
+    fn a_shot_from_anywhere_ends_at_a_finite_point_and_not_behind_the_shooter() {
+        // On and off the field, and on the lines of its edges and of some walls.
+        let places = [-32.0, -20.0, -12.0, -10.5, 0.0, 1.0, 6.5, 12.0, 20.0, 27.0];
+        let points: Vec<Point> = places.iter().flat_map(|&x| places.map(|y| [x, y])).collect();
+        for &from in &points {
+            for &aim in &points {
+                let (end, _) = trace::<()>(from, aim, []);
+                let ahead = |axis: usize| (end[axis] - from[axis]) * (aim[axis] - from[axis]);
+                assert!(end.iter().all(|it| it.is_finite()), "{from:?} at {aim:?}");
+                assert!(ahead(0) >= 0.0 && ahead(1) >= 0.0, "{from:?} at {aim:?}");
+            }
+        }
+    }
 }
