@@ -36,8 +36,8 @@ pub(crate) struct State {
     pub(crate) is_open: bool,
     /// Set when packets are found lost, since quinn may then have some to send again.
     pub(crate) has_lost: bool,
-    /// Set by each acknowledgement. quinn reports none while the peer's address is unproven.
-    pub(crate) has_acknowledged: bool,
+    /// From a change of address until an acknowledgement. quinn reports none on an unproven path.
+    pub(crate) is_path_unproven: bool,
     /// The shortest round trip since this was last taken.
     pub(crate) least_round_trip: Option<Duration>,
 }
@@ -49,7 +49,7 @@ impl Gate {
             pacer: Pacer::new(now),
             is_open: true,
             has_lost: false,
-            has_acknowledged: false,
+            is_path_unproven: false,
             least_round_trip: None,
         })))
     }
@@ -64,7 +64,7 @@ impl Controller for Gate {
     fn on_ack(&mut self, now: Instant, sent: Instant, bytes: u64, _: bool, _: &RttEstimator) {
         let state = &mut *self.lock();
         let (now, sent) = (state.clock.read(now), state.clock.read(sent));
-        state.has_acknowledged = true;
+        state.is_path_unproven = false;
         state.least_round_trip =
             Some((now - sent).min(state.least_round_trip.unwrap_or(Duration::MAX)));
         state.pacer.on_acknowledged(now, sent, bytes);

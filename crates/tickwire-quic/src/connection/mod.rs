@@ -157,10 +157,14 @@ impl Connection {
     ) {
         // quinn keeps its loss timer across a change of path, and asserts when that fires with
         // nothing in flight.
-        if self.schedule.is_path_new {
+        if self.schedule.is_path_new() {
             self.flush(now, packets);
         }
         self.quic.handle_timeout(self.clock.for_quinn(now));
+        // If the peer went away and came back, quinn may fall back on an older path to the same address.
+        if self.gate.lock().is_path_unproven {
+            self.ping_new_path();
+        }
         self.take_events(now);
         let has_stalled = self.stall_deadline(stall_timeout).is_some_and(|at| at <= now);
         match self.phase {
@@ -302,21 +306,19 @@ impl Connection {
     fn follow_address(&mut self) {
         let address = self.quic.remote_address();
         if mem::replace(&mut self.current_address, address) != address {
+            self.ping_new_path();
             let mut gate = self.gate.lock();
-            gate.has_acknowledged = false;
+            gate.is_path_unproven = true;
             gate.pacer.on_path_changed();
-            self.schedule.is_path_new = true;
-            self.quic.ping();
-            self.schedule.hurry();
         }
         if address == self.proven_address {
             return;
         }
-        if self.gate.lock().has_acknowledged {
-            self.proven_address = address;
-        } else {
+        if self.gate.lock().is_path_unproven {
             self.quic.ping();
             self.schedule.hurry();
+        } else {
+            self.proven_address = address;
         }
     }
 

@@ -32,8 +32,9 @@ pub(super) struct Schedule {
     /// When the first packet came that we may not have answered, and how many have come since.
     unanswered: Option<(Instant, u32)>,
     is_urgent: bool,
-    /// Whether quinn has changed paths, and has sent nothing on the new one.
-    pub(super) is_path_new: bool,
+    /// How many pings quinn had sent when it changed paths, until one more has left. Another packet
+    /// would not do, since quinn keeps no record of its challenge to the old path.
+    pings_before_new_path: Option<u64>,
 }
 
 impl Schedule {
@@ -44,6 +45,11 @@ impl Schedule {
     /// Makes the next flush send, and not wait for a tick.
     pub(super) fn hurry(&mut self) {
         self.is_urgent = true;
+    }
+
+    /// Whether quinn may have changed paths, with nothing in flight on the new one.
+    pub(super) fn is_path_new(&self) -> bool {
+        self.pings_before_new_path.is_some()
     }
 }
 
@@ -72,6 +78,13 @@ impl Connection {
             self.meter.set_blocked(now, true);
         }
         is_newly_blocked
+    }
+
+    /// Makes the next flush put a packet in flight, whatever the pacer says.
+    pub(super) fn ping_new_path(&mut self) {
+        self.schedule.pings_before_new_path = Some(self.quic.stats().frame_tx.ping);
+        self.quic.ping();
+        self.schedule.hurry();
     }
 
     /// Whether a blocked machine should go on. It is kept waiting until what it makes can leave at
@@ -156,7 +169,8 @@ impl Connection {
             }
             if let Some(transmit) = self.quic.poll_transmit(quinn_now, 1, packets.scratch()) {
                 packets.push_written(self.socket, &transmit);
-                self.schedule.is_path_new &= transmit.destination != self.current_address;
+                let has_pinged = |before: &mut u64| self.quic.stats().frame_tx.ping > *before;
+                self.schedule.pings_before_new_path.take_if(has_pinged);
                 if (is_open && self.schedule.is_handed_over)
                     || transmit.size > MAX_ACKNOWLEDGEMENT_LEN
                 {
@@ -183,7 +197,7 @@ impl Connection {
         let mut gate = self.gate.lock();
         let ready_at = gate.pacer.ready_at();
         // A close, and the first packet on a path, must not wait.
-        gate.is_open = ready_at <= now || self.quic.is_closed() || self.schedule.is_path_new;
+        gate.is_open = ready_at <= now || self.quic.is_closed() || self.schedule.is_path_new();
         gate.has_lost = false;
         self.schedule.paced_until = (!gate.is_open).then_some(ready_at);
         if !gate.is_open && !self.outgoing.is_empty() {

@@ -248,6 +248,38 @@ fn an_address_counts_only_once_the_peer_has_answered_there() {
     assert_eq!(rig.server.addresses.values().flatten().last(), Some(&other));
 }
 
+/// quinn has a debug assertion that a change of path can trip.
+#[test]
+fn a_peer_that_hops_between_addresses_and_falls_silent_is_still_served() {
+    let home = address(1, 1);
+    for hops in [&[2, 1][..], &[2, 3], &[2, 1, 2], &[2, 3, 1]] {
+        for pause in [0, 5, 40, 150] {
+            for timeouts_apart in [1, 30, 700] {
+                let mut rig = Rig::new();
+                let stream = rig.speak();
+                rig.run(20, 10);
+                let mut client = rig.clients.remove(&home).unwrap();
+                for &port in hops {
+                    // Enough that the server may go on sending there with no answer.
+                    for _ in 0..4 {
+                        client.connection.datagrams().send(vec![0; 1000].into(), true).unwrap();
+                    }
+                    for packet in client.packets(rig.now) {
+                        rig.give(Input::data(address(1, port).into(), &packet));
+                    }
+                    rig.run(1, pause);
+                }
+                rig.run(1_400 / timeouts_apart, timeouts_apart.into());
+
+                rig.clients.insert(home, client);
+                rig.write(stream, &[0, 0, 0, 2, 7, 7]);
+                rig.run(100, 20);
+                assert_eq!(rig.server.lens.last(), Some(&2), "{hops:?}, {pause}, {timeouts_apart}");
+            }
+        }
+    }
+}
+
 #[test]
 fn junk_is_not_kept_and_draws_no_more_than_it_costs() {
     let mut rig = Rig::new();
